@@ -1,0 +1,18 @@
+"""Makes the `dale` wheel depend on every member of the workspace, though none is on an index."""
+
+from pathlib import Path
+from typing import Any
+
+from hatchling.builders.hooks.plugin.interface import BuildHookInterface
+
+PLUGINS = ("loaders", "table", "window", "graph", "diff", "dialogue", "mcp")
+MEMBERS = {"dale-core[agent]": "dale_core"} | {f"dale-{name}": f"plugins/dale-{name}" for name in PLUGINS}
+
+
+class MembersHook(BuildHookInterface):
+    def initialize(self, version: str, build_data: dict[str, Any]) -> None:
+        for name, folder in MEMBERS.items():
+            path = Path(self.root, folder)
+            # An sdist has no member folders, so wheels built from one name plain versions.
+            source = f" @ {path.as_uri()}" if path.is_dir() else ">=0.1,<0.2"
+            build_data["dependencies"].append(name + source)
