@@ -1,0 +1,65 @@
+"""The one measure of size that limits, estimates and the gate share.
+
+A cell costs its fixed width plus its text or its items, so a frame's size is the sum of its rows'.
+"""
+
+import polars as pl
+
+from dale.data.types import kind_of, list_items, record_parts
+
+# Text and mixed cells are 16-byte views onto their bytes.
+_WIDTHS = {"str": 16, "mixed": 16, "decimal": 16, "bool": 1, "date": 4, "null": 0, "record": 0, "tuple": 0}
+
+
+def cell_width(dtype: pl.DataType) -> int:
+    """The bytes that a cell takes before any text or items; a missing cell takes exactly this."""
+    if isinstance(dtype, pl.Struct):
+        return sum(map(cell_width, pl.Schema(dtype.to_schema()).values()))
+    return _WIDTHS.get(kind_of(dtype), 8)
+
+
+def cell_bytes(series: pl.Series) -> pl.Series:
+    """The size of each cell."""
+    series = series.alias("")
+    kind = kind_of(series.dtype)
+    if kind in ("record", "tuple"):
+        return sum(
+            map(cell_bytes, record_parts(series).values()), pl.zeros(len(series), pl.Int64, eager=True)
+        )
+    if kind == "list":
+        running = pl.concat([pl.Series([0]), cell_bytes(list_items(series)).cum_sum()])
+        lengths = series.list.len().fill_null(0).cast(pl.Int64)
+        ends = lengths.cum_sum()
+        content = running.gather(ends) - running.gather(ends - lengths)
+    elif kind in ("str", "mixed"):
+        content = (series.str.len_bytes() if kind == "str" else series.bin.size()).fill_null(0).cast(pl.Int64)
+    else:
+        content = pl.zeros(len(series), pl.Int64, eager=True)
+    return content + cell_width(series.dtype)
+
+
+def row_bytes(frame: pl.DataFrame) -> pl.Series:
+    """The size of each row. Weigh it by how often each row repeats to price a join or an explode."""
+    varying = [column for column in frame if _varies(column.dtype)]
+    fixed = sum(cell_width(dtype) for dtype in frame.dtypes if not _varies(dtype))
+    return sum(map(cell_bytes, varying), pl.repeat(fixed, frame.height, dtype=pl.Int64, eager=True)).alias("")
+
+
+def size_of(data: pl.DataFrame | pl.Series) -> int:
+    """The size of a frame or a column, in bytes."""
+    if isinstance(data, pl.DataFrame):
+        return sum(map(size_of, data))
+    dtype = data.dtype
+    if isinstance(dtype, pl.Struct):
+        return size_of(data.struct.unnest())
+    fixed = cell_width(dtype) * len(data)
+    if isinstance(dtype, pl.List):
+        return fixed + size_of(list_items(data))
+    if not _varies(dtype):
+        return fixed
+    # Polars knows its text bytes at once, but counts any that lie under a missing value.
+    return int(cell_bytes(data).sum()) if data.null_count() else fixed + int(data.estimated_size())
+
+
+def _varies(dtype: pl.DataType) -> bool:
+    return kind_of(dtype) in ("str", "mixed", "list", "record", "tuple")

@@ -1,0 +1,86 @@
+"""Cells as text and as JSON, the same way for exports, the terminal and the model."""
+
+import json
+from typing import Any
+
+import polars as pl
+from pydantic_core import to_jsonable_python
+
+from dale.data.mixed import TAGGED, decode
+from dale.data.normal import map_inner
+from dale.data.times import format_iso
+from dale.data.types import NESTED, blank_where, contains_kind, kind_of, list_items, record_parts
+
+_TEMPORAL = ("date", "datetime", "time", "duration")
+
+
+def to_text(series: pl.Series) -> pl.Series:
+    """Each cell as text: ISO 8601 for times and JSON for nested values. Missing stays missing."""
+    series = series.alias("")
+    kind = kind_of(series.dtype)
+    if kind in _TEMPORAL:
+        return format_iso(series)
+    if kind not in NESTED and kind != "mixed":
+        return series.cast(pl.String)
+    text = blank_where(to_json_text(series), series.is_null())
+    if kind == "mixed":
+        quoted = text.str.starts_with('"').fill_null(False)
+        return blank_where(text, ~quoted).str.json_path_match("$").zip_with(quoted, text)
+    return text
+
+
+def to_json_text(series: pl.Series) -> pl.Series:
+    """Each cell as JSON. Use `frame.to_struct()` to get a JSON object for each row."""
+    series = series.alias("")
+    kind = kind_of(series.dtype)
+    if kind in _TEMPORAL:
+        return to_json_text(format_iso(series))
+    if _polars_can_encode(series):
+        return series.to_frame("v").to_struct().struct.json_encode().str.slice(len('{"v":')).str.head(-1)
+    if kind == "mixed":
+        text = _mixed_json(series)
+    elif kind == "list":
+        text = "[" + map_inner(series, to_json_text).list.join(",") + "]"
+    elif kind in NESTED:
+        text = _joined_parts(series, kind)
+    else:
+        # JSON has no infinity, but readers take a number too large to hold as one.
+        text = series.cast(pl.String).str.replace("inf", "1e999", literal=True)
+    return text.fill_null("null").alias("")
+
+
+def to_jsonable(value: Any) -> Any:
+    """A Python value with its dates, tuples and the like spelt as JSON spells them."""
+    return to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="strings")
+
+
+def _polars_can_encode(series: pl.Series) -> bool:
+    dtype = series.dtype
+    if contains_kind(dtype, "mixed", "tuple", "decimal", *_TEMPORAL):
+        return False
+    if not contains_kind(dtype, "float"):
+        return True
+    if dtype == pl.Float64:
+        return not series.is_infinite().any()
+    inner = [list_items(series)] if isinstance(dtype, pl.List) else record_parts(series).values()
+    return all(map(_polars_can_encode, inner))
+
+
+def _mixed_json(cells: pl.Series) -> pl.Series:
+    tagged = cells.bin.starts_with(TAGGED).fill_null(False).arg_true()
+    text = cells.cast(pl.String)
+    if tagged.is_empty():
+        return text
+    spelt = [
+        json.dumps(decode(cell), default=to_jsonable, separators=(",", ":")) for cell in cells.gather(tagged)
+    ]
+    return text.scatter(tagged, spelt)
+
+
+def _joined_parts(records: pl.Series, kind: str) -> pl.Series:
+    opening, closing = "[]" if kind == "tuple" else "{}"
+    pieces = []
+    for place, (name, part) in enumerate(record_parts(records).items()):
+        label = "" if kind == "tuple" else json.dumps(name, ensure_ascii=False) + ":"
+        pieces += [pl.lit(("," if place else opening) + label), pl.lit(to_json_text(part))]
+    return blank_where(pl.select(pl.concat_str(*pieces, pl.lit(closing))).to_series(), records.is_null())

@@ -1,0 +1,39 @@
+"""Dates and times to and from ISO 8601 text."""
+
+import polars as pl
+
+from dale.data.types import blank_where
+
+_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}|$)"
+_LOCAL_FORMATS = ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
+_ZONED_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z")
+
+
+def parse_iso(text: pl.Series) -> pl.Series:
+    """ISO 8601 text as dates, or as times if any cell has one. Other text becomes missing.
+
+    If any cell has an offset the result is in UTC, and so are the cells that have none.
+    """
+    text = text.alias("")
+    text = blank_where(text, ~text.str.contains(_ISO).fill_null(True))
+    if not (text.str.len_bytes() > 10).any():
+        return text.str.to_date("%Y-%m-%d", strict=False)
+    text = text.str.replace(" ", "T", literal=True)
+    times = pl.Series(dtype=pl.Datetime("us")).clear(len(text))
+    zoned = False
+    for layout in _LOCAL_FORMATS + _ZONED_FORMATS:
+        unread = times.null_count()
+        if unread == text.null_count():
+            break
+        parsed = blank_where(text, times.is_not_null()).str.to_datetime(layout, time_unit="us", strict=False)
+        times = times.fill_null(parsed.dt.replace_time_zone(None))
+        zoned |= layout in _ZONED_FORMATS and times.null_count() < unread
+    return times.dt.replace_time_zone("UTC") if zoned else times
+
+
+def format_iso(times: pl.Series) -> pl.Series:
+    """Dates, times and durations as ISO 8601 text, with fractions of a second only where there are any."""
+    times, dtype = times.alias(""), times.dtype
+    if isinstance(dtype, pl.Datetime):
+        return times.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if dtype.time_zone else ""))
+    return times.dt.to_string("%H:%M:%S%.f" if dtype == pl.Time else "iso")
