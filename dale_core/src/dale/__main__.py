@@ -1,0 +1,3 @@
+from dale.cli.main import main
+
+main()

@@ -1,0 +1,203 @@
+"""The public API. Everything that a host or a plugin may rely on is named here."""
+
+from dale.answer import Answer
+from dale.calls import Call, Outcome
+from dale.catalog import Catalog, get_primitive, list_primitives, primitive
+from dale.data.build import to_table
+from dale.data.column import Column, Doubt
+from dale.data.compare import comparable, unify
+from dale.data.from_python import to_frame, to_series
+from dale.data.keys import (
+    aligned_keys,
+    count_keys,
+    first_rows,
+    key_frame,
+    match_counts,
+    match_rows,
+    require_unique,
+)
+from dale.data.mixed import MIXED
+from dale.data.normal import normalise
+from dale.data.sizes import cell_bytes, cell_width, row_bytes, size_of
+from dale.data.table import Table
+from dale.data.text import to_json_text, to_jsonable, to_text
+from dale.data.times import parse_iso
+from dale.data.to_python import to_records, to_values
+from dale.data.types import (
+    MAX_FIELDS,
+    blank_where,
+    kind_of,
+    list_items,
+    make_lists,
+    make_tuples,
+    missing,
+    record_parts,
+    type_name,
+)
+from dale.dispatch import call_primitive
+from dale.errors import (
+    CostGateError,
+    DaleError,
+    DivisionByZeroError,
+    DuplicateHandleError,
+    DuplicateKeyError,
+    ExportError,
+    FieldCollisionError,
+    FieldNotFoundError,
+    FileNotRegisteredError,
+    GraphCycleError,
+    HandleNotFoundError,
+    InternalError,
+    InvalidParamsError,
+    InvalidPlanError,
+    LoadError,
+    NumberOverflowError,
+    PolicyError,
+    PrimitiveNotFoundError,
+    RegistryLimitError,
+    ToolCallLimitError,
+    TypeMismatchError,
+    quote,
+    suggest,
+)
+from dale.files import FileRegistry
+from dale.gate import Approve
+from dale.grammar.evaluate import evaluate, matches
+from dale.grammar.nodes import FunctionCall, Predicate, Value
+from dale.grammar.order import Priority, SortKey, priority_ranks, sort_order
+from dale.handles import HandleMeta
+from dale.limits import RegistryLimits
+from dale.log import ActionLog, LogEntry
+from dale.memo import once_per_step
+from dale.params import (
+    DictHandle,
+    FieldName,
+    FieldOf,
+    Handle,
+    HandleRef,
+    InputFile,
+    ListHandle,
+    NewField,
+    NewHandleParams,
+    OutputFile,
+    Params,
+    Scalar,
+    SetHandle,
+)
+from dale.plans.plan import Plan, plan_from_log, read_plan
+from dale.plans.run import run_plan, run_plan_async
+from dale.registry import DataRegistry
+from dale.spec import CostEstimate, Example, Primitive, PrimitiveOutput
+from dale.steps import export_step, load_step, run_step
+
+__all__ = [
+    "MAX_FIELDS",
+    "MIXED",
+    "ActionLog",
+    "Answer",
+    "Approve",
+    "Call",
+    "Catalog",
+    "Column",
+    "CostEstimate",
+    "CostGateError",
+    "DaleError",
+    "DataRegistry",
+    "DictHandle",
+    "DivisionByZeroError",
+    "Doubt",
+    "DuplicateHandleError",
+    "DuplicateKeyError",
+    "Example",
+    "ExportError",
+    "FieldCollisionError",
+    "FieldName",
+    "FieldNotFoundError",
+    "FieldOf",
+    "FileNotRegisteredError",
+    "FileRegistry",
+    "FunctionCall",
+    "GraphCycleError",
+    "Handle",
+    "HandleMeta",
+    "HandleNotFoundError",
+    "HandleRef",
+    "InputFile",
+    "InternalError",
+    "InvalidParamsError",
+    "InvalidPlanError",
+    "ListHandle",
+    "LoadError",
+    "LogEntry",
+    "NewField",
+    "NewHandleParams",
+    "NumberOverflowError",
+    "Outcome",
+    "OutputFile",
+    "Params",
+    "Plan",
+    "PolicyError",
+    "Predicate",
+    "Primitive",
+    "PrimitiveNotFoundError",
+    "PrimitiveOutput",
+    "Priority",
+    "RegistryLimitError",
+    "RegistryLimits",
+    "Scalar",
+    "SetHandle",
+    "SortKey",
+    "Table",
+    "ToolCallLimitError",
+    "TypeMismatchError",
+    "Value",
+    "aligned_keys",
+    "blank_where",
+    "call_primitive",
+    "cell_bytes",
+    "cell_width",
+    "comparable",
+    "count_keys",
+    "evaluate",
+    "export_step",
+    "first_rows",
+    "get_primitive",
+    "key_frame",
+    "kind_of",
+    "list_items",
+    "list_primitives",
+    "load_step",
+    "make_lists",
+    "make_tuples",
+    "match_counts",
+    "match_rows",
+    "matches",
+    "missing",
+    "normalise",
+    "once_per_step",
+    "parse_iso",
+    "plan_from_log",
+    "primitive",
+    "priority_ranks",
+    "quote",
+    "read_plan",
+    "record_parts",
+    "require_unique",
+    "row_bytes",
+    "run_plan",
+    "run_plan_async",
+    "run_step",
+    "size_of",
+    "sort_order",
+    "suggest",
+    "to_frame",
+    "to_json_text",
+    "to_jsonable",
+    "to_records",
+    "to_series",
+    "to_table",
+    "to_text",
+    "to_values",
+    "type_name",
+    "unify",
+]

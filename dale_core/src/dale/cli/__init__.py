@@ -1,0 +1,20 @@
+"""The command line, and the parts of it that a plugin's command can reuse. Importing it stays light."""
+
+from dale.cli.inputs import open_registry
+from dale.cli.options import Files, MaxBytes, MaxRows, Outs, Yes
+from dale.cli.terminal import approver, plain, print_answer, print_table, say, show_step
+
+__all__ = [
+    "Files",
+    "MaxBytes",
+    "MaxRows",
+    "Outs",
+    "Yes",
+    "approver",
+    "open_registry",
+    "plain",
+    "print_answer",
+    "print_table",
+    "say",
+    "show_step",
+]

@@ -1,0 +1,25 @@
+"""Arguments and options that several commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Files = Annotated[
+    list[str] | None,
+    Argument(metavar="[FILE]...", help="Inputs: PATH, which is named by its stem, or NAME=PATH."),
+]
+Outs = Annotated[
+    list[str] | None, Option("--out", metavar="FILE", help="A file to write: PATH or NAME=PATH.")
+]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, and nothing else, on stdout.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Approve every step that the cost gate refuses.")]
+MaxRows = Annotated[int | None, Option("--max-rows", min=0, metavar="N", help="The gate's ceiling on rows.")]
+MaxBytes = Annotated[
+    int | None, Option("--max-bytes", min=0, metavar="N", help="The gate's ceiling on bytes.")
+]
+LogFile = Annotated[Path | None, Option("--log", metavar="FILE", help="Write the action log as JSON lines.")]
+KeepFormulas = Annotated[
+    bool,
+    Option("--keep-formulas", help="Leave text such as =1+1 in a CSV as it is, for a spreadsheet to run."),
+]

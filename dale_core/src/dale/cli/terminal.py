@@ -1,0 +1,133 @@
+"""What reaches the terminal. The answer goes to stdout, and everything else to stderr."""
+
+from __future__ import annotations
+
+import json
+import re
+import sys
+from collections.abc import Collection, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from dale.errors import clip
+
+if TYPE_CHECKING:
+    from dale.data.table import Table
+    from dale.gate import Approve
+    from dale.log import LogEntry
+    from dale.spec import CostEstimate
+
+_SHOWN_ROWS = 50
+_SHOWN_FIELDS = 40
+_SHOWN_CELL_BYTES = 200
+_JSON_BATCH_ROWS = 100_000
+# Control characters can repaint a terminal, and direction marks can reorder what it shows.
+_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """`text` on one line, with anything that a terminal would obey spelt out instead."""
+    return _UNSAFE.sub(lambda found: ascii(found.group())[1:-1], text)
+
+
+def say(text: str) -> None:
+    """Print one line on stderr."""
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def show_step(entry: LogEntry) -> None:
+    """An `ActionLog` listener that keeps a live line for each step, with its notes beneath."""
+    live = sys.stderr.isatty()
+    line = f"{entry.step:>2}. {clip(entry.intent, 200) or entry.primitive}"
+    if entry.status == "running":
+        if live:
+            print(f"{plain(line)[:70]} ...", end="", file=sys.stderr, flush=True)
+        return
+    if live:
+        print("\r\x1b[K", end="", file=sys.stderr)
+    outcome = entry.error.code if entry.error else entry.outcome
+    say(f"{line}  [{clip(entry.primitive, 60)} -> {outcome}, {entry.seconds:.2f}s]")
+    for note in entry.handle.notes if entry.handle else ():
+        say(f"      note: {note}")
+    for warning in entry.output.warnings if entry.output else ():
+        say(f"      warning: {warning}")
+
+
+def approver(yes: bool) -> Approve:
+    """Opens the gate for `--yes`, or when a person at the terminal agrees."""
+
+    def approve(estimate: CostEstimate) -> bool:
+        if yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+            return yes
+        print(f"\n{plain(str(estimate))}. Run it anyway? [y/N] ", end="", file=sys.stderr, flush=True)
+        return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+    return approve
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Collection[str] = ()) -> None:
+    """Print text as a table on stdout, with the `right` columns aligned as numbers."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table as Grid
+    from rich.text import Text
+
+    grid = Grid(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for name in header:
+        grid.add_column(Text(plain(name)), justify="right" if name in right else "left", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(plain(cell)) for cell in row))
+    # Squeezed into too little room, a table is a column of letters.
+    roomy = sys.stdout.isatty() and Console().width >= 12 * len(header)
+    Console(width=None if roomy else 10_000).print(grid)
+
+
+def print_json(value: Any) -> None:
+    """Print a value as JSON on stdout."""
+    print(json.dumps(value, indent=2))
+
+
+def print_answer(data: Table | None, result: Any = None, *, as_json: bool = False) -> None:
+    """Print a table's rows, or else a step's result."""
+    from dale.data.text import to_jsonable
+
+    if data is None:
+        print_json(to_jsonable(result))
+    elif as_json:
+        _print_json_rows(data)
+    else:
+        _print_rows(data)
+
+
+def _print_rows(data: Table) -> None:
+    from dale.data.text import to_text
+    from dale.data.types import NUMBERS
+
+    columns = data.head(_SHOWN_ROWS).columns(data.names[:_SHOWN_FIELDS])
+    cells = [[clip(cell or "", _SHOWN_CELL_BYTES) for cell in to_text(column.values)] for column in columns]
+    numbers = [column.name for column in columns if column.kind in NUMBERS]
+    print_table([column.name for column in columns], zip(*cells, strict=True), numbers)
+    if data.height > _SHOWN_ROWS or len(data.names) > _SHOWN_FIELDS:
+        say(
+            f"This is part of {data.height:,} rows and {len(data.names):,} fields; --json or --out gives all."
+        )
+    elif not data.height:
+        say("The answer has no rows.")
+
+
+def _print_json_rows(data: Table) -> None:
+    from dale.data.text import to_json_text
+
+    bare = data.holds == "value" and data.kind != "dict"
+    rows = data.frame.to_series() if bare else data.frame.to_struct()
+    sys.stdout.flush()
+    out = sys.stdout.buffer
+    out.write(b"[")
+    for start in range(0, data.height, _JSON_BATCH_ROWS):
+        text = to_json_text(rows.slice(start, _JSON_BATCH_ROWS)).str.join(",\n").item()
+        if sys.stdout.isatty():
+            text = "\n".join(
+                _UNSAFE.sub(lambda c: f"\\u{ord(c.group()):04x}", line) for line in text.split("\n")
+            )
+        out.write((",\n" if start else "").encode() + text.encode())
+    out.write(b"]\n")
+    out.flush()

@@ -1,0 +1,26 @@
+"""Size limits on what a step may hold, checked on the raw JSON before any recursive work."""
+
+from typing import Any
+
+MAX_LEVELS = 16
+MAX_NODES = 256
+MAX_LIST_ITEMS = 10_000
+
+
+def check_expression_size(raw: Any) -> Any:
+    """Return `raw` if it is a small enough expression, or raise `ValueError`."""
+    pending, nodes = [(raw, 0)], 0
+    while pending:
+        item, level = pending.pop()
+        if isinstance(item, dict):
+            # A case's branch is punctuation, not a node.
+            if "when" not in item:
+                level, nodes = level + 1, nodes + 1
+            pending += [(inner, level) for inner in item.values()]
+        elif isinstance(item, list):
+            pending += [(inner, level) for inner in item[: MAX_NODES + 1] if isinstance(inner, dict)]
+        if level > MAX_LEVELS:
+            raise ValueError(f"nested more than {MAX_LEVELS} levels deep; split it over several steps")
+        if nodes > MAX_NODES or len(pending) > 4 * MAX_NODES:
+            raise ValueError(f"has more than {MAX_NODES} nodes; use 'in' with a list, or a join")
+    return raw

@@ -1,0 +1,146 @@
+"""Predicates and values, as they appear in a plan."""
+
+from typing import Annotated, Any, Literal, Self, Union
+
+from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from dale.grammar.functions import FUNCTIONS, FunctionName
+from dale.grammar.limits import check_expression_size
+from dale.params import FieldName, Params, Scalar
+
+Operator = Literal[
+    "==",
+    "!=",
+    "<",
+    "<=",
+    ">",
+    ">=",
+    "in",
+    "not_in",
+    "starts_with",
+    "ends_with",
+    "contains",
+    "is_null",
+    "is_not_null",
+]
+
+
+class Node(Params):
+    """Any predicate or value."""
+
+
+class FieldValue(Node):
+    field: FieldName
+
+
+class Const(Node):
+    const: Scalar
+
+
+class FunctionCall(Node):
+    fn: FunctionName
+    args: list["_Value"]
+
+    @model_validator(mode="after")
+    def _check_arguments(self) -> Self:
+        FUNCTIONS[self.fn].check_count(len(self.args))
+        return self
+
+
+class Branch(Params):
+    when: "_Predicate"
+    then: "_Value"
+
+
+class Case(Node):
+    case: list[Branch] = Field(min_length=1)
+    else_: Union["_Value", None] = None
+
+
+class Comparison(Node):
+    field: FieldName
+    op: Operator
+    value: "_Operand" = None
+
+    @model_validator(mode="after")
+    def _check_operand(self) -> Self:
+        if self.op in ("is_null", "is_not_null"):
+            if self.value is not None:
+                raise ValueError(f"'{self.op}' takes no value")
+        elif self.value is None or (isinstance(self.value, list) and None in self.value):
+            raise ValueError(f"'{self.op}' needs a value other than null; find gaps with 'is_null'")
+        elif self.op in ("in", "not_in"):
+            if not isinstance(self.value, list | Node):
+                raise ValueError(f"'{self.op}' needs a list of values")
+        elif isinstance(self.value, list):
+            raise ValueError(f"'{self.op}' takes one value; use 'in' with a list")
+        return self
+
+
+class And(Node):
+    and_: list["_Predicate"] = Field(min_length=1)
+
+
+class Or(Node):
+    or_: list["_Predicate"] = Field(min_length=1)
+
+
+class Not(Node):
+    not_: "_Predicate"
+
+
+def _by_key(expected: str, *keys: str) -> Discriminator:
+    """Chooses a node by the key that it has, so that an error is about that node alone."""
+
+    def tag(raw: Any) -> str | None:
+        present = (
+            type(raw).model_fields if isinstance(raw, BaseModel) else raw if isinstance(raw, dict) else ()
+        )
+        return next((f"<{key}>" for key in keys if key in present or f"{key}_" in present), None)
+
+    return Discriminator(tag, custom_error_type="grammar", custom_error_message=f"expected {expected}")
+
+
+def _bare_number(raw: Any) -> Any:
+    # Bare text could be a field or a constant; a bare number can only be one thing.
+    return {"const": raw} if isinstance(raw, int | float) else raw
+
+
+def _operand_shape(raw: Any) -> str:
+    if isinstance(raw, dict | Node):
+        return "<value>"
+    return "<list>" if isinstance(raw, list | tuple | set) else "<scalar>"
+
+
+_Value = Annotated[
+    Annotated[FieldValue, Tag("<field>")]
+    | Annotated[Const, Tag("<const>")]
+    | Annotated[FunctionCall, Tag("<fn>")]
+    | Annotated[Case, Tag("<case>")],
+    _by_key(
+        '{"field": NAME}, {"const": X}, {"fn": F, "args": [...]} or {"case": [...]}',
+        "fn",
+        "case",
+        "const",
+        "field",
+    ),
+    BeforeValidator(_bare_number),
+]
+_Predicate = Annotated[
+    Annotated[Comparison, Tag("<field>")]
+    | Annotated[And, Tag("<and>")]
+    | Annotated[Or, Tag("<or>")]
+    | Annotated[Not, Tag("<not>")],
+    _by_key(
+        '{"field", "op", "value"}, {"and": [...]}, {"or": [...]} or {"not": ...}', "and", "or", "not", "field"
+    ),
+]
+_Operand = Annotated[
+    Annotated[Scalar, Tag("<scalar>")]
+    | Annotated[list[Scalar], Tag("<list>")]
+    | Annotated[_Value, Tag("<value>")],
+    Discriminator(_operand_shape),
+]
+
+Value = Annotated[_Value, BeforeValidator(check_expression_size)]
+Predicate = Annotated[_Predicate, BeforeValidator(check_expression_size)]

@@ -1,0 +1,43 @@
+"""Sort keys and priority orders."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import polars as pl
+from pydantic import Field
+
+from dale.data.column import Column
+from dale.data.compare import comparable
+from dale.data.from_python import to_series
+from dale.data.table import Table
+from dale.errors import InvalidParamsError
+from dale.params import FieldName, Params, Scalar
+
+Priority = Annotated[list[Scalar], Field(min_length=1, description="every value, the winner first")]
+
+
+class SortKey(Params):
+    field: FieldName
+    order: Literal["asc", "desc"] = "asc"
+
+
+def sort_order(table: Table, keys: Sequence[SortKey]) -> pl.Series:
+    """The row numbers in sorted order: stable, with missing values last in either direction."""
+    if not keys:
+        return pl.int_range(table.height, dtype=pl.UInt32, eager=True).alias("")
+    frame = pl.DataFrame({f"k{place}": table.column(key.field).ordered() for place, key in enumerate(keys)})
+    descending = [key.order == "desc" for key in keys]
+    order = pl.arg_sort_by(frame.columns, descending=descending, nulls_last=True, maintain_order=True)
+    return frame.select(order).to_series().alias("")
+
+
+def priority_ranks(column: Column, priority: Sequence[Scalar]) -> pl.Series:
+    """Each row's place in `priority`, 0 for the winner. A value that is not listed is an error."""
+    values, listed = comparable(column, Column("priority", to_series(priority)))
+    first = listed.is_first_distinct()
+    ranks = values.replace_strict(
+        listed.filter(first), first.arg_true(), default=None, return_dtype=pl.UInt32
+    )
+    problem = "is not in priority. List every value, spelt exactly (null for a gap), or filter such rows out."
+    column.reject(ranks.is_null(), problem, InvalidParamsError)
+    return ranks

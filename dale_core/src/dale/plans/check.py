@@ -1,0 +1,78 @@
+"""Everything that can be known to be wrong with a plan before any data is read."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from dale.calls import Call, parse_call
+from dale.catalog import Catalog
+from dale.errors import DaleError, InvalidPlanError, PrimitiveNotFoundError, clip, quote
+from dale.plans.plan import Plan
+from dale.registry import DataRegistry, check_handle_name, unknown_handle
+from dale.steps import split_step
+
+
+@contextmanager
+def at_step(number: int, step: Any) -> Iterator[None]:
+    """Put the step's number and primitive in front of any error."""
+    try:
+        yield
+    except DaleError as error:
+        name = step.get("primitive") if isinstance(step, dict) else None
+        raise error.within(
+            f"Step {number}" + (f" ({clip(name, 40)})" if isinstance(name, str) else "")
+        ) from error.__cause__
+
+
+def parse_steps(plan: Plan, catalog: Catalog) -> list[Call]:
+    """Check that the plan's families are installed, and that each step's parameters are valid."""
+    _check_requirements(plan, catalog)
+    calls = []
+    for number, step in enumerate(plan.steps, 1):
+        with at_step(number, step):
+            name, params, _ = split_step(step)
+            calls.append(parse_call(catalog.get(name), params))
+    return calls
+
+
+def check_wiring(plan: Plan, calls: list[Call], registry: DataRegistry, loaded: list[str]) -> None:
+    """Check that each handle exists when it is used, and that each file is registered and usable."""
+    live = dict.fromkeys([*registry.handle_names(), *loaded])
+    for number, (step, call) in enumerate(zip(plan.steps, calls, strict=True), 1):
+        with at_step(number, step):
+            for handle in call.references.handle_names:
+                if handle not in live:
+                    raise unknown_handle(handle, live)
+            for file in call.references.inputs:
+                registry.files.size(file)
+            for file in call.references.outputs:
+                registry.files.output(file)
+            for handle in call.references.released:
+                live.pop(handle, None)
+            if call.new_handle is not None:
+                check_handle_name(call.new_handle, live)
+                live[call.new_handle] = None
+
+
+def _check_requirements(plan: Plan, catalog: Catalog) -> None:
+    if not plan.requires:
+        return
+    # Imported here: a plan that requires nothing should not wait for it.
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+    from packaging.utils import canonicalize_name
+
+    installed = {canonicalize_name(plugin.distribution): plugin.version for plugin in catalog.plugins}
+    for distribution, versions in plan.requires.items():
+        version = installed.get(canonicalize_name(distribution))
+        try:
+            if version is not None and SpecifierSet(versions).contains(version, prereleases=True):
+                continue
+        except InvalidSpecifier:
+            raise InvalidPlanError(
+                f"{quote(versions)} in 'requires' is not a version range like '>=0.1'."
+            ) from None
+        state = "is not installed" if version is None else f"is installed at {version}"
+        raise PrimitiveNotFoundError(
+            f"The plan needs {quote(distribution)}, which {state}. "
+            f"Install it: pip install {quote(distribution + versions)}"
+        )

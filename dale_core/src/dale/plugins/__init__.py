@@ -1,0 +1,1 @@
+"""Finding, vetting and loading plugins. Nothing here imports Polars or pydantic."""

@@ -1,0 +1,81 @@
+"""A primitive's parameters in short words, for people and for models."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel
+
+from dale.data.text import to_jsonable
+from dale.grammar.nodes import Comparison, Const
+from dale.grammar.order import SortKey
+from dale.params import FieldRef, FileRef, HandleRef
+
+# The grammar is explained once, so its types go by name. A union is known by one of its members.
+_NAMED: dict[Any, str] = {Comparison: "Predicate", Const: "Value", SortKey: "SortKey"}
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`default` is JSON, `required`, or blank when leaving the parameter out simply means none."""
+
+    name: str
+    type: str
+    default: str
+    description: str
+
+
+def describe_parameters(model: type[BaseModel], enclosing: tuple[type, ...] = ()) -> list[Parameter]:
+    """The parameters of a model, with `name` and `description` last."""
+    model.model_rebuild()
+    described = []
+    for name, info in model.model_fields.items():
+        default = None if info.is_required() else to_jsonable(info.get_default(call_default_factory=True))
+        shown = (
+            "required" if info.is_required() else "" if default in (None, "", [], {}) else json.dumps(default)
+        )
+        kind = _type(info.annotation, info.metadata, (*enclosing, model))
+        described.append(Parameter(info.alias or name, kind, shown, info.description or ""))
+    return sorted(described, key=lambda parameter: parameter.name in ("name", "description"))
+
+
+def _type(annotation: Any, markers: Sequence[Any], enclosing: tuple[type, ...]) -> str:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        return _type(arguments[0], arguments[1:], enclosing)
+    if origin is Literal:
+        return "|".join(json.dumps(choice) for choice in arguments)
+    if origin in (Union, UnionType):
+        if {bool, int, float, str} <= {argument for argument in arguments if isinstance(argument, type)}:
+            return "scalar"
+        members = [_type(argument, markers, enclosing) for argument in arguments if argument is not NoneType]
+        return next(
+            (name for name in ("Predicate", "Value") if name in members), "|".join(dict.fromkeys(members))
+        )
+    if origin is dict:
+        return f"{{{_type(arguments[0], (), enclosing)}: {_type(arguments[1], (), enclosing)}}}"
+    if arguments:
+        return f"[{_type(arguments[0], markers, enclosing)}]"
+    if isinstance(annotation, type) and issubclass(annotation, BaseModel):
+        return _model(annotation, enclosing)
+    return _marked(markers) or {float: "number"}.get(annotation) or getattr(annotation, "__name__", "any")
+
+
+def _model(model: type[BaseModel], enclosing: tuple[type, ...]) -> str:
+    if model in _NAMED or model in enclosing or model.__module__ == Const.__module__:
+        return _NAMED.get(model, model.__name__)
+    inner = describe_parameters(model, enclosing)
+    return "{" + ", ".join(f"{p.name}{'' if p.default == 'required' else '?'}: {p.type}" for p in inner) + "}"
+
+
+def _marked(markers: Sequence[Any]) -> str | None:
+    for marker in markers:
+        if isinstance(marker, HandleRef):
+            return f"{'/'.join(marker.kinds)} handle".strip()
+        if isinstance(marker, FieldRef):
+            return "field"
+        if isinstance(marker, FileRef):
+            return "output file" if marker.output else "file"
+    return None

@@ -1,0 +1,1 @@
+"""A small framework for composing conversations, and the dale chat command."""

@@ -1,0 +1,1 @@
+"""DALE primitives that compare and reconcile two sets of data."""

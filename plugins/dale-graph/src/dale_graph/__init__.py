@@ -1,0 +1,1 @@
+"""DALE primitives over hierarchies, networks and linked records."""

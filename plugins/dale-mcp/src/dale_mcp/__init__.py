@@ -1,0 +1,1 @@
+"""Serves DALE to assistants and editors over the Model Context Protocol."""

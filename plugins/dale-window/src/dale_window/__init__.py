@@ -1,0 +1,1 @@
+"""DALE primitives over ordered rows: rolling counts, ranks and visits."""
