@@ -1,6 +1,7 @@
 """The public API. Everything that a host or a plugin may rely on is named here."""
 
 from dale.answer import Answer
+from dale.asking import ask, ask_async
 from dale.calls import Call, Outcome
 from dale.catalog import Catalog, get_primitive, list_primitives, primitive
 from dale.data.build import to_table
@@ -152,6 +153,8 @@ __all__ = [
     "TypeMismatchError",
     "Value",
     "aligned_keys",
+    "ask",
+    "ask_async",
     "blank_where",
     "call_primitive",
     "cell_bytes",

@@ -7,13 +7,14 @@ from typing import Annotated
 
 import typer
 
+from dale.cli.ask import ask
 from dale.cli.plugins import plugins
 from dale.cli.primitives import primitives
 from dale.cli.run import run
 from dale.cli.terminal import say
 from dale.errors import CostGateError, DaleError, PolicyError
 
-_BUILT_IN: list[Callable[..., None]] = [run, primitives, plugins]
+_BUILT_IN: list[Callable[..., None]] = [ask, run, primitives, plugins]
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -19,6 +19,9 @@ MaxBytes = Annotated[
     int | None, Option("--max-bytes", min=0, metavar="N", help="The gate's ceiling on bytes.")
 ]
 LogFile = Annotated[Path | None, Option("--log", metavar="FILE", help="Write the action log as JSON lines.")]
+ReportFile = Annotated[
+    Path | None, Option("--report", metavar="FILE", help="Write an HTML report of the run.")
+]
 KeepFormulas = Annotated[
     bool,
     Option("--keep-formulas", help="Leave text such as =1+1 in a CSV as it is, for a spreadsheet to run."),

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from dale.cli.inputs import open_registry, side_files
-from dale.cli.options import AsJson, Files, KeepFormulas, LogFile, MaxBytes, MaxRows, Outs, Yes
+from dale.cli.options import AsJson, Files, KeepFormulas, LogFile, MaxBytes, MaxRows, Outs, ReportFile, Yes
 from dale.cli.terminal import approver, print_answer, say
 
 
@@ -19,6 +19,7 @@ def run(
     max_rows: MaxRows = None,
     max_bytes: MaxBytes = None,
     log_file: LogFile = None,
+    report: ReportFile = None,
     keep_formulas: KeepFormulas = False,
 ) -> None:
     """Run a saved plan on files, with no model."""
@@ -28,7 +29,7 @@ def run(
 
     steps = read_plan(plan)
     registry = open_registry(files, out, max_rows=max_rows, max_bytes=max_bytes, keep_formulas=keep_formulas)
-    records = side_files(registry, {"log": log_file}, plan)
+    records = side_files(registry, {"log": log_file, "report": report}, plan)
     if steps.task:
         say(f"Task: {steps.task}")
     with recording(records, registry, steps.task) as record:

@@ -1,0 +1,3 @@
+import dale
+
+PRIMITIVES: list[dale.Primitive] = []
