@@ -1,3 +1,6 @@
-import dale
+"""Files that are a grid of cells: delimited text and workbooks."""
 
-PRIMITIVES: list[dale.Primitive] = []
+import dale
+from dale_loaders.grids.load_csv import load_csv
+
+PRIMITIVES: list[dale.Primitive] = [load_csv]
