@@ -28,6 +28,7 @@ class Answer:
         plan: The steps that give this answer again.
         note: A model's account of what it computed.
         usage: What the model cost.
+        written: The table that the last step wrote out, if it was an export.
     """
 
     data: Table | None
@@ -36,6 +37,7 @@ class Answer:
     log: ActionLog
     note: str = ""
     usage: Any = None
+    written: Table | None = None
 
     @property
     def value(self) -> Any:

@@ -89,6 +89,11 @@ class FileRegistry:
             yield staged.file
             staged.sync()
 
+    def write_text(self, name: str, text: str) -> None:
+        """Write an output as UTF-8."""
+        with self.write(name) as file:
+            file.write(text.encode(errors="backslashreplace"))
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         """Hold back every write until the outermost transaction ends, and drop them if this one fails."""

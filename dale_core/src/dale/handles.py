@@ -28,3 +28,9 @@ class HandleMeta:
     key_fields: tuple[str, ...] = ()
     holds: str = "record"
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def summary(self) -> str:
+        """The name and size, such as `orders: 1,204 rows`."""
+        unit = {"list": "row", "dict": "key", "set": "value"}[self.kind]
+        return f"{self.handle}: {self.size:,} {unit}{'' if self.size == 1 else 's'}"

@@ -50,10 +50,7 @@ class LogEntry:
         if self.status == "cost_gate_exceeded":
             return f"refused: {self.output.estimate}"
         if self.handle:
-            unit = {"list": "row", "dict": "key", "set": "value"}[self.handle.kind] + "s" * (
-                self.handle.size != 1
-            )
-            return f"{self.handle.handle}: {self.handle.size:,} {unit}" + " (approved)" * self.approved
+            return self.handle.summary + " (approved)" * self.approved
         return f"wrote {', '.join(self.writes)}" if self.writes else "done"
 
     def to_json(self) -> dict[str, Any]:

@@ -1,14 +1,18 @@
 """The command line, and the parts of it that a plugin's command can reuse. Importing it stays light."""
 
 from dale.cli.inputs import open_registry
-from dale.cli.options import Files, MaxBytes, MaxRows, Outs, Yes
+from dale.cli.options import Files, KeepFormulas, LogFile, MaxBytes, MaxRows, Model, Outs, Private, Yes
 from dale.cli.terminal import approver, plain, print_answer, print_table, say, show_step
 
 __all__ = [
     "Files",
+    "KeepFormulas",
+    "LogFile",
     "MaxBytes",
     "MaxRows",
+    "Model",
     "Outs",
+    "Private",
     "Yes",
     "approver",
     "open_registry",

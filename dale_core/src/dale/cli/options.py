@@ -26,3 +26,7 @@ KeepFormulas = Annotated[
     bool,
     Option("--keep-formulas", help="Leave text such as =1+1 in a CSV as it is, for a spreadsheet to run."),
 ]
+Model = Annotated[
+    str | None, Option("--model", metavar="M", help="The model, as PROVIDER:NAME. Or set DALE_MODEL.")
+]
+Private = Annotated[bool, Option("--private", help="Never show the model a cell value.")]

@@ -44,8 +44,7 @@ class Plan(Params):
         """Write the plan to a file, whole or not at all."""
         files = FileRegistry()
         files.register_output("plan", path)
-        with files.write("plan") as file:
-            file.write(self.to_json().encode(errors="backslashreplace"))
+        files.write_text("plan", self.to_json())
 
 
 PlanSource = Plan | Mapping[str, Any] | PathLike

@@ -71,7 +71,8 @@ def execute(plan: Plan, registry: DataRegistry, log: ActionLog, approve: Approve
         for step in exports:
             run_step(registry, step, log)
     data = registry.data(last.handle.handle) if last.handle else None
-    return Answer(data, last.output.result if last.output else None, plan, log)
+    written = registry.data(last.reads[0]) if last.writes and last.reads else None
+    return Answer(data, last.output.result if last.output else None, plan, log, written=written)
 
 
 def _implied_loads(calls: list[Call], registry: DataRegistry) -> list[dict[str, Any]]:
