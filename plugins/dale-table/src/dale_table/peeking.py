@@ -1,0 +1,88 @@
+"""A small sample of a handle."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from pydantic import Field
+
+import dale
+from dale_table.clipping import MAX_BYTES, MAX_ITEMS, Branch, Clipper, branch_of, json_bytes
+from dale_table.views import Entries, Items, Record, rows_of
+
+
+class PeekParams(dale.Params):
+    handle: dale.Handle
+    n: int = Field(1, ge=0)
+    path: list[str | int] = Field([], max_length=32, description="keys, fields or positions to look inside")
+
+
+@dale.primitive(
+    "peek",
+    PeekParams,
+    bounded_by_input=True,
+    reveals_values=True,
+    keywords="sample preview look inspect show head example",
+    example=dale.Example(
+        data={"orders": [{"id": 1, "total": 40}, {"id": 2, "total": 250}]},
+        params={"handle": "orders"},
+        gives={"handle": "orders", "kind": "list", "sample": [{"id": 1, "total": 40}]},
+    ),
+)
+def peek(registry: dale.DataRegistry, params: PeekParams) -> dale.PrimitiveOutput:
+    """Show the first n items, up to 4 KB.
+
+    No list or record shows more than 50 items. Each cut is marked where it falls, and sets `truncated`.
+    In `path`, text picks a dict's key or a record's field (of each record, in a list), and a number picks
+    a list's item, counted from 0.
+    """
+    table = registry.data(params.handle)
+    value: Any = Entries(table) if table.kind == "dict" else rows_of(table)
+    for step in params.path:
+        value = _enter(value, step)
+    result = {"handle": params.handle, "kind": table.kind, "sample": None}
+    clipper = Clipper()
+    room = MAX_BYTES - json_bytes(result | {"truncated": True})
+    result["sample"] = clipper.fit(_first(value, params.n), room)
+    return dale.PrimitiveOutput(result=result | {"truncated": True} if clipper.cut else result)
+
+
+def _first(value: Any, count: int) -> Any:
+    """The first items of a list or a dict. A record is one item, as is anything else."""
+    shown = min(count, MAX_ITEMS)
+    if isinstance(value, Entries):
+        return Branch(value.first(shown), min(count, value.table.size), keyed=True)
+    branch = None if isinstance(value, Mapping) else branch_of(value, shown)
+    return replace(branch, total=min(count, branch.total)) if branch else value
+
+
+def _enter(value: Any, step: str | int) -> Any:
+    found = _inside(value, step)
+    if found:
+        return found[0]
+    while _is_list(value):
+        value = next((item for item in islice(value, MAX_ITEMS) if item is not None), None)
+    names = value if isinstance(value, Record) and isinstance(step, str) else None
+    repair = dale.suggest(str(step), names) if names else "Peek with a shorter path to see what is there."
+    raise dale.FieldNotFoundError(f"The path finds nothing at {dale.quote(step)}. {repair}")
+
+
+def _inside(value: Any, step: str | int) -> list[Any]:
+    """What `step` picks from `value`, in a list that is empty if it picks nothing."""
+    if isinstance(value, Entries):
+        return value.get(str(step))
+    if isinstance(value, Mapping):
+        return [value[key] for key in (step, str(step)) if key in value][:1]
+    if not _is_list(value):
+        return []
+    if isinstance(step, int):
+        return [value[step]] if -len(value) <= step < len(value) else []
+    present = [item for item in islice(value, MAX_ITEMS) if item is not None]
+    if present and not any(_inside(item, step) for item in present):
+        return []
+    return [Items(len(value), lambda place: next(iter(_inside(value[place], step)), None))]
+
+
+def _is_list(value: Any) -> bool:
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)

@@ -1,0 +1,104 @@
+"""A handle as sequences and mappings that turn a cell into Python only when it is read."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import Any
+
+import polars as pl
+
+import dale
+from dale_table.clipping import MAX_BYTES, LongText
+
+
+@dataclass(frozen=True)
+class Items(Sequence[Any]):
+    """A list whose items are made on demand."""
+
+    length: int
+    item: Callable[[int], Any]
+
+    def __len__(self) -> int:
+        return self.length
+
+    def __getitem__(self, place: Any) -> Any:
+        return self.item(range(self.length)[place])
+
+
+@dataclass(frozen=True, eq=False)
+class Record(Mapping[str, Any]):
+    """One row. Its keys are field names, which an error may mention; any other mapping's keys are data."""
+
+    fields: Mapping[str, pl.Series]
+    row: int
+
+    def __len__(self) -> int:
+        return len(self.fields)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.fields)
+
+    def __getitem__(self, name: str) -> Any:
+        return cell(self.fields[name], self.row)
+
+
+@dataclass(frozen=True, eq=False)
+class Entries:
+    """A dict handle."""
+
+    table: dale.Table
+
+    @cached_property
+    def _labels(self) -> pl.Series:
+        return dale.first_rows(self.table.columns(self.table.key_fields))
+
+    def first(self, count: int) -> list[tuple[Any, Any]]:
+        """The first keys, each with its value."""
+        grouped = self.table.holds == "records"
+        rows = (
+            self._labels.unique(maintain_order=True).head(count)
+            if grouped
+            else range(self.table.height)[:count]
+        )
+        keys = self.table.key().values
+        return [(cell(dale.to_text(keys.slice(row, 1)), 0), self._value(row)) for row in rows]
+
+    def get(self, key: str) -> list[Any]:
+        """The value whose key is spelt `key`, in a list that is empty if there is none."""
+        return [self._value(row) for row in (dale.to_text(self.table.key().values) == key).arg_true().head(1)]
+
+    def _value(self, row: int) -> Any:
+        items = rows_of(self.table)
+        if self.table.holds != "records":
+            return items[row]
+        members = (self._labels == row).arg_true()
+        return Items(len(members), lambda place: items[members[place]])
+
+
+def rows_of(table: dale.Table) -> Items:
+    """A table's rows, as records or as bare values."""
+    if table.holds == "value":
+        return cells(table.column(table.value_fields[0]).values)
+    fields = {f.name: f for f in table.frame if table.keys_in_records or f.name not in table.key_fields}
+    return Items(table.height, lambda row: Record(fields, row))
+
+
+def cells(values: pl.Series) -> Items:
+    """A field's cells."""
+    return Items(len(values), cache(lambda row: cell(values, row)))
+
+
+def cell(values: pl.Series, row: int) -> Any:
+    """One cell, with its lists, records and long text left in Polars."""
+    one, kind = values.slice(row, 1).alias(""), dale.kind_of(values.dtype)
+    if one.has_nulls():
+        return None
+    if kind == "list":
+        return cells(one[0])
+    if kind == "record":
+        return Record(dale.record_parts(one), 0)
+    if kind == "tuple":
+        return [cell(part, 0) for part in dale.record_parts(one).values()]
+    if kind == "str" and one.estimated_size() > MAX_BYTES:
+        return LongText(one.str.head(MAX_BYTES)[0], one.str.len_chars()[0])
+    return dale.to_values(one)[0]
