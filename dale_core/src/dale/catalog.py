@@ -4,15 +4,27 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from copy import copy
 from functools import cache
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from pydantic import BaseModel
 
-from dale.errors import ExportError, LoadError, PolicyError, PrimitiveNotFoundError, quote, suggest
-from dale.plugins.discovery import Plugin, load_plugins
+from dale.errors import (
+    DaleError,
+    ExportError,
+    LoadError,
+    PolicyError,
+    PrimitiveNotFoundError,
+    clip,
+    quote,
+    suggest,
+)
+from dale.plugins.claims import Claims, check_preferences
+from dale.plugins.discovery import load_plugins
+from dale.plugins.offers import Offer, offer, offers_of
+from dale.plugins.plugin import Plugin, loading, warn_once
 from dale.plugins.policy import Policy, read_policy
 from dale.spec import CostEstimate, Example, Primitive, Returned
 
@@ -21,7 +33,7 @@ if TYPE_CHECKING:
 
 P = TypeVar("P", bound=BaseModel)
 
-# Every use of the decorator, so that the default catalog can find those in the host's own script.
+# Uses of the decorator outside plugins, so that the default catalog can find the host's own.
 _declared: dict[tuple[str, str], Primitive] = {}
 
 
@@ -70,15 +82,19 @@ def primitive(
             tuple(reads),
             tuple(writes),
         )
-        _declared[fn.__module__, name] = spec
-        _with_host_primitives.cache_clear()
+        if not loading.get():
+            _declared[fn.__module__, name] = spec
+            _with_host_primitives.cache_clear()
         return spec
 
     return declare
 
 
 class Catalog:
-    """An immutable set of primitives, with the plugins that supplied them and the policy that binds them."""
+    """An immutable set of primitives, with the plugins that supplied them and the policy that binds them.
+
+    It holds the primitives of `plugins` and, unless a policy is in force, the other `primitives` given.
+    """
 
     def __init__(
         self,
@@ -87,27 +103,30 @@ class Catalog:
         plugins: Iterable[Plugin] = (),
         policy: Policy | None = None,
     ) -> None:
-        self._plugins = tuple(plugins)
+        self._plugins = tuple(sorted(plugins, key=lambda plugin: plugin.distribution))
         self._policy = policy or Policy()
-        self._claims: dict[str, list[Primitive]] = {}
-        for spec in sorted(primitives, key=lambda spec: (spec.name, spec.distribution)):
-            self._claims.setdefault(spec.name, []).append(spec)
+        offers = [each for plugin in self._plugins for each in offers_of(plugin)]
+        self._settle(offers if self._policy.path else [*offers, *map(offer, primitives)])
+        self._watchers = {
+            hook: tuple(plugin for plugin in self._plugins if hook in plugin.hooks)
+            for hook in ("dale_before_call", "dale_after_call")
+        }
+        for watchers in self._watchers.values():
+            for plugin in watchers:
+                plugin.load()
 
     @classmethod
     def discover(cls, policy: str | os.PathLike[str] | None = None) -> Catalog:
         """The installed plugins' primitives, under the `policy` file or else the one in `DALE_POLICY`."""
         rules = read_policy(policy)
-        plugins = load_plugins(rules)
-        specs = [
-            replace(spec, distribution=plugin.distribution, version=plugin.version)
-            for plugin in plugins
-            for spec in plugin.primitives()
-        ]
-        return cls(specs, plugins=plugins, policy=rules)
+        catalog = cls(plugins=load_plugins(rules), policy=rules)
+        for clash in catalog.clashes():
+            warn_once(clash)
+        return catalog
 
     @property
     def plugins(self) -> tuple[Plugin, ...]:
-        """Every installed plugin, loaded or not."""
+        """Every installed plugin by name, whatever its `status`."""
         return self._plugins
 
     @property
@@ -115,56 +134,92 @@ class Catalog:
         """The policy in force; with no policy file, one that allows everything."""
         return self._policy
 
+    def watchers(self, hook: str) -> tuple[Plugin, ...]:
+        """The plugins that implement `dale_before_call` or `dale_after_call`, by name."""
+        return self._watchers[hook]
+
     def with_primitives(self, *primitives: Primitive) -> Catalog:
-        """A catalog with these as well."""
-        known = [spec for claims in self._claims.values() for spec in claims]
-        return Catalog([*known, *primitives], plugins=self._plugins, policy=self._policy)
+        """A catalog with these as well. Under a policy, which names all that may run, nothing is added."""
+        if self._policy.path or not primitives:
+            return self
+        larger = copy(self)
+        larger._settle([*self._offers, *map(offer, primitives)])
+        return larger
 
     def names(self) -> list[str]:
         """The primitives that may be called, sorted."""
-        return [
-            name for name, claims in self._claims.items() if len(claims) == 1 and self._policy.allows(name)
-        ]
+        return list(self._callable)
+
+    def clashes(self) -> list[str]:
+        """A message for each name or file suffix that has several claimants, and so goes to none."""
+        contested = (self._names, self._readers, self._writers)
+        return list(dict.fromkeys(clash for claims in contested for clash in claims.clashes().values()))
 
     def get(self, name: str) -> Primitive:
         """The primitive called `name`, if it exists and may be called."""
-        claims = self._claims.get(name, []) if isinstance(name, str) else []
-        if not claims:
-            raise PrimitiveNotFoundError(f"No primitive {quote(name)}. {suggest(str(name), self.names())}")
+        if name in self:
+            return self._callable[name].fetch()
+        if not any(each.name == name for each in self._offers):
+            raise PrimitiveNotFoundError(
+                f"No primitive {quote(name)}. {suggest(str(name), self._callable)}{self._not_loaded()}"
+            )
         if not self._policy.allows(name):
             raise PolicyError(f"The policy does not allow {quote(name)}.")
-        if len(claims) > 1:
-            raise PolicyError(
-                f"{' and '.join(spec.owner for spec in claims)} each define {quote(name)}. "
-                "Neither is used. Uninstall one, or list only one under [plugins] in a policy."
-            )
-        return claims[0]
+        return self._names.winner(name).fetch()
 
     def loader_for(self, file_name: str) -> Primitive:
         """The primitive that reads files with this name's suffix."""
-        return self._by_suffix(file_name, {s: spec for spec in self for s in spec.reads}, LoadError, "reads")
+        return self._by_suffix(file_name, self._readers, LoadError, "reads")
 
     def exporter_for(self, file_name: str) -> Primitive:
         """The primitive that writes files with this name's suffix."""
-        return self._by_suffix(
-            file_name, {s: spec for spec in self for s in spec.writes}, ExportError, "writes"
-        )
+        return self._by_suffix(file_name, self._writers, ExportError, "writes")
 
     def __iter__(self) -> Iterator[Primitive]:
-        return map(self.get, self.names())
+        return map(self.get, self._callable)
 
     def __contains__(self, name: object) -> bool:
-        return name in self.names()
+        return isinstance(name, str) and name in self._callable
 
-    @staticmethod
-    def _by_suffix(file_name: str, known: dict[str, Primitive], error: Any, verb: str) -> Primitive:
-        fitting = [suffix for suffix in known if file_name.lower().endswith(suffix)]
-        if not fitting:
+    def _settle(self, offers: list[Offer]) -> None:
+        policy, self._offers = self._policy, offers
+        _check_policy(policy, offers)
+        self._names = Claims("primitives", ((o.name, o) for o in offers if policy.allows(o.name)), policy)
+        self._callable = self._names.settled()
+        usable = self._callable.values()
+        self._readers = Claims("suffixes", ((s, o) for o in usable for s in set(o.reads)), policy)
+        self._writers = Claims("suffixes", ((s, o) for o in usable for s in set(o.writes)), policy)
+
+    def _by_suffix(
+        self, file_name: str, claims: Claims[Offer], error: type[DaleError], verb: str
+    ) -> Primitive:
+        claimed = [(s, o) for o in self._offers for s in getattr(o, verb) if file_name.lower().endswith(s)]
+        if not claimed:
             suffix = PurePath(file_name).suffix
             raise error(
-                f"No primitive {verb} {quote(suffix)} files. {suggest(suffix, known)}", found=file_name
+                f"No primitive {verb} {quote(suffix)} files. "
+                f"{suggest(suffix, claims.settled())}{self._not_loaded()}",
+                found=file_name,
             )
-        return known[max(fitting, key=len)]
+        suffix, first = max(claimed, key=lambda pair: len(pair[0]))
+        # With no claimant left, `get` says whether that is the policy's doing or a clash of names.
+        return claims.winner(suffix).fetch() if suffix in claims.by_name else self.get(first.name)
+
+    def _not_loaded(self) -> str:
+        states = {"broken": "broken", "excluded": "not in the policy"}
+        absent = [f"{p.distribution} ({states[p.status]})" for p in self._plugins if p.status in states]
+        return f" These plugins are not loaded: {clip(', '.join(absent), 200)}." if absent else ""
+
+
+def _check_policy(policy: Policy, offers: list[Offer]) -> None:
+    """A misspelt name in a policy would deny nothing, so every name there must be a real one."""
+    known = {each.name for each in offers}
+    for name in sorted((policy.deny | (policy.allow or set())) - known):
+        raise policy.error(
+            f"[primitives] names {quote(name)}, which no listed plugin has. {suggest(name, sorted(known))}"
+        )
+    check_preferences(policy, "primitives", ((each.name, each) for each in offers))
+    check_preferences(policy, "suffixes", ((s, each) for each in offers for s in (*each.reads, *each.writes)))
 
 
 def default_catalog() -> Catalog:
@@ -179,11 +234,17 @@ def _installed(policy: str | None) -> Catalog:
 
 @cache
 def _with_host_primitives(installed: Catalog) -> Catalog:
-    if installed.policy.path:
+    if installed.policy.path or not _declared:
         return installed
-    packaged = {plugin.package for plugin in installed.plugins}
+    # The host may have imported a plugin's modules itself, before discovery did.
+    packaged = {package for plugin in installed.plugins for package in plugin.packages}
+    supplied = {spec.fn for plugin in installed.plugins for spec in plugin.primitives()}
     return installed.with_primitives(
-        *(spec for (module, _), spec in _declared.items() if module.partition(".")[0] not in packaged)
+        *(
+            spec
+            for (module, _), spec in _declared.items()
+            if module.partition(".")[0] not in packaged and spec.fn not in supplied
+        )
     )
 
 

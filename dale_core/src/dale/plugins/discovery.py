@@ -1,42 +1,47 @@
-"""Loads the plugins in the entry-point group `dale`."""
+"""Finds the plugins in the entry-point group `dale`, and vets them all before any is imported."""
 
-from dataclasses import dataclass
-from importlib.metadata import entry_points
-from typing import Any
-
-import pluggy
-
-from dale import hooks
+from dale.errors import PolicyError, quote, suggest
+from dale.plugins.installed import Installed, find_installed, in_range
+from dale.plugins.plugin import Plugin, loading
 from dale.plugins.policy import Policy
 
 
-@dataclass(frozen=True)
-class Plugin:
-    """One installed plugin. It has its own manager, so that every answer and fault has a known owner."""
+def load_plugins(policy: Policy, *, locked: bool = True) -> list[Plugin]:
+    """The installed plugins by name, each to be imported when it is first asked for something.
 
-    distribution: str
-    version: str
-    package: str
-    manager: pluggy.PluginManager
+    `locked=False` ignores the policy's lock, in order to write a new one or compare with it.
+    """
+    if loading.get():
+        raise RuntimeError("a plugin cannot use the catalog while it is being loaded")
+    installed = find_installed()
+    if policy.path is None:
+        plugins = [Plugin(each) for each in installed]
+    else:
+        from dale.plugins.lock import verified_pins
 
-    def call(self, hook: str, **arguments: Any) -> list[Any]:
-        """The answers of this plugin's implementations of a hook."""
-        return list(getattr(self.manager.hook, hook)(**arguments))
+        listed = _listed(policy, installed)
+        pins = verified_pins(policy, listed) if locked else {}
+        plugins = [
+            Plugin(each, allowed=each.name in policy.plugins, required=True, pin=pins.get(each.name))
+            for each in installed
+        ]
+    for plugin in plugins:
+        if plugin.allowed and (unmet := plugin.installed.unmet_requirement()):
+            plugin.fail(unmet)
+    return plugins
 
-    def primitives(self) -> list[Any]:
-        return [spec for answer in self.call("dale_primitives") for spec in answer]
 
-    def commands(self) -> list[Any]:
-        return [command for answer in self.call("dale_commands") for command in answer]
-
-
-def load_plugins(policy: Policy) -> list[Plugin]:
-    """The installed plugins, by distribution name."""
-    plugins = []
-    for entry in entry_points(group="dale"):
-        assert entry.dist is not None
-        manager = pluggy.PluginManager("dale")
-        manager.add_hookspecs(hooks)
-        manager.register(entry.load())
-        plugins.append(Plugin(entry.dist.name, entry.dist.version, entry.module.partition(".")[0], manager))
-    return sorted(plugins, key=lambda plugin: plugin.distribution)
+def _listed(policy: Policy, installed: list[Installed]) -> list[Installed]:
+    by_name = {each.name: each for each in installed}
+    for name, versions in policy.plugins.items():
+        if name not in by_name:
+            raise PolicyError(
+                f"The policy lists {quote(name)}, but no such plugin is installed. "
+                f"Install it, or correct [plugins]. {suggest(name, by_name)}"
+            )
+        if not in_range(by_name[name].version, versions):
+            raise PolicyError(
+                f"The policy allows {name} {versions}, but {by_name[name].version} is installed. "
+                "Install a version in that range, or change [plugins]."
+            )
+    return [each for each in installed if each.name in policy.plugins]

@@ -1,0 +1,97 @@
+"""What an installed distribution says about itself. None of its code runs here."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from importlib import metadata
+
+from dale.errors import quote
+
+CORE = "dale-core"
+_GROUP = re.compile(r"^\s*\[dale\]", re.MULTILINE)
+_ON_CORE = re.compile(r"dale[-_.]+core(?![\w.-])\s*(?:\[.*?\])?(?P<versions>[^;@]*)", re.IGNORECASE)
+
+
+def canonical(name: str) -> str:
+    """A distribution's name as installers compare it: `Dale_Table` is `dale-table`."""
+    return re.sub(r"[-_.]+", "-", name).lower()
+
+
+@cache
+def core_version() -> str:
+    """The version of the authoring API."""
+    return metadata.version(CORE)
+
+
+@cache
+def in_range(version: str, versions: str) -> bool:
+    """Whether `version` is within a range such as `>=0.1,<0.2`. A malformed range raises `ValueError`."""
+    from packaging.specifiers import SpecifierSet
+    from packaging.version import InvalidVersion, Version
+
+    wanted = SpecifierSet("" if versions.strip() == "*" else versions)
+    try:
+        return wanted.contains(Version(version), prereleases=True)
+    except InvalidVersion:
+        return not len(wanted)
+
+
+@dataclass(frozen=True)
+class Installed:
+    """A distribution with entry points in the group `dale`."""
+
+    name: str
+    version: str
+    requirements: tuple[str, ...]
+    source: metadata.Distribution
+
+    @property
+    def entry_points(self) -> list[metadata.EntryPoint]:
+        """One entry point for each object named, in a fixed order."""
+        entries = {entry.value: entry for entry in self.source.entry_points.select(group="dale")}
+        return [entries[value] for value in sorted(entries)]
+
+    def unmet_requirement(self) -> str | None:
+        """Why this dale-core will not do for the plugin, if it will not."""
+        for requirement in self.requirements:
+            found = _ON_CORE.match(requirement)
+            versions = found["versions"].strip(" ()") if found else ""
+            try:
+                if versions and not in_range(core_version(), versions) and _applies(requirement):
+                    return f"it needs {CORE}{versions}, and this is {core_version()}. Upgrade one of the two"
+            except ValueError:
+                return f"its requirement {quote(requirement)} is malformed"
+        return None
+
+
+def _applies(requirement: str) -> bool:
+    # The full parser is slow to import, and only a requirement that seems unmet needs it.
+    from packaging.requirements import Requirement
+
+    marker = Requirement(requirement).marker
+    return marker is None or marker.evaluate({"extra": ""})
+
+
+def find_installed() -> list[Installed]:
+    """The installed plugins, by name. Of two copies, the first on `sys.path` counts, as for an import."""
+    found: dict[str, Installed] = {}
+    for installed in _candidates():
+        found.setdefault(installed.name, installed)
+    return [found[name] for name in sorted(found)]
+
+
+def _candidates() -> Iterator[Installed]:
+    # `metadata.entry_points` would let one damaged distribution, plugin or not, stop them all.
+    for source in metadata.distributions():
+        try:
+            if not _GROUP.search(source.read_text("entry_points.txt") or ""):
+                continue
+            fields = source.metadata.json
+        except (OSError, ValueError, TypeError):
+            continue
+        if "name" in fields:
+            requirements = tuple(fields.get("requires_dist", ()))
+            yield Installed(
+                canonical(str(fields["name"])), str(fields.get("version", "0")), requirements, source
+            )
