@@ -58,12 +58,14 @@ from dale.errors import (
     RegistryLimitError,
     ToolCallLimitError,
     TypeMismatchError,
+    clip,
     quote,
     suggest,
 )
 from dale.files import FileRegistry
 from dale.gate import Approve
 from dale.grammar.evaluate import evaluate, matches
+from dale.grammar.measures import Measure, MeasureName, summarise, summary_bytes
 from dale.grammar.nodes import FunctionCall, Predicate, Value
 from dale.grammar.order import Priority, SortKey, priority_ranks, sort_order
 from dale.handles import HandleMeta
@@ -130,6 +132,8 @@ __all__ = [
     "ListHandle",
     "LoadError",
     "LogEntry",
+    "Measure",
+    "MeasureName",
     "NewField",
     "NewHandleParams",
     "NumberOverflowError",
@@ -159,6 +163,7 @@ __all__ = [
     "call_primitive",
     "cell_bytes",
     "cell_width",
+    "clip",
     "comparable",
     "count_keys",
     "evaluate",
@@ -193,6 +198,8 @@ __all__ = [
     "size_of",
     "sort_order",
     "suggest",
+    "summarise",
+    "summary_bytes",
     "to_frame",
     "to_json_text",
     "to_jsonable",

@@ -5,6 +5,8 @@ from typing import Any
 MAX_LEVELS = 16
 MAX_NODES = 256
 MAX_LIST_ITEMS = 10_000
+# Size bounds take extra trouble to be tight only near the gate's ceiling, which is this by default.
+DEFAULT_CEILING = 500_000_000
 
 
 def check_expression_size(raw: Any) -> Any:
