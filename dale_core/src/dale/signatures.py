@@ -12,6 +12,7 @@ from dale.data.text import to_jsonable
 from dale.grammar.nodes import Comparison, Const
 from dale.grammar.order import SortKey
 from dale.params import FieldRef, FileRef, HandleRef
+from dale.spec import Primitive
 
 # The grammar is explained once, so its types go by name. A union is known by one of its members.
 _NAMED: dict[Any, str] = {Comparison: "Predicate", Const: "Value", SortKey: "SortKey"}
@@ -26,6 +27,14 @@ class Parameter:
     default: str
     description: str
 
+    @property
+    def terse(self) -> str:
+        """The parameter as `how?: "left"|"inner"="left" (its description)`."""
+        text = self.name if self.default == "required" else f"{self.name}?"
+        text += "" if self.type == self.name else f": {self.type}"
+        text += "" if self.default in ("required", "") else f"={self.default}"
+        return f"{text} ({self.description})" if self.description else text
+
 
 def describe_parameters(model: type[BaseModel], enclosing: tuple[type, ...] = ()) -> list[Parameter]:
     """The parameters of a model, with `name` and `description` last."""
@@ -39,6 +48,12 @@ def describe_parameters(model: type[BaseModel], enclosing: tuple[type, ...] = ()
         kind = _type(info.annotation, info.metadata, (*enclosing, model))
         described.append(Parameter(info.alias or name, kind, shown, info.description or ""))
     return sorted(described, key=lambda parameter: parameter.name in ("name", "description"))
+
+
+def signature(spec: Primitive) -> str:
+    """A primitive's parameters on one line, without the `name` and `description` of a new handle."""
+    naming = ("name", "description") if spec.creates_handle else ()
+    return ", ".join(p.terse for p in describe_parameters(spec.param_schema) if p.name not in naming)
 
 
 def _type(annotation: Any, markers: Sequence[Any], enclosing: tuple[type, ...]) -> str:
@@ -66,8 +81,7 @@ def _type(annotation: Any, markers: Sequence[Any], enclosing: tuple[type, ...]) 
 def _model(model: type[BaseModel], enclosing: tuple[type, ...]) -> str:
     if model in _NAMED or model in enclosing or model.__module__ == Const.__module__:
         return _NAMED.get(model, model.__name__)
-    inner = describe_parameters(model, enclosing)
-    return "{" + ", ".join(f"{p.name}{'' if p.default == 'required' else '?'}: {p.type}" for p in inner) + "}"
+    return "{" + ", ".join(parameter.terse for parameter in describe_parameters(model, enclosing)) + "}"
 
 
 def _marked(markers: Sequence[Any]) -> str | None:

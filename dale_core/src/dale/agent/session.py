@@ -1,0 +1,265 @@
+"""A model's tools on one registry, with no model library. The agent loop, chat and MCP all use it."""
+
+import json
+import threading
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from dale.agent.briefing import Briefing
+from dale.agent.doubts import doubts_about
+from dale.agent.endings import conclude, misdirected
+from dale.agent.masking import tokens_of
+from dale.agent.prompt import describe_primitive
+from dale.agent.tools import TOOLS, DaleResult, Ending, PlanArguments
+from dale.agent.view import ModelView, Part
+from dale.errors import (
+    CostGateError,
+    DaleError,
+    InvalidParamsError,
+    PolicyError,
+    PrimitiveNotFoundError,
+    ToolCallLimitError,
+    quote,
+    suggest,
+)
+from dale.gate import Approve
+from dale.log import ActionLog, LogEntry
+from dale.registry import DataRegistry
+from dale.spec import CostEstimate
+from dale.steps import run_step, split_step
+from dale.validation import check_size, validate
+
+MAX_STEPS = 200
+_STRIKES = 3
+
+
+@dataclass(frozen=True)
+class Reply:
+    """What came of a tool call. Only `text` may go to the model.
+
+    Attributes:
+        error: The failure, if there was one.
+        stop: The run must end, as it is out of steps, was cancelled, or keeps making one mistake.
+        doubted: The steps ran, but `text` has warnings that the model should read before it finishes.
+        result: How the model ended the task, if it did.
+        pending: The price of a step that waits for `Session.resume`.
+    """
+
+    text: str = ""
+    error: DaleError | None = None
+    stop: bool = False
+    doubted: bool = False
+    result: DaleResult | None = None
+    pending: CostEstimate | None = None
+
+    @property
+    def failed(self) -> bool:
+        """Whether the call failed."""
+        return self.error is not None
+
+
+@dataclass
+class _Progress:
+    plan: PlanArguments
+    pause: bool
+    done: list[LogEntry] = field(default_factory=list)
+
+
+class Session(Briefing):
+    """Answers a model's tool calls.
+
+    Args:
+        primitives: The only primitives that the model may see or run.
+        approve: Asked about each step that the cost gate refuses.
+        acknowledge: Whether the call that ends the task gets a reply too, as it does over MCP.
+    """
+
+    tools = TOOLS
+
+    def __init__(
+        self,
+        registry: DataRegistry,
+        log: ActionLog,
+        *,
+        primitives: Iterable[str] | None = None,
+        approve: Approve | None = None,
+        acknowledge: bool = True,
+    ) -> None:
+        super().__init__(ModelView(registry, log), primitives)
+        self.approve, self._acknowledge = approve, acknowledge
+        self._cancelled, self._busy = threading.Event(), threading.RLock()
+        log.seed_from_registry(registry)
+        self.new_turn()
+
+    def new_turn(self) -> None:
+        """Start a new task on the same handles, with fresh budgets for steps and for cell values."""
+        self.first_entry = len(self.log.entries)
+        self.view.disclosed_bytes = self._steps_tried = 0
+        self._failures = Counter[str]()
+        self._paused: _Progress | None = None
+        self._told_of_outputs = False
+        self._cancelled.clear()
+
+    def cancel(self) -> None:
+        """Run no more steps in this turn, and wait for one that another thread is running."""
+        self._cancelled.set()
+        with self._busy:
+            self._paused = None
+
+    def call(self, tool: str, arguments: Any, *, pause: bool = False) -> Reply:
+        """Answer a call of any tool. `arguments` is what the model sent, unchecked, as a dict or as JSON."""
+        with self._busy:
+            self._paused = None
+            try:
+                raw = _as_object(arguments)
+                if tool == "run_plan":
+                    return self._advance(_Progress(validate(PlanArguments, raw), pause))
+                if tool == "final_result":
+                    return self._finish(validate(Ending, raw), [])
+                if tool != "find_primitives":
+                    raise InvalidParamsError(f"No tool {quote(tool)}. A primitive is a step of run_plan.")
+                if not isinstance(raw.get("query"), str):
+                    raise InvalidParamsError("'query' is required, as text.")
+                return Reply(self.view.tell(tool, *self._found(raw["query"])))
+            except DaleError as error:
+                return self._fail(tool, error, error.safe_message, [error])
+
+    def run_plan(self, arguments: Any, *, pause: bool = False) -> Reply:
+        """Run steps. With `pause`, one that the gate refuses waits for `resume` instead of failing."""
+        return self.call("run_plan", arguments, pause=pause)
+
+    def final_result(self, arguments: Any) -> Reply:
+        """End the task, if what the model names really exists."""
+        return self.call("final_result", arguments)
+
+    def find_primitives(self, query: str) -> Reply:
+        """Describe the primitives that best match `query`."""
+        return self.call("find_primitives", {"query": query})
+
+    def resume(self, approved: bool) -> Reply:
+        """Go on from the step that is `pending`, with the person's answer. Earlier steps do not run again."""
+        with self._busy:
+            progress, self._paused = self._paused, None
+            if progress is None:
+                error = InvalidParamsError("No step is waiting for approval.")
+                return Reply(self.view.tell("run_plan", error), error)
+            return self._advance(progress, verdict=approved)
+
+    def _advance(self, progress: _Progress, verdict: bool | None = None) -> Reply:
+        steps, done = progress.plan.steps, progress.done
+        if not steps and progress.plan.finish is None:
+            raise InvalidParamsError("'steps' is required, and holds at least one step.")
+        while len(done) < len(steps):
+            logged = len(self.log.entries)
+            try:
+                done.append(
+                    self._run(steps[len(done)], self.approve if verdict is None else lambda _: verdict)
+                )
+            except DaleError as error:
+                entry = self.log.entries[-1] if len(self.log.entries) > logged else None
+                estimate = entry.output.estimate if entry and entry.output else None
+                if (
+                    isinstance(error, CostGateError)
+                    and estimate
+                    and estimate.approvable
+                    and progress.pause
+                    and verdict is None
+                ):
+                    self._paused = progress
+                    return Reply(pending=estimate)
+                return self._step_failed(progress, error, entry)
+            verdict = None
+        doubted = not self.registry.privacy_mode and any(e.output and e.output.warnings for e in done)
+        if doubted:
+            advice = "Check the warnings. Repair the plan or, if it is right as it is, call final_result."
+            return Reply(self.view.tell("run_plan", *done, advice), doubted=True)
+        if progress.plan.finish is None:
+            return Reply(self.view.tell("run_plan", *done))
+        return self._finish(progress.plan.finish, done)
+
+    def _run(self, step: Any, approve: Approve | None) -> LogEntry:
+        self._admit(step)
+        entry = run_step(self.registry, step, self.log, approve)
+        if entry.handle and not self.view.may_disclose and self.view.names_cells(entry):
+            self.registry.release(entry.handle.handle)
+            entry.status, entry.output = "error", None
+            entry.error = PolicyError("Its field names would be cell values, which you may not see.")
+            self.log.announce(entry)
+            raise entry.error
+        assert entry.output is not None
+        doubts = (*entry.output.warnings, *doubts_about(entry, self.registry))
+        entry.output = replace(entry.output, warnings=doubts)
+        return entry
+
+    def _admit(self, step: Any) -> None:
+        """Raise unless the model may take this step now."""
+        ceiling = self.registry.limits.max_tool_calls
+        if self._cancelled.is_set():
+            raise ToolCallLimitError("The run was cancelled.")
+        if ceiling is None and self._steps_tried >= MAX_STEPS:
+            raise ToolCallLimitError(f"The limit of {MAX_STEPS} steps is reached.")
+        self._steps_tried += 1
+        name, params, intent = split_step(step)
+        check_size(params)
+        self.view.known |= tokens_of({**params, "primitive": name, "description": ""})
+        if name not in self.allowed:
+            offered = [spec.name for spec in self.offered]
+            raise PrimitiveNotFoundError(f"No primitive {quote(name)} is on offer. {suggest(name, offered)}")
+        if not intent.strip():
+            raise InvalidParamsError("'intent' is required: say in a few words what the step is for.")
+        spec = self.allowed[name]
+        looks = spec.reveals_values and not spec.creates_handle
+        if not self.view.may_disclose and (looks or self.view.picks_header(name, params)):
+            how = "it" if looks else "a load by row number, or by another suffix's loader,"
+            raise PolicyError(f"No more cell values may be shown in this run, and {how} could show some.")
+
+    def _step_failed(self, progress: _Progress, error: DaleError, entry: LogEntry | None) -> Reply:
+        number, step = len(progress.done) + 1, progress.plan.steps[len(progress.done)]
+        fields = step if isinstance(step, Mapping) else {}
+        spec = self.allowed.get(str(fields.get("primitive")))
+        place = f"Step {number} ({spec.name})" if spec else f"Step {number}"
+        kept = "Earlier steps are kept; send the rest again." if progress.done else "No later step ran."
+        cause: list[Part] = [error] if entry is None else [entry] if entry.error else [error, entry]
+        usage = describe_primitive(spec) if spec and isinstance(error, InvalidParamsError) else ""
+        same = {key: value for key, value in fields.items() if key not in ("intent", "description", "name")}
+        parts = [*progress.done, f"{place} failed. {kept}", *cause, usage]
+        reply = self._fail("run_plan", error, error.code + repr(sorted(same.items()))[:20_000], parts)
+        error.within(place)
+        return reply
+
+    def _finish(self, ending: Ending, done: list[LogEntry]) -> Reply:
+        entries = self.log.entries[self.first_entry :]
+        try:
+            result = conclude(ending, entries, self.view)
+        except DaleError as error:
+            return self._fail("final_result", error, error.safe_message, [*done, "Not finished.", error])
+        if not self._told_of_outputs and (problem := misdirected(ending, entries)):
+            self._told_of_outputs = True
+            return Reply(self.view.tell("final_result", *done, problem), doubted=True)
+        return Reply(
+            self.view.tell("final_result", *done, "Done.") if self._acknowledge else "", result=result
+        )
+
+    def _fail(self, label: str, error: DaleError, mistake: str, parts: list[Part]) -> Reply:
+        self._failures[mistake] += 1
+        stop = isinstance(error, ToolCallLimitError) or self._failures[mistake] >= _STRIKES
+        if stop and not self._acknowledge:
+            return Reply("", error, stop)
+        if self._failures[mistake] > 1:
+            parts = [
+                *parts,
+                "This call has failed before. Change it or end as blocked: a repeat stops the run.",
+            ]
+        return Reply(self.view.tell(label, *parts), error, stop)
+
+
+def _as_object(arguments: Any) -> Mapping[str, Any]:
+    try:
+        raw = json.loads(arguments) if isinstance(arguments, str) else arguments
+    except (ValueError, RecursionError):
+        raw = None
+    if not isinstance(raw, Mapping):
+        raise InvalidParamsError("The arguments are not one whole JSON object. Send the call again.")
+    return raw

@@ -1,0 +1,174 @@
+"""What a model may see. Every text bound for one is made by `ModelView.tell`."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from dale.agent.masking import PLACES, in_cells, mask_cells, mask_paths, tokens_of, wording
+from dale.agent.shapes import describe_fields, describe_kind
+from dale.calls import parse_call
+from dale.data.table import Table
+from dale.data.text import to_jsonable
+from dale.errors import DaleError, clip
+from dale.handles import HandleMeta
+from dale.log import ActionLog, LogEntry, Shown
+from dale.params import FileRef
+from dale.references import parameter_marked
+from dale.registry import DataRegistry
+from dale.signatures import signature
+from dale.spec import Primitive
+
+VALUE_BYTES_PER_CALL = 4096
+VALUE_BYTES_PER_RUN = 16_384
+MESSAGE_BYTES = 32_000
+_REMARKS_BYTES = 900
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A handle to describe, with `room` characters for its fields, and a preference for those `about` this."""
+
+    meta: HandleMeta
+    room: int
+    about: str = ""
+
+
+# Plain text is DALE's own wording or the person's. All that comes from data or from a plugin is another type.
+Part = str | Listing | LogEntry | DaleError
+
+
+class ModelView:
+    """Turns handles, steps and errors into text under the privacy rules, and logs that text."""
+
+    def __init__(self, registry: DataRegistry, log: ActionLog) -> None:
+        self.registry, self.log = registry, log
+        self.disclosed_bytes = 0
+        # Words that the model has been sent or has written, which it is no secret to repeat.
+        self.known: set[str] = set()
+
+    @property
+    def may_disclose(self) -> bool:
+        """Whether the model may still be shown cell values in this run."""
+        return not self.registry.privacy_mode and self.disclosed_bytes < VALUE_BYTES_PER_RUN - 100
+
+    def tell(self, label: str, *parts: Part, limit: int = MESSAGE_BYTES) -> str:
+        """The parts as one message for the model. The last parts, which say what to do next, are never cut."""
+        before, lines, room = self.disclosed_bytes, [], limit
+        for place, part in enumerate(parts):
+            if room > VALUE_BYTES_PER_CALL or place >= len(parts) - 4:
+                lines.append(clip(self._render(part), limit))
+                room -= len(lines[-1].encode())
+            elif lines[-1:] != ["..."]:
+                lines.append("...")
+        text = "\n".join(filter(None, lines))
+        self.known |= tokens_of(text)
+        self.log.shown.append(Shown(label, text, values=self.disclosed_bytes > before))
+        return text
+
+    def inputs(self) -> list[Table]:
+        """The live tables that the host made or that were read from a file."""
+        return [self.registry.data(m.handle) for m in self.registry.list_handles() if self._is_input(m)]
+
+    def names_cells(self, entry: LogEntry) -> bool:
+        """Whether a step made field names out of cell values, as a pivot does."""
+        if entry.handle is None or not entry.reads:
+            return False
+        older = [self.registry.meta(name).fields for name in entry.reads if name in self.registry]
+        fresh = tokens_of(dict(entry.handle.fields)) - tokens_of(list(map(dict, older)))
+        fresh -= tokens_of(entry.params)
+        spec = self._spec(entry.primitive)
+        fresh -= tokens_of([spec.doc, signature(spec), repr(spec.example)]) if spec and fresh else set()
+        return bool(fresh and in_cells(fresh - wording(spec), self._tables_behind(entry)))
+
+    def picks_header(self, name: str, params: Mapping[str, Any]) -> bool:
+        """Whether a step could make a file's row its field names: by a row number, or by the wrong loader."""
+        spec = self._spec(name)
+        if spec is None or not parameter_marked(spec.param_schema, FileRef):
+            return False
+        try:
+            call = parse_call(spec, params)
+        except DaleError:
+            return False
+        paths = [path for file, path in self.registry.files.inputs.items() if file in call.references.inputs]
+        numbered = any(type(value) is int for value in call.params.model_dump(exclude_defaults=True).values())
+        return bool(spec.reads) and any(numbered or not p.name.lower().endswith(spec.reads) for p in paths)
+
+    def _render(self, part: Part) -> str:
+        if isinstance(part, Listing):
+            return self._listing(part)
+        if isinstance(part, LogEntry):
+            return self._step(part)
+        if isinstance(part, DaleError):
+            return f"{part.code}: {mask_paths(part.safe_message, self.registry.files)}"
+        return part
+
+    def _listing(self, listing: Listing) -> str:
+        meta = listing.meta
+        open_ = not self.registry.privacy_mode or self._is_input(meta)
+        text = f"{describe_kind(meta, open_)} {describe_fields(meta.fields, listing.room, listing.about)}"
+        if meta.description:
+            text += f" {json.dumps(clip(meta.description, 200), ensure_ascii=False)}"
+        if open_ and meta.notes:
+            notes = clip(" ".join(meta.notes), min(_REMARKS_BYTES, listing.room // 3))
+            text += (
+                f"\n note: {self._masked(notes, meta.created_by, self._live(meta.handle) + self.inputs())}"
+            )
+        return text
+
+    def _step(self, entry: LogEntry) -> str:
+        private, output = self.registry.privacy_mode, entry.output
+        revealing = self.picks_header(entry.primitive, entry.params)
+        if entry.error is not None or output is None:
+            error = entry.error or DaleError("The step was interrupted.")
+            message = PLACES.sub(r"\1 N", error.safe_message) if private else error.safe_message
+            text = f"{error.code}: {self._masked(message, entry.primitive, self._tables_behind(entry))}"
+            return self._values(text) if revealing else text
+        if entry.status != "ok":
+            return "" if private else f"{output.estimate}."
+        spec = self._spec(entry.primitive)
+        lines = [self._listing(Listing(entry.handle, 600, json.dumps(entry.params)))] if entry.handle else []
+        if lines and (revealing or self.names_cells(entry)):
+            lines = [self._values(lines[0])]
+        if spec and spec.reveals_values and output.result is not None:
+            result = json.dumps(to_jsonable(output.result), ensure_ascii=False, separators=(",", ":"))
+            lines.append(f"{entry.primitive}: {self._values(mask_paths(result, self.registry.files))}")
+        if output.warnings and not private:
+            warnings = clip(" ".join(output.warnings), _REMARKS_BYTES)
+            lines.append(f" warning: {self._masked(warnings, entry.primitive, self._tables_behind(entry))}")
+        return (
+            "\n".join(lines)
+            or f"{entry.primitive}: {'wrote ' + ', '.join(entry.writes) if entry.writes else 'done'}"
+        )
+
+    def _values(self, text: str) -> str:
+        """Text that holds cell values, as far as the budget allows."""
+        if not self.may_disclose:
+            return "(withheld: no more cell values may be shown in this run)"
+        text = clip(text, min(VALUE_BYTES_PER_CALL, VALUE_BYTES_PER_RUN - self.disclosed_bytes) - len("..."))
+        self.disclosed_bytes += len(text.encode())
+        return text
+
+    def _masked(self, text: str, primitive: str, tables: list[Table]) -> str:
+        spec = self._spec(primitive)
+        shapes = [[meta.handle, dict(meta.fields)] for meta in self.registry.list_handles()]
+        known = self.known | tokens_of([shapes, self.registry.catalog.names(), spec and signature(spec)])
+        return mask_cells(mask_paths(text, self.registry.files), dict.fromkeys(tables), known, spec)
+
+    def _tables_behind(self, entry: LogEntry) -> list[Table]:
+        return list(
+            dict.fromkeys(self._live(*tokens_of(entry.params) - {entry.params.get("name")}) + self.inputs())
+        )
+
+    def _live(self, *names: str) -> list[Table]:
+        return [self.registry.data(name) for name in names if name in self.registry]
+
+    def _is_input(self, meta: HandleMeta) -> bool:
+        spec = self._spec(meta.created_by)
+        return not meta.source_handles and (spec is None or bool(spec.reads))
+
+    def _spec(self, name: str) -> Primitive | None:
+        try:
+            return self.registry.catalog.get(name)
+        except DaleError:
+            return None
