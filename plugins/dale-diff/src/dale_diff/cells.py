@@ -1,0 +1,39 @@
+"""Whether two cells hold the same value."""
+
+import polars as pl
+
+import dale
+
+_NESTED = {"list", "record", "tuple"}
+
+
+def differ(current: dale.Column, previous: dale.Column) -> pl.Series:
+    """Row by row, whether the values differ. 2 is 2.0, and in a record an absent field is a missing one."""
+    kinds = {current.kind, previous.kind}
+    if "null" in kinds or (kinds & _NESTED and not kinds <= _NESTED | {"mixed"}):
+        return current.values.is_not_null() | previous.values.is_not_null()
+    if kinds == {"record"}:
+        return _records_differ(current, previous)
+    if kinds == {"list"}:
+        return _lists_differ(current, previous)
+    a, b = dale.comparable(current, previous)
+    return a.ne_missing(b)
+
+
+def _records_differ(current: dale.Column, previous: dale.Column) -> pl.Series:
+    changed = current.values.is_null() != previous.values.is_null()
+    ours, theirs = dale.record_parts(current.values), dale.record_parts(previous.values)
+    absent = dale.missing(len(changed))
+    for name in ours | theirs:
+        a = dale.Column(f"{current.name}.{name}", ours.get(name, absent))
+        changed |= differ(a, dale.Column(f"{previous.name}.{name}", theirs.get(name, absent)))
+    return changed
+
+
+def _lists_differ(current: dale.Column, previous: dale.Column) -> pl.Series:
+    lengths = current.values.list.len()
+    changed = lengths.ne_missing(previous.values.list.len())
+    alike = (~changed & (lengths > 0)).arg_true()
+    a, b = (dale.Column(c.name, dale.list_items(c.values.gather(alike))) for c in (current, previous))
+    owners = dale.list_items(alike.repeat_by(lengths.gather(alike)))
+    return changed.scatter(owners.filter(differ(a, b)), True)

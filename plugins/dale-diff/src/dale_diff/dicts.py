@@ -1,0 +1,125 @@
+"""What changed between two dicts."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+import dale
+from dale_diff.cells import differ
+from dale_diff.pairing import Pairing, numbered
+
+_STATUSES = pl.Series(["unchanged", "changed", "new", "removed"])
+
+
+class DictDiffParams(dale.NewHandleParams):
+    current_handle: dale.DictHandle
+    previous_handle: dale.DictHandle
+
+
+@dataclass(frozen=True)
+class _Entries:
+    """A dict with one row for each key. `order` and `lengths` cut a dict of many records into its lists."""
+
+    table: dale.Table
+    keys: list[dale.Column]
+    order: pl.Series | None = None
+    lengths: pl.Series | None = None
+
+    def values(self, without: frozenset[str] = frozenset()) -> pl.Series:
+        table = self.table
+        if table.holds == "value":
+            return table.column(table.value_fields[0]).values
+        shown = table.names if table.keys_in_records else table.value_fields
+        kept = [name for name in shown if name not in without]
+        records = dale.Table.of(table.columns(kept), table.height).frame.to_struct()
+        if self.order is None or self.lengths is None:
+            return records
+        return dale.make_lists(records.gather(self.order), self.lengths)
+
+
+def _entries(table: dale.Table, whole_key: bool) -> _Entries:
+    keys = [table.key()] if whole_key else table.columns(table.key_fields)
+    if table.holds != "records":
+        return _Entries(table, keys)
+    first = dale.first_rows(keys)
+    order = pl.select(pl.arg_sort_by(pl.lit(first), maintain_order=True)).to_series()
+    runs = first.gather(order).rle().struct.unnest()
+    return _Entries(table, [key.take(runs["value"]) for key in keys], order, runs["len"])
+
+
+def _field_names(dtype: pl.DataType | type[pl.DataType]) -> set[str]:
+    if isinstance(dtype, pl.List):
+        return _field_names(dtype.inner)
+    return {field.name for field in dtype.fields} if isinstance(dtype, pl.Struct) else set()
+
+
+@dale.once_per_step
+def _paired(registry: dale.DataRegistry, params: DictDiffParams) -> tuple[_Entries, _Entries, Pairing]:
+    tables = registry.data(params.current_handle), registry.data(params.previous_handle)
+    current, previous = (_entries(t, len(tables[0].key_fields) != len(tables[1].key_fields)) for t in tables)
+    return current, previous, Pairing.by_key(current.keys, previous.keys)
+
+
+def _keys(current: _Entries, previous: _Entries, pairing: Pairing) -> dale.Column:
+    parts = [pairing.either(a, b) for a, b in zip(current.keys, previous.keys, strict=True)]
+    if len(parts) == 1:
+        return parts[0].named("key")
+    return dale.Column("key", dale.make_tuples([part.values for part in parts]))
+
+
+def _estimate(registry: dale.DataRegistry, params: DictDiffParams) -> dale.CostEstimate:
+    current, previous, pairing = _paired(registry, params)
+    size = dale.size_of(_keys(current, previous, pairing).values)
+    size += pairing.height * dale.size_of(_STATUSES.head(1))
+    for side in (current, previous):
+        gaps = pairing.height - side.table.size
+        widths = sum(map(dale.cell_width, side.table.frame.dtypes))
+        size += side.table.nbytes + gaps * widths + (pairing.height * 8 if side.lengths is not None else 0)
+    return dale.CostEstimate(pairing.height, size)
+
+
+@dale.primitive(
+    "dict_diff",
+    DictDiffParams,
+    cost_estimator=_estimate,
+    creates_handle=True,
+    keywords="compare changes difference added deleted modified snapshot before after since migration",
+    example=dale.Example(
+        data={"today": {"ana": "gold", "cy": "silver"}, "last_week": {"ana": "silver", "bo": "gold"}},
+        params={"current_handle": "today", "previous_handle": "last_week"},
+        gives=[
+            {"key": "ana", "status": "changed", "previous_value": "silver", "current_value": "gold"},
+            {"key": "cy", "status": "new", "previous_value": None, "current_value": "silver"},
+            {"key": "bo", "status": "removed", "previous_value": "gold", "current_value": None},
+        ],
+    ),
+)
+def dict_diff(registry: dale.DataRegistry, params: DictDiffParams) -> dale.Table:
+    """Compare two dicts: {key, status: new|removed|changed|unchanged, previous_value, current_value} per key.
+
+    Values are compared by value: 2 equals 2.0, the order of a record's fields does not count, and neither does
+    a key field that only one side's records hold. The order of a list does count. A key whose value is missing
+    is still a key. A field that is all text on one side and all numbers on the other is `TYPE_MISMATCH`.
+    The current keys come first, in their order, and then the removed ones in theirs.
+    """
+    current, previous, pairing = _paired(registry, params)
+    now = pairing.left(dale.Column("current_value", current.values()))
+    before = pairing.right(dale.Column("previous_value", previous.values()))
+    a, b = now, before
+    if unshared := _unshared_keys(current, before):
+        a = pairing.left(dale.Column(now.name, current.values(unshared)))
+    if unshared := _unshared_keys(previous, now):
+        b = pairing.right(dale.Column(before.name, previous.values(unshared)))
+    codes = differ(a, b).cast(pl.UInt32).scatter(pairing.partners.is_null().arg_true(), 2)
+    codes = codes.scatter(numbered(len(pairing.leftovers)) + len(pairing.partners), 3)
+    status = dale.Column("status", _STATUSES.gather(codes))
+    return dale.Table.of([_keys(current, previous, pairing), status, before, now])
+
+
+def _unshared_keys(side: _Entries, other: dale.Column) -> frozenset[str]:
+    """The key fields that this side's records hold and the other side's values do not."""
+    if side.table.holds == "value" or not side.table.keys_in_records:
+        return frozenset()
+    if other.kind == "mixed":
+        return frozenset(name for name in side.table.key_fields if other.part(name) is None)
+    return frozenset(side.table.key_fields) - _field_names(other.values.dtype)

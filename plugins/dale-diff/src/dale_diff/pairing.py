@@ -1,0 +1,58 @@
+"""Two sides' rows lined up, with the leftovers of both."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import polars as pl
+
+import dale
+
+
+def numbered(count: int) -> pl.Series:
+    """The numbers from 0 up to `count`."""
+    return pl.int_range(count, dtype=pl.UInt32, eager=True).alias("")
+
+
+@dataclass(frozen=True)
+class Pairing:
+    """One line for each left row, then one for each right row that has no partner.
+
+    Attributes:
+        partners: For each left row, its right row, or missing.
+        leftovers: The right rows with no partner, in order.
+    """
+
+    partners: pl.Series
+    leftovers: pl.Series
+
+    @classmethod
+    def of(cls, partners: pl.Series, right_height: int) -> Self:
+        """The pairing that these partners make."""
+        free = pl.ones(right_height, pl.UInt8, eager=True).scatter(partners.drop_nulls(), 0)
+        return cls(partners.alias(""), (free == 1).arg_true().alias(""))
+
+    @classmethod
+    def by_key(cls, left: Sequence[dale.Column], right: Sequence[dale.Column]) -> Self:
+        """Pair rows whose keys are unique on each side. A missing key is a key like any other."""
+        partners = dale.match_rows(left, right, "left", missing_matches=True)["right"]
+        return cls.of(partners, len(right[0].values))
+
+    @property
+    def height(self) -> int:
+        """The number of lines."""
+        return len(self.partners) + len(self.leftovers)
+
+    def left(self, column: dale.Column) -> dale.Column:
+        """A left field, line by line."""
+        gaps = dale.missing(len(self.leftovers), column.values.dtype)
+        return dale.Column(column.name, pl.concat([column.values, gaps]), column.doubt)
+
+    def right(self, column: dale.Column) -> dale.Column:
+        """A right field, line by line."""
+        return column.take(pl.concat([self.partners, self.leftovers], rechunk=True))
+
+    def either(self, left: dale.Column, right: dale.Column) -> dale.Column:
+        """A key field, line by line, from whichever side has the row."""
+        values = dale.unify([left, right.take(self.leftovers)], allow_mixed=True)
+        return dale.Column(left.name, pl.concat(values), left.doubt or right.doubt)

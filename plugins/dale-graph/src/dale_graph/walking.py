@@ -1,0 +1,130 @@
+"""Rules inherited down a hierarchy."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+import polars as pl
+from pydantic import Field
+
+import dale
+from dale_graph.forest import numbered, ranges, roots
+from dale_graph.inheritance import Inheritance
+
+RuleField = Annotated[dale.FieldName, dale.FieldOf("rules_handle")]
+
+
+class GraphWalkResolveParams(dale.NewHandleParams):
+    nodes_index_handle: dale.DictHandle = Field(description="nodes keyed by id, from index_by")
+    parent_field: dale.FieldName
+    rules_handle: dale.ListHandle
+    rule_node_field: RuleField
+    group_field: RuleField
+    value_field: RuleField
+    priority: dale.Priority
+
+
+@dataclass(frozen=True)
+class _Walk:
+    ids: dale.Column
+    inheritance: Inheritance
+    holder_of: pl.Series
+    groups_by_holder: pl.Series
+
+
+def _find(values: dale.Column, distinct: dale.Column) -> pl.Series:
+    return dale.match_rows([values], [distinct], "left")["right"]
+
+
+def _tree(ids: dale.Column, parent: dale.Column, ruled: dale.Column) -> tuple[pl.Series, pl.Series]:
+    """Each node's parent and each rule's node. After the nodes come parents that are none, then one root."""
+    parents, rule_nodes = _find(parent, ids), _find(ruled, ids)
+    count = len(parents)
+    orphans = (parents.is_null() & parent.values.is_not_null()).arg_true()
+    if len(orphans):
+        outside = parent.take(orphans)
+        first = dale.first_rows([outside])
+        distinct = first.unique()
+        parents = parents.scatter(orphans, first + count)
+        rule_nodes = rule_nodes.fill_null(distinct.gather(_find(ruled, outside.take(distinct))) + count)
+    root = count + len(orphans)
+    parents = parents.extend_constant(None, len(orphans) + 1).fill_null(root).rechunk()
+    ends = roots(parents)
+    if (ends != root).any():
+        looping = numbered(count).is_in(ends.implode())
+        parent.reject(looping, "leads back to its own node. Correct or clear it.", dale.GraphCycleError)
+    return parents, rule_nodes
+
+
+@dale.once_per_step
+def _walk(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> _Walk:
+    nodes, rules = registry.data(params.nodes_index_handle), registry.data(params.rules_handle)
+    if nodes.holds == "records":
+        dale.require_unique(nodes.columns(nodes.key_fields), "A node has one parent: keep one row for each.")
+    ranks = dale.priority_ranks(rules.column(params.value_field), params.priority)
+    groups = dale.first_rows([rules.column(params.group_field)])
+    ids = nodes.key()
+    parents, rule_nodes = _tree(ids, nodes.column(params.parent_field), rules.column(params.rule_node_field))
+    placed = pl.DataFrame({"node": rule_nodes, "group": groups, "rank": ranks}).with_row_index("row")
+    inheritance = Inheritance.of(parents, placed.drop_nulls("node"))
+    counts = inheritance.total_by_holder(pl.ones(rules.height, pl.Int64, eager=True))
+    return _Walk(ids, inheritance, inheritance.holder_of.head(nodes.height), counts)
+
+
+def _estimate(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> dale.CostEstimate:
+    walk, rules = _walk(registry, params), registry.data(params.rules_handle)
+    group, value = (
+        dale.cell_bytes(c.values) for c in rules.columns([params.group_field, params.value_field])
+    )
+    counts = walk.groups_by_holder.gather(walk.holder_of)
+    rule_bytes = walk.inheritance.total_by_holder(group + (value.max() or 0)).gather(walk.holder_of)
+    size = (counts * dale.cell_bytes(walk.ids.values) + rule_bytes).cast(pl.Float64).sum()
+    return dale.CostEstimate(int(counts.sum()), int(size))
+
+
+@dale.primitive(
+    "graph_walk_resolve",
+    GraphWalkResolveParams,
+    cost_estimator=_estimate,
+    creates_handle=True,
+    keywords="inherit hierarchy tree org chart manager ancestor parent folder permissions access policy effective",
+    example=dale.Example(
+        data={
+            "org": {"ana": {"manager": None}, "bo": {"manager": "ana"}},
+            "rules": [
+                {"who": "ana", "system": "wiki", "effect": "allow"},
+                {"who": "bo", "system": "wiki", "effect": "deny"},
+            ],
+        },
+        params={
+            "nodes_index_handle": "org",
+            "parent_field": "manager",
+            "rules_handle": "rules",
+            "rule_node_field": "who",
+            "group_field": "system",
+            "value_field": "effect",
+            "priority": ["deny", "allow"],
+        },
+        gives=[
+            {"node_id": "ana", "system": "wiki", "effect": "allow"},
+            {"node_id": "bo", "system": "wiki", "effect": "deny"},
+        ],
+    ),
+)
+def graph_walk_resolve(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> dale.Table:
+    """Pass rules down a hierarchy: {node_id, group, winning value} for each node and group with a rule on or above it.
+
+    The value earliest in `priority` wins, however far up it is set; a value that is not listed is an error.
+    A parent that is no node ends the chain: its rules apply below it, but it gets no rows of its own.
+    A loop is `GRAPH_CYCLE`. Nodes keep their order, and groups come in order of first appearance in the rules.
+    """
+    walk, rules = _walk(registry, params), registry.data(params.rules_handle)
+    counts = walk.groups_by_holder.cast(pl.UInt32)
+    ends = counts.cum_sum()
+    pairs = ranges((ends - counts).gather(walk.holder_of), ends.gather(walk.holder_of))
+    nodes = dale.list_items(numbered(len(walk.holder_of)).repeat_by(counts.gather(walk.holder_of)))
+    winners = walk.inheritance.winners().gather(pairs)
+    ruled = [column.take(winners) for column in rules.columns([params.group_field, params.value_field])]
+    table = dale.Table.of([walk.ids.named("node_id").take(nodes), *ruled])
+    if rules.height and not table.height:
+        return table.warn(f"No value of {dale.quote(params.rule_node_field)} is a node.")
+    return table
