@@ -3,14 +3,21 @@
 Rows are counted from 0. A missing key forms a group of its own, but never matches.
 """
 
+import random
 from collections.abc import Iterable, Sequence
-from typing import Literal
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal, Self
 
 import polars as pl
 
 from dale.data.column import Column
 from dale.data.compare import comparable
+from dale.data.types import list_items, make_lists, missing
 from dale.errors import DuplicateKeyError, quote
+
+# Hashes only propose matches, so no result depends on the seed, and no file can be made to collide.
+_SEED = random.SystemRandom().getrandbits(63)
 
 
 def key_frame(columns: Sequence[Column]) -> pl.DataFrame:
@@ -21,23 +28,21 @@ def key_frame(columns: Sequence[Column]) -> pl.DataFrame:
 def count_keys(columns: Sequence[Column]) -> int:
     """The number of distinct keys."""
     keys = key_frame(columns)
-    return keys.n_unique() if keys.height else 0
+    return keys.height if _surely_distinct(keys) else keys.n_unique()
 
 
 def first_rows(columns: Sequence[Column]) -> pl.Series:
     """For each row, the first row with the same key: a group label that sorts by first appearance."""
     keys = key_frame(columns)
+    if _surely_distinct(keys):
+        return _row_numbers(keys.height)
     return keys.with_row_index("row").select(pl.col("row").first().over(keys.columns)).to_series().alias("")
 
 
 def require_unique(columns: Sequence[Column], repair: str) -> None:
     """Raise `DUPLICATE_KEY`, with the rows and `repair`, if a key is repeated."""
-    keys = key_frame(columns)
-    # Distinct hashes prove distinct keys, at a fraction of the cost of comparing text.
-    if keys.is_empty() or keys.hash_rows().n_unique() == keys.height:
-        return
     first = first_rows(columns)
-    repeats = (first != pl.int_range(len(first), eager=True)).arg_true()
+    repeats = (first != _row_numbers(len(first))).arg_true()
     if len(repeats):
         row = repeats[0]
         names = ", ".join(quote(column.name) for column in columns[:4])
@@ -55,6 +60,61 @@ def aligned_keys(left: Sequence[Column], right: Sequence[Column]) -> tuple[pl.Da
     return _named(a for a, _ in pairs), _named(b for _, b in pairs)
 
 
+@dataclass(frozen=True, eq=False)
+class Matches:
+    """Which right rows each left row matches, held so that the pairs can be priced before any is built.
+
+    Attributes:
+        group: For each left row, its group of right rows; missing if it has none.
+        members: Each group's right rows. If `None`, no right key repeats, and a group is its row's number.
+    """
+
+    group: pl.Series
+    members: pl.Series | None = None
+
+    @classmethod
+    def on(
+        cls,
+        left: Sequence[Column],
+        right: Sequence[Column],
+        *,
+        missing_matches: bool = False,
+        right_unique: bool = False,
+    ) -> Self:
+        """Match rows with equal keys. `right_unique` promises that no right key repeats, to save the check."""
+        a, b = aligned_keys(left, right)
+        # Distinct keys can become equal on the way to another type, as two spellings of one time do.
+        promised = right_unique and b.dtypes == [column.values.dtype for column in right]
+        if promised or _surely_distinct(b):
+            return cls(_find(a, b, missing_matches))
+        groups = b.with_row_index("rows").group_by(b.columns).agg("rows")
+        return cls(_find(a, groups.drop("rows"), missing_matches), groups["rows"].alias("").rechunk())
+
+    @cached_property
+    def counts(self) -> pl.Series:
+        """For each left row, the number of its matches."""
+        if self.members is None:
+            return self.group.is_not_null().cast(pl.Int64)
+        return self.members.list.len().cast(pl.Int64).gather(self.group).fill_null(0)
+
+    def totals(self, weights: pl.Series) -> pl.Series:
+        """For each left row, the sum of its matches' `weights`."""
+        weights = weights.alias("").rechunk()
+        if self.members is not None:
+            sizes = self.members.list.len()
+            weights = make_lists(weights.gather(list_items(self.members)), sizes).list.sum()
+        return weights.gather(self.group).fill_null(0).alias("")
+
+    def pairs(self, keep_unmatched: bool = False) -> tuple[pl.Series, pl.Series]:
+        """The left and the right row of each pair, in that order. An unmatched row has a missing partner."""
+        pairs = pl.DataFrame({"left": _row_numbers(len(self.group)), "right": self.group})
+        if not keep_unmatched:
+            pairs = pairs.drop_nulls("right")
+        if self.members is not None:
+            pairs = pairs.with_columns(right=self.members.gather(pairs["right"])).explode("right")
+        return pairs["left"].alias(""), pairs["right"].alias("")
+
+
 def match_rows(
     left: Sequence[Column],
     right: Sequence[Column],
@@ -67,30 +127,50 @@ def match_rows(
     An unmatched row has a missing partner; with `full`, unmatched right rows come last.
     Where keys can repeat on both sides, price the result with `match_counts` first.
     """
-    a, b = aligned_keys(left, right)
-    joined = a.with_row_index("left").join(
-        b.with_row_index("right"),
-        on=a.columns,
-        how=how,
-        nulls_equal=missing_matches,
-        maintain_order="left_right",
-    )
-    return joined.select("left", "right")
+    lefts, rights = Matches.on(left, right, missing_matches=missing_matches).pairs(how != "inner")
+    pairs = pl.DataFrame({"left": lefts, "right": rights})
+    if how != "full":
+        return pairs
+    alone = pl.repeat(True, len(right[0].values), eager=True).scatter(rights.drop_nulls(), False).arg_true()
+    return pl.concat([pairs, pl.DataFrame({"left": missing(len(alone), pl.UInt32()), "right": alone})])
 
 
 def match_counts(
     left: Sequence[Column], right: Sequence[Column], weights: pl.Series | None = None
 ) -> pl.DataFrame:
     """For each left row, the `count` of right rows that match it and the sum of their `weight`."""
-    a, b = aligned_keys(left, right)
-    totals = (
-        b.with_columns(weight=pl.lit(0, pl.Int64) if weights is None else weights)
-        .group_by(a.columns)
-        .agg(pl.len().cast(pl.Int64).alias("count"), pl.col("weight").sum())
-    )
-    return (
-        a.join(totals, on=a.columns, how="left", maintain_order="left").select("count", "weight").fill_null(0)
-    )
+    matches = Matches.on(left, right)
+    weight = matches.counts * 0 if weights is None else matches.totals(weights)
+    return pl.DataFrame({"count": matches.counts, "weight": weight})
+
+
+def _find(wanted: pl.DataFrame, distinct: pl.DataFrame, missing_matches: bool) -> pl.Series:
+    """For each key in `wanted`, its row in `distinct`, or missing."""
+    # Joining hashes in any order, and checking each hit, is several times faster than an ordered join.
+    left = _hashes(wanted).to_frame("hash").with_row_index("left").lazy()
+    right = _hashes(distinct).to_frame("hash").with_row_index("right").lazy()
+    hits = left.join(right, on="hash").select("left", "right").collect().rechunk()
+    equal = pl.Series.eq_missing if missing_matches else pl.Series.eq
+    for a, b in zip(wanted, distinct, strict=True):
+        hits = hits.filter(equal(a.rechunk().gather(hits["left"]), b.rechunk().gather(hits["right"])))
+    return missing(wanted.height, pl.UInt32()).scatter(hits["left"], hits["right"])
+
+
+def _surely_distinct(keys: pl.DataFrame) -> bool:
+    """Distinct hashes prove distinct keys, at a fraction of the cost of comparing text."""
+    if keys.height < 2:
+        return True
+    hashes = _hashes(keys)
+    rough_count = int(hashes.approx_n_unique() or 0)  # type: ignore[arg-type]
+    return rough_count > 0.9 * keys.height and hashes.n_unique() == keys.height
+
+
+def _hashes(keys: pl.DataFrame) -> pl.Series:
+    return keys.hash_rows(_SEED)
+
+
+def _row_numbers(count: int) -> pl.Series:
+    return pl.int_range(count, dtype=pl.UInt32, eager=True).alias("")
 
 
 def _named(keys: Iterable[pl.Series]) -> pl.DataFrame:
