@@ -29,8 +29,13 @@ def to_text(series: pl.Series) -> pl.Series:
     return text
 
 
-def to_json_text(series: pl.Series) -> pl.Series:
-    """Each cell as JSON. Use `frame.to_struct()` to get a JSON object for each row."""
+def to_json_text(series: pl.Series | pl.DataFrame) -> pl.Series:
+    """Each cell as JSON, or each row of a frame as a JSON object."""
+    if isinstance(series, pl.DataFrame):
+        if not series.width:
+            return pl.repeat("{}", series.height, eager=True).alias("")
+        rows = series.to_struct()
+        return _joined_parts(rows, "record") if kind_of(rows.dtype) == "tuple" else to_json_text(rows)
     series = series.alias("")
     kind = kind_of(series.dtype)
     if kind in _TEMPORAL:

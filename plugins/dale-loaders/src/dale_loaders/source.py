@@ -61,6 +61,13 @@ def read_text(registry: dale.DataRegistry, file: str, encoding: str | None = Non
     return Source(data.removeprefix(codecs.BOM_UTF8), notes)
 
 
+def require_content(file: str, source: Source) -> Source:
+    """`source`, unless it holds nothing but white space."""
+    if not source.data or source.data.isspace():
+        raise load_error(file, "is empty. Check that whatever made it finished.")
+    return source
+
+
 def load_error(file: str, problem: str, line: int | None = None, **found: object) -> dale.LoadError:
     """The error "File 'x' `problem`", or "File 'x', line 3 `problem`". A cell value goes in `found`."""
     if line is None:

@@ -1,3 +1,6 @@
-import dale
+"""Writing handles to files."""
 
-PRIMITIVES: list[dale.Primitive] = []
+import dale
+from dale_loaders.exports.export import export_handle
+
+PRIMITIVES: list[dale.Primitive] = [export_handle]

@@ -1,3 +1,10 @@
-import dale
+"""Reading files whose values carry their own types, or have none, and flattening what is nested."""
 
-PRIMITIVES: list[dale.Primitive] = []
+import dale
+from dale_loaders.records.flatten import flatten_json
+from dale_loaders.records.json_file import load_json
+from dale_loaders.records.json_lines import load_jsonl
+from dale_loaders.records.lines import load_lines
+from dale_loaders.records.parquet import load_parquet
+
+PRIMITIVES: list[dale.Primitive] = [load_json, load_jsonl, load_parquet, load_lines, flatten_json]

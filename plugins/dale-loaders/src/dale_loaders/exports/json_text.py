@@ -1,0 +1,63 @@
+"""Writing JSON and JSON Lines."""
+
+from collections.abc import Iterator
+from typing import IO
+
+import polars as pl
+
+import dale
+
+_BATCH_ROWS = 100_000
+
+
+def write_jsonl(table: dale.Table, file: IO[bytes]) -> None:
+    """Write a line for each row."""
+    for items in _items(table):
+        file.write(_joined(items + "\n", ""))
+
+
+def write_json(table: dale.Table, file: IO[bytes]) -> None:
+    """Write an object for a dict whose keys JSON can spell, and otherwise an array of the rows."""
+    as_object = _has_text_keys(table)
+    file.write(b"{" if as_object else b"[")
+    lead = b"\n"
+    for items in _members(table) if as_object else _items(table):
+        file.write(lead)
+        file.write(_joined(items, ",\n"))
+        lead = b",\n"
+    file.write((b"\n" if table.height else b"") + (b"}\n" if as_object else b"]\n"))
+
+
+def _has_text_keys(table: dale.Table) -> bool:
+    if len(table.key_fields) != 1:
+        return False
+    key = table.key()
+    return key.kind in ("str", "null") and not key.values.has_nulls()
+
+
+def _items(table: dale.Table) -> Iterator[pl.Series]:
+    bare = table.holds == "value" and table.kind != "dict"
+    for start in range(0, table.height, _BATCH_ROWS):
+        rows = table.frame.slice(start, _BATCH_ROWS)
+        yield dale.to_json_text(rows.to_series() if bare else rows)
+
+
+def _members(table: dale.Table) -> Iterator[pl.Series]:
+    if not table.height:
+        return
+    if table.holds == "value":
+        values = dale.to_json_text(table.column(table.value_fields[0]).values)
+    else:
+        shown = table.columns(table.names if table.keys_in_records else table.value_fields)
+        values = dale.to_json_text(dale.Table.of(shown, table.height).frame)
+    keys = table.key().values
+    if table.holds == "records":
+        groups = pl.DataFrame({"key": keys, "value": values}).group_by("key", maintain_order=True)
+        keys, values = groups.agg(pl.col("value").str.join(",")).get_columns()
+        values = "[" + values + "]"
+    yield dale.to_json_text(keys) + ":" + values
+
+
+def _joined(items: pl.Series, separator: str) -> bytes:
+    text: bytes = items.str.join(separator).cast(pl.Binary).item()
+    return text

@@ -1,0 +1,58 @@
+"""A table from values that are parsed a batch at a time, so that few are alive as Python objects."""
+
+from collections.abc import Callable, Iterator
+from itertools import chain, repeat
+from typing import Any
+
+import polars as pl
+
+import dale
+
+BATCH_BYTES = 1 << 20
+
+
+def table_of(
+    registry: dale.DataRegistry, file: str, batches: Callable[[], Iterator[list[Any]]]
+) -> dale.Table:
+    """The same table as from all the values at once. Where batches disagree, they are parsed again."""
+    frames: list[pl.DataFrame] = []
+    dtypes: dict[str, set[pl.DataType]] = {}
+    held = height = 0
+    for table in map(dale.to_table, filter(None, batches())):
+        if table.holds != "record":
+            return dale.to_table(list(chain.from_iterable(batches())))
+        frames.append(table.frame)
+        for name, dtype in table.frame.schema.items():
+            dtypes.setdefault(name, set()).add(dtype)
+        if len(dtypes) > dale.MAX_FIELDS:
+            raise dale.RegistryLimitError(f"A handle may have at most {dale.MAX_FIELDS:,} fields.")
+        held, height = held + table.nbytes, height + table.height
+        # A field takes room in every row, also in those that lack it.
+        registry.require_room(max(held, height * len(dtypes)), f"File {dale.quote(file)}, once parsed,")
+    if len(frames) == 1:
+        return dale.Table(frames[0])
+    typed = {name: found - {pl.Null()} or found for name, found in dtypes.items()}
+    widths = sum(max(map(dale.cell_width, found)) for found in typed.values())
+    registry.require_room(height * widths, f"File {dale.quote(file)}, once parsed,")
+    retyped = _whole_fields([name for name, found in typed.items() if len(found) > 1], batches)
+    columns = (
+        dale.Column(name, retyped[name] if name in retyped else _stacked(frames, name, *found))
+        for name, found in typed.items()
+    )
+    return dale.Table.of(columns, height)
+
+
+def _whole_fields(names: list[str], batches: Callable[[], Iterator[list[Any]]]) -> dict[str, pl.Series]:
+    cells: dict[str, list[Any]] = {name: [] for name in names}
+    for batch in batches() if names else ():
+        for name in names:
+            cells[name] += map(dict.get, batch, repeat(name))
+    return {name: dale.to_series(cells.pop(name)) for name in names}
+
+
+def _stacked(frames: list[pl.DataFrame], name: str, dtype: pl.DataType) -> pl.Series:
+    parts = []
+    for frame in frames:
+        part = frame.get_column(name, default=None)
+        parts.append(dale.missing(frame.height, dtype) if part is None or part.dtype == pl.Null else part)
+    return pl.concat([part.alias("") for part in parts], rechunk=True)

@@ -1,0 +1,82 @@
+"""Stepping down into nested values, while remembering the row that each came from."""
+
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any
+
+import polars as pl
+
+import dale
+
+
+@dataclass(frozen=True)
+class Level:
+    """The elements of the arrays in `holder`, and how many of them each of its cells gave."""
+
+    holder: dale.Column
+    elements: dale.Column
+    counts: pl.Series
+    has_arrays: bool
+
+    @property
+    def parents(self) -> pl.Series:
+        """For each element, its row in `holder`."""
+        rows = pl.int_range(len(self.counts), dtype=pl.UInt32, eager=True)
+        return dale.list_items(rows.repeat_by(self.counts))
+
+
+def unpack(column: dale.Column) -> Level:
+    """An array gives its items, a missing value nothing, and any other value itself."""
+    values = column.values
+    if column.kind == "list":
+        arrays = True
+        elements, counts = dale.list_items(values), values.list.len().fill_null(0)
+    elif column.kind in ("mixed", "tuple"):
+        cells = dale.to_values(values)
+        arrays = any(isinstance(cell, list | tuple) for cell in cells)
+        groups = list(map(_items, cells))
+        elements = dale.to_series(list(chain.from_iterable(groups)))
+        counts = pl.Series(list(map(len, groups)), dtype=pl.Int64)
+    else:
+        arrays, elements, counts = False, values.drop_nulls(), values.is_not_null()
+    return Level(column, dale.Column(column.name, elements), counts.cast(pl.Int64), arrays)
+
+
+def _items(cell: Any) -> Any:
+    if isinstance(cell, list | tuple):
+        return cell
+    return () if cell is None or cell == {} else (cell,)
+
+
+def inside(column: dale.Column, name: str) -> dale.Column:
+    """The field `name` of a column's records, or `FIELD_NOT_FOUND`."""
+    if column.values.is_empty() and column.kind != "record":
+        return dale.Column(f"{column.name}.{name}", dale.missing(0))
+    return dale.Table.of([column]).column(f"{column.name}.{name}")
+
+
+def object_members(table: dale.Table, names: list[str]) -> dale.Table | None:
+    """A loaded object as one row, with a field for each of `names`; `None` if the first is no key."""
+    if len(table.key_fields) != 1 or table.key().kind != "str":
+        return None
+    keys = table.key().values
+    members = {}
+    for name in names:
+        parts = name.split(".", 32)
+        for key in (".".join(parts[:length]) for length in range(1, len(parts) + 1)):
+            if key not in members and (rows := keys.eq_missing(key)).any():
+                members[key] = dale.Column(key, _member(table.take(rows)))
+        if not members:
+            return None
+    return dale.Table.of(members.values())
+
+
+def _member(entry: dale.Table) -> pl.Series:
+    columns = entry.columns(entry.names if entry.keys_in_records else entry.value_fields)
+    if entry.holds == "value":
+        return entry.column(entry.value_fields[0]).values
+    # The entries of a dict share their fields, so this one has blanks for those of the others.
+    records = dale.Table.of(
+        [column for column in columns if not column.is_blank] or columns
+    ).frame.to_struct()
+    return records if entry.holds == "record" else records.implode()

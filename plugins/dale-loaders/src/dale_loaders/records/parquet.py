@@ -1,0 +1,68 @@
+"""Reading Parquet."""
+
+import io
+import json
+from pathlib import Path
+
+import polars as pl
+
+import dale
+from dale_loaders.records.parquet_footer import decompressed_size
+from dale_loaders.source import load_error, read_bytes, require_content
+
+# The entry in a file's metadata that lists the fields with mixed values, which Parquet has no type for.
+MIXED_FIELDS = "dale.mixed"
+
+
+class LoadParquetParams(dale.NewHandleParams):
+    file: dale.InputFile
+
+
+def _write_example(path: Path) -> None:
+    pl.DataFrame({"sku": ["A7", "B2"], "stock": [3, 0]}).write_parquet(path)
+
+
+@dale.primitive(
+    "load_parquet",
+    LoadParquetParams,
+    bounded_by_input=True,
+    creates_handle=True,
+    reads=(".parquet", ".parquet.gz", ".pq"),
+    keywords="read open import columnar arrow warehouse extract",
+    example=dale.Example(
+        files={"stock.parquet": _write_example},
+        params={"file": "stock"},
+        gives=[{"sku": "A7", "stock": 3}, {"sku": "B2", "stock": 0}],
+    ),
+)
+def load_parquet(registry: dale.DataRegistry, params: LoadParquetParams) -> dale.Table:
+    """Read Parquet, with its own types.
+
+    Numbers widen to 64 bits, categories become text, NaN becomes missing, and raw bytes are `mixed`.
+    """
+    source = require_content(params.file, read_bytes(registry, params.file))
+    if not source.data.startswith(b"PAR1"):
+        raise load_error(params.file, "is not Parquet, or is encrypted. Use the loader for its real format.")
+    try:
+        size = decompressed_size(source.data)
+        registry.require_room(size, f"File {dale.quote(params.file)}, once decompressed,")
+        frame = pl.read_parquet(io.BytesIO(source.data))
+        mixed = set(json.loads(pl.read_parquet_metadata(io.BytesIO(source.data)).get(MIXED_FIELDS, "[]")))
+    except (ValueError, TypeError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        raise load_error(params.file, "is Parquet, but damaged or cut short. Fetch it again.") from None
+    columns = (dale.Column(values.name, _restored(values, values.name in mixed)) for values in frame)
+    return dale.Table.of(columns, frame.height, notes=source.notes)
+
+
+def _restored(values: pl.Series, mixed: bool) -> pl.Series:
+    values = values.alias("v")
+    if mixed:
+        cells = values.cast(dale.MIXED) if values.dtype == pl.String else values
+        try:
+            dale.to_values(cells)
+        except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
+            # Another program changed the field and kept the metadata, so it is what it appears to be.
+            mixed = False
+        else:
+            values = cells
+    return dale.normalise(values.to_frame(), foreign=not mixed).to_series()
