@@ -3,18 +3,14 @@
 import os
 import sys
 from collections.abc import Callable
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
-from dale.cli.ask import ask
-from dale.cli.plugins import plugins
-from dale.cli.primitives import primitives
-from dale.cli.run import run
+from dale.cli.built_in import BUILT_IN
 from dale.cli.terminal import say
 from dale.errors import CostGateError, DaleError, PolicyError
-
-_BUILT_IN: list[Callable[..., None]] = [ask, run, primitives, plugins]
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -47,29 +43,44 @@ def _build_app(wanted: str) -> typer.Typer:
         no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
     )
     app.callback()(_options)
-    commands = {_name(command): command for command in _BUILT_IN}
-    if wanted not in commands:
-        from dale.plugins.discovery import load_plugins
-        from dale.plugins.policy import read_policy
-
-        for plugin in load_plugins(read_policy()):
-            for command in plugin.commands():
-                commands.setdefault(_name(command), command)
-    for name, command in commands.items():
-        if name == wanted or wanted not in commands:
-            app.command(name)(command)
+    # Only the command that is wanted is imported and built. Help and a mistyped name need them all.
+    added = {} if wanted in (*BUILT_IN, "--version") else _plugin_commands(wanted)
+    known = wanted in (*BUILT_IN, *added)
+    for name in (*BUILT_IN, *added):
+        if name == wanted or not known:
+            command = added.get(name) or getattr(import_module(f"dale.cli.{name}"), name)
+            if isinstance(command, typer.Typer):
+                app.add_typer(command, name=name)
+            else:
+                app.command(name)(command)
     return app
 
 
-def _name(command: Callable[..., None]) -> str:
-    return command.__name__.replace("_", "-")
+def _plugin_commands(wanted: str) -> dict[str, Callable[..., None]]:
+    from dale.plugins.commands import claim_commands
+    from dale.plugins.discovery import load_plugins
+    from dale.plugins.plugin import warn_once
+    from dale.plugins.policy import read_policy
+
+    policy = read_policy()
+    claims = claim_commands(load_plugins(policy), policy)
+    if wanted not in claims.by_name:
+        for clash in claims.clashes().values():
+            warn_once(clash)
+        return {name: command.function for name, command in claims.settled().items()}
+    if policy.path:
+        from dale.catalog import default_catalog
+
+        # A policy that cannot be obeyed stops the command before it starts, not at its first step.
+        default_catalog()
+    return {wanted: claims.winner(wanted).function}
 
 
 def _version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from dale.plugins.installed import CORE, core_version
 
-        print("dale-core", version("dale-core"))
+        print(CORE, core_version())
         raise typer.Exit
 
 

@@ -2,17 +2,44 @@
 
 from dale.cli.options import AsJson
 from dale.cli.terminal import print_json, print_table
+from dale.plugins.commands import claim_commands
+from dale.plugins.inventory import contents
+from dale.plugins.plugin import warn_once
 
 
 def plugins(as_json: AsJson = False) -> None:
-    """List the installed plugins."""
+    """List the installed plugins, what each adds, and any faults."""
     from dale.catalog import default_catalog
 
-    listed = [
-        {"distribution": p.distribution, "version": p.version, "primitives": [s.name for s in p.primitives()]}
-        for p in default_catalog().plugins
-    ]
+    catalog = default_catalog()
+    listed = []
+    for plugin in catalog.plugins:
+        held = contents(plugin)
+        listed.append(
+            {
+                "distribution": plugin.distribution,
+                "version": plugin.version,
+                "status": plugin.status,
+                "fault": plugin.fault,
+                "locked": plugin.pin is not None,
+                **held,
+                "primitives": list(held["primitives"]),
+            }
+        )
+    for clash in claim_commands(catalog.plugins, catalog.policy).clashes().values():
+        warn_once(clash)
     if as_json:
         print_json(listed)
-    else:
-        print_table(["plugin", "version"], [(str(p["distribution"]), str(p["version"])) for p in listed])
+        return
+    rows = [
+        (
+            each["distribution"],
+            each["version"],
+            str(len(each["primitives"])),
+            ", ".join(each["commands"]),
+            ", ".join(hook for hook in each["hooks"] if hook.endswith("_call")),
+            f"broken: {each['fault']}" if each["fault"] else each["status"] + ", locked" * each["locked"],
+        )
+        for each in listed
+    ]
+    print_table(["plugin", "version", "primitives", "commands", "call hooks", "status"], rows, ["primitives"])

@@ -6,8 +6,9 @@ from typing import Any
 
 from dale.calls import Call, parse_call
 from dale.catalog import Catalog
-from dale.errors import DaleError, InvalidPlanError, PrimitiveNotFoundError, clip, quote
+from dale.errors import DaleError, clip
 from dale.plans.plan import Plan
+from dale.plans.requirements import check_requirements
 from dale.registry import DataRegistry, check_handle_name, unknown_handle
 from dale.steps import split_step
 
@@ -26,7 +27,7 @@ def at_step(number: int, step: Any) -> Iterator[None]:
 
 def parse_steps(plan: Plan, catalog: Catalog) -> list[Call]:
     """Check that the plan's families are installed, and that each step's parameters are valid."""
-    _check_requirements(plan, catalog)
+    check_requirements(plan, catalog)
     calls = []
     for number, step in enumerate(plan.steps, 1):
         with at_step(number, step):
@@ -52,27 +53,3 @@ def check_wiring(plan: Plan, calls: list[Call], registry: DataRegistry, loaded: 
             if call.new_handle is not None:
                 check_handle_name(call.new_handle, live)
                 live[call.new_handle] = None
-
-
-def _check_requirements(plan: Plan, catalog: Catalog) -> None:
-    if not plan.requires:
-        return
-    # Imported here: a plan that requires nothing should not wait for it.
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet
-    from packaging.utils import canonicalize_name
-
-    installed = {canonicalize_name(plugin.distribution): plugin.version for plugin in catalog.plugins}
-    for distribution, versions in plan.requires.items():
-        version = installed.get(canonicalize_name(distribution))
-        try:
-            if version is not None and SpecifierSet(versions).contains(version, prereleases=True):
-                continue
-        except InvalidSpecifier:
-            raise InvalidPlanError(
-                f"{quote(versions)} in 'requires' is not a version range like '>=0.1'."
-            ) from None
-        state = "is not installed" if version is None else f"is installed at {version}"
-        raise PrimitiveNotFoundError(
-            f"The plan needs {quote(distribution)}, which {state}. "
-            f"Install it: pip install {quote(distribution + versions)}"
-        )

@@ -1,6 +1,6 @@
 """Who gets a primitive's name, a command's or a file suffix when several plugins claim it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Generic, Protocol, TypeVar
 
 from dale.errors import PolicyError, quote, suggest
@@ -21,7 +21,7 @@ C = TypeVar("C", bound=Claim)
 
 
 class Claims(Generic[C]):
-    """Names of one `kind`, as in `[prefer.KIND]`. A contested name goes to the policy's choice or to nobody."""
+    """Names of one `kind`, as in `[prefer.KIND]`. A contested one goes to the policy's choice or nobody."""
 
     def __init__(self, kind: str, claims: Iterable[tuple[str, C]], policy: Policy) -> None:
         self._kind = kind
@@ -55,10 +55,12 @@ class Claims(Generic[C]):
 
 def check_preferences(policy: Policy, kind: str, offered: Iterable[tuple[str, Claim]]) -> None:
     """Raise if the policy gives a name to a plugin that does not claim it, as a misspelling would."""
-    names: Mapping[tuple[str, str], None] = {(name, claim.distribution): None for name, claim in offered}
+    if not policy.preferred:
+        return
+    names = {(name, claim.distribution) for name, claim in offered}
     for (of_kind, name), distribution in policy.preferred.items():
         if of_kind == kind and (name, distribution) not in names:
-            its_own = [other for other, owner in names if owner == distribution]
+            its_own = sorted(other for other, owner in names if owner == distribution)
             raise policy.error(
                 f"[prefer.{kind}] gives {quote(name)} to {distribution}, which does not claim it. "
                 f"{suggest(name, its_own)}"

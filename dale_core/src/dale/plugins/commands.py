@@ -1,10 +1,11 @@
 """The commands that plugins add to `dale`."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 import typer
 
+from dale.cli.built_in import BUILT_IN
 from dale.errors import quote
 from dale.plugins.claims import Claims, check_preferences
 from dale.plugins.plugin import Plugin, warn_once
@@ -27,7 +28,7 @@ def command_name(function: Callable[..., None]) -> str:
 
 
 def commands_of(plugin: Plugin) -> list[Command]:
-    """A plugin's commands. One that Typer cannot build would spoil `dale --help` for all, so it is a fault."""
+    """A plugin's commands. One that Typer cannot build is a fault, or it would spoil `dale --help`."""
     commands = []
     for function in plugin.commands():
         name = command_name(function)
@@ -39,11 +40,11 @@ def commands_of(plugin: Plugin) -> list[Command]:
     return commands
 
 
-def claim_commands(plugins: Iterable[Plugin], policy: Policy, built_in: Collection[str]) -> Claims[Command]:
+def claim_commands(plugins: Iterable[Plugin], policy: Policy) -> Claims[Command]:
     """All the plugins' commands, but for any that would replace one of DALE's own."""
     offered = []
     for command in (command for plugin in plugins for command in commands_of(plugin)):
-        if command.name in built_in:
+        if command.name in BUILT_IN:
             warn_once(f"{command.owner} claims the command {quote(command.name)}, which stays DALE's own.")
         else:
             offered.append((command.name, command))

@@ -18,11 +18,15 @@ _OUTSIDE = ("..", "", "bin", "Scripts")
 
 def file_digests(installed: Installed) -> dict[str, str]:
     """The SHA-256 of each file that the plugin installed, and of any other now inside its packages."""
-    recorded = [] if _is_editable(installed) else list(_recorded(installed))
-    site = Path(str(installed.source.locate_file("")))
+    site, recorded = Path(str(installed.source.locate_file(""))), list(_recorded(installed))
+    modules = {entry.module for entry in installed.entry_points}
+    if _is_editable(installed):
+        # Its recorded files only point to the source, by a path that differs between machines.
+        modules.update(_editable_modules(installed, [site / name for name in recorded]))
+        recorded = []
     roots = {_root(name): site / _root(name) for name in _inside_packages(recorded)}
-    # What Python would import wins over what was installed: an editable's source, or a copy earlier on the path.
-    roots |= dict(filter(None, map(_importable, _modules(installed))))
+    # What Python would import counts most: an editable's source, or a copy earlier on the path.
+    roots |= dict(filter(None, map(_importable, sorted(modules))))
     files = {name: path for root, place in roots.items() for name, path in _walk(root, str(place))}
     files |= {name: str(site / name) for name in recorded if name not in files and (site / name).exists()}
     digests = {name: _digest(path) for name, path in files.items()}
@@ -56,11 +60,15 @@ def _root(marker: str) -> str:
     return marker.rpartition("/")[0]
 
 
-def _modules(installed: Installed) -> set[str]:
-    modules = {entry.module for entry in installed.entry_points}
-    if _is_editable(installed):
-        modules.update((installed.source.read_text("top_level.txt") or "").split())
-    return modules
+def _editable_modules(installed: Installed, pointers: list[Path]) -> Iterator[str]:
+    """The top-level modules that setuptools lists, or that lie in a source folder such as `src`."""
+    yield from (installed.source.read_text("top_level.txt") or "").split()
+    lines = [line for file in pointers if file.suffix == ".pth" for line in file.read_text().splitlines()]
+    for folder in (Path(line) for line in lines if Path(line).is_absolute()):
+        # A project's root also holds tests and tools, which are no part of the plugin.
+        if not any((folder / name).exists() for name in ("pyproject.toml", "setup.py")):
+            found = [*(file.parent for file in folder.glob("*/__init__.py")), *folder.glob("*.py")]
+            yield from (path.stem for path in found if path.stem.isidentifier())
 
 
 def _importable(module: str) -> tuple[str, Path] | None:

@@ -18,6 +18,21 @@ def canonical(name: str) -> str:
     return re.sub(r"[-_.]+", "-", name).lower()
 
 
+def is_name(name: str) -> bool:
+    """Whether a distribution could have this name."""
+    return re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name) is not None
+
+
+def is_range(versions: str) -> bool:
+    """Whether this is a version range, such as `>=0.1,<0.2` or `*`."""
+    try:
+        in_range("0", versions)
+    except ValueError:
+        return False
+    # `===` would accept any text at all.
+    return re.fullmatch(r"[\w.*+!<>=~, -]*", versions) is not None
+
+
 @cache
 def core_version() -> str:
     """The version of the authoring API."""

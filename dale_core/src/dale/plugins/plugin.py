@@ -103,7 +103,7 @@ class Plugin:
             raise PolicyError(
                 f"The policy lists {self.owner}, which is broken. Repair it, or take it out of [plugins].",
                 {"plugin": self.distribution},
-                found=_Words(self.fault),
+                found=self.fault,
             )
         warn_once(f"the plugin {self.owner} is broken: {self.fault}")
 
@@ -127,7 +127,9 @@ class Plugin:
 
     @cached_property
     def _manager(self) -> pluggy.PluginManager | None:
-        if not self.allowed or self.fault:
+        if self.fault:
+            self.fail(self.fault)
+        if self.fault or not self.allowed:
             return None
         if self.pin:
             # Checked again, since a long-lived process may get here hours after it started.
@@ -150,9 +152,7 @@ class Plugin:
 
         with self.guarded("dale_primitives"):
             specs = self._listed("dale_primitives", "primitive", lambda spec: isinstance(spec, Primitive))
-            for name, count in Counter(spec.name for spec in specs).items():
-                if count > 1:
-                    raise _Fault(f"dale_primitives gave {quote(name)} {count} times")
+            _check_primitives(specs)
             if self.pin:
                 self.pin.require_primitives(specs)
             return tuple(replace(s, distribution=self.distribution, version=self.version) for s in specs)
@@ -162,7 +162,7 @@ class Plugin:
     def _listed(self, hook: str, kind: str, fits: Callable[[Any], bool]) -> list[Any]:
         if hook not in self.hooks:
             return []
-        items = []
+        items: list[Any] = []
         for answer in self.call(hook) or [None]:
             if not isinstance(answer, Iterable) or isinstance(answer, str | bytes | Mapping):
                 raise _Fault(f"{hook} must return a list of {kind}s, not {type(answer).__name__}")
@@ -174,8 +174,15 @@ class Plugin:
         return items
 
 
-class _Words(Exception):
-    """Text for the host's copy of an error, which is shown as it is rather than quoted."""
+def _check_primitives(specs: list[Primitive]) -> None:
+    for name, count in Counter(spec.name for spec in specs).items():
+        if count > 1:
+            raise _Fault(f"dale_primitives gave {quote(name)} {count} times")
+    for spec in specs:
+        if not all(
+            suffix.startswith(".") and suffix == suffix.lower() for suffix in (*spec.reads, *spec.writes)
+        ):
+            raise _Fault(f"{quote(spec.name)} must list lower-case suffixes, as in reads=['.csv']")
 
 
 def _register(manager: pluggy.PluginManager, plugin: object, name: str) -> None:

@@ -8,7 +8,7 @@ from types import MappingProxyType
 from typing import Any
 
 from dale.errors import PolicyError, quote, suggest
-from dale.plugins.installed import canonical, in_range
+from dale.plugins.installed import canonical, is_range
 
 _CONTESTED = ("primitives", "commands", "suffixes")
 
@@ -95,17 +95,10 @@ def _plugins(value: Any) -> dict[str, str]:
     for name, versions in _table(value, "[plugins]").items():
         if canonical(name) in plugins:
             raise ValueError(f"[plugins] lists {quote(name)} twice.")
-        if not _is_range(versions):
+        if not (isinstance(versions, str) and is_range(versions)):
             raise ValueError(f'[plugins] must give {quote(name)} a range such as ">=1.0", "==1.2.3" or "*".')
         plugins[canonical(name)] = versions
     return plugins
-
-
-def _is_range(versions: Any) -> bool:
-    try:
-        return isinstance(versions, str) and in_range("0", versions) in (True, False)
-    except ValueError:
-        return False
 
 
 def _names(value: Any, key: str) -> frozenset[str]:
