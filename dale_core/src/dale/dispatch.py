@@ -47,27 +47,14 @@ def dispatch(
         spec = registry.catalog.get(name)
         with _blaming(spec.owner, name):
             call = _checked(registry, parse_call(spec, params))
-        start, existing = time.perf_counter(), set(registry.handle_names())
+        existing = set(registry.handle_names())
         try:
             with registry.files.transaction():
-                try:
-                    _ask_plugins(registry, "dale_before_call", call=call)
-                    output = _price_and_run(registry, call, approve)
-                except DaleError as error:
-                    outcome = Outcome(time.perf_counter() - start, error=error)
-                    _ask_plugins(registry, "dale_after_call", call=call, outcome=outcome)
-                    raise
-                _ask_plugins(
-                    registry,
-                    "dale_after_call",
-                    call=call,
-                    outcome=Outcome(time.perf_counter() - start, output),
-                )
+                return _watched_run(registry, call, approve)
         except BaseException:
             for handle in set(registry.handle_names()) - existing:
                 registry.release(handle)
             raise
-        return output
 
 
 def _count_call(registry: DataRegistry) -> None:
@@ -100,12 +87,34 @@ def _checked(registry: DataRegistry, call: Call) -> Call:
     return replace(call, inputs=tuple(map(registry.meta, named.handle_names)))
 
 
-def _ask_plugins(registry: DataRegistry, hook: str, **arguments: Any) -> None:
-    for plugin in registry.catalog.plugins:
-        with _blaming(f"{plugin.distribution} {plugin.version}", hook):
-            refusals = plugin.call(hook, **arguments)
-        if refusals and hook == "dale_before_call":
-            raise PolicyError(f"Refused by {plugin.distribution}: {clip(str(refusals[0]), 500)}")
+def _watched_run(registry: DataRegistry, call: Call, approve: Approve | None) -> PrimitiveOutput:
+    """Price and run the call, unless a plugin vetoes it, and tell the auditors how it ended."""
+    start = time.perf_counter()
+    try:
+        for plugin in registry.catalog.watchers("dale_before_call"):
+            with _blaming(plugin.owner, "dale_before_call"):
+                refusals = plugin.call("dale_before_call", call=call)
+            if refusals:
+                raise PolicyError(f"Refused by {plugin.distribution}: {clip(str(refusals[0]), 500)}")
+        output = _price_and_run(registry, call, approve)
+    except DaleError as error:
+        _audit(registry, call, Outcome(time.perf_counter() - start, error=error))
+        raise
+    if faults := _audit(registry, call, Outcome(time.perf_counter() - start, output)):
+        raise faults[0]
+    return output
+
+
+def _audit(registry: DataRegistry, call: Call, outcome: Outcome) -> list[DaleError]:
+    """Tell every auditor, even if one fails, and give their failures."""
+    faults = []
+    for plugin in registry.catalog.watchers("dale_after_call"):
+        try:
+            with _blaming(plugin.owner, "dale_after_call"):
+                plugin.call("dale_after_call", call=call, outcome=outcome)
+        except DaleError as fault:
+            faults.append(fault)
+    return faults
 
 
 def _price_and_run(registry: DataRegistry, call: Call, approve: Approve | None) -> PrimitiveOutput:

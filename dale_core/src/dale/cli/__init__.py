@@ -1,6 +1,6 @@
 """The command line, and the parts of it that a plugin's command can reuse. Importing it stays light."""
 
-from dale.cli.inputs import open_registry
+from dale.cli.inputs import open_registry, side_files
 from dale.cli.options import Files, KeepFormulas, LogFile, MaxBytes, MaxRows, Model, Outs, Private, Yes
 from dale.cli.terminal import approver, plain, print_answer, print_table, say, show_step
 
@@ -21,4 +21,5 @@ __all__ = [
     "print_table",
     "say",
     "show_step",
+    "side_files",
 ]

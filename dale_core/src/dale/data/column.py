@@ -9,7 +9,7 @@ from dale.data.from_python import to_series
 from dale.data.mixed import canonical, encode_mixed
 from dale.data.times import parse_iso
 from dale.data.to_python import to_values
-from dale.data.types import NESTED, NUMBERS, TIMES, contains_kind, kind_of, record_parts
+from dale.data.types import NESTED, NUMBERS, TIMES, contains_kind, gather, kind_of, record_parts
 from dale.errors import DaleError, TypeMismatchError, quote
 
 
@@ -57,7 +57,7 @@ class Column:
 
     def take(self, rows: pl.Series) -> "Column":
         """The cells at these row numbers; a missing number gives a missing cell."""
-        return Column(self.name, self.values.gather(rows), self.doubt)
+        return Column(self.name, gather(self.values, rows), self.doubt)
 
     def numbers(self) -> pl.Series:
         """The values as Int64 or Float64, or `TYPE_MISMATCH`."""

@@ -11,7 +11,7 @@ from dale.data.column import Column, Doubt
 from dale.data.keys import count_keys
 from dale.data.sizes import size_of
 from dale.data.to_python import to_records, to_values
-from dale.data.types import make_frame, make_tuples, missing, record_parts, type_name
+from dale.data.types import gather, make_frame, make_tuples, missing, record_parts, type_name
 from dale.errors import FieldCollisionError, FieldNotFoundError, TypeMismatchError, quote, suggest
 
 Kind = Literal["list", "dict", "set"]
@@ -121,7 +121,7 @@ class Table:
         if not self.frame.width:
             frame = pl.DataFrame(height=int(rows.sum()) if rows.dtype == pl.Boolean else len(rows))
         else:
-            frame = self.frame.filter(rows) if rows.dtype == pl.Boolean else self.frame[rows]
+            frame = self.frame.filter(rows) if rows.dtype == pl.Boolean else gather(self.frame, rows)
         return replace(self, frame=frame, notes=(), warnings=())
 
     def head(self, count: int) -> Self:

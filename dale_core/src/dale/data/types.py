@@ -1,10 +1,13 @@
 """The types that a field can have, and the Polars dtype behind each."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import polars as pl
 
 from dale.data.mixed import MIXED
+
+Rows = TypeVar("Rows", pl.Series, pl.DataFrame)
 
 MAX_FIELDS = 20_000
 # Past this size a float cannot hold every whole number.
@@ -90,6 +93,12 @@ def list_items(lists: pl.Series) -> pl.Series:
 def record_parts(records: pl.Series) -> dict[str, pl.Series]:
     """The fields of a column of records or tuples, by name."""
     return {part.name: part.alias("") for part in records.struct.unnest()}
+
+
+def gather(data: Rows, rows: pl.Series) -> Rows:
+    """The rows at these numbers. A missing number gives missing cells."""
+    # Gathering across chunks is many times slower than joining them first.
+    return (data.rechunk() if len(rows) * 32 > len(data) else data)[rows]
 
 
 def missing(length: int, dtype: pl.DataType | None = None) -> pl.Series:
