@@ -1,6 +1,7 @@
 """A `Table` from whatever a host has: records, scalars, a dict, a set, or another library's table."""
 
 from collections.abc import Mapping, Sequence, Set
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -24,8 +25,8 @@ def to_table(value: Any) -> Table:
         return _from_values(sorted(value, key=lambda item: (type(item).__name__, _sort_key(item))), "set")
     if isinstance(value, list | tuple):
         return Table(to_frame(value)) if _all_records(value) else _from_values(value, "list")
-    if type(value).__module__.partition(".")[0] == "pandas" and hasattr(value, "columns"):
-        return Table(normalise(_from_pandas(value)))
+    if type(value).__module__.partition(".")[0] == "pandas" and hasattr(value, "iloc"):
+        return Table(_from_pandas(value if value.ndim == 2 else value.to_frame(value.name or "value")))
     return Table(normalise(_foreign_frame(value), foreign=True))
 
 
@@ -47,7 +48,11 @@ def _from_dict(keys: list[Any], values: list[Any]) -> Table:
     records: Sequence[Any] = ()
     if values and _all_records(values):
         holds, records = "record", values
-    elif set(map(type, values)) == {list} and all(values) and _all_records(rows := list(chain(*values))):
+    elif (
+        set(map(type, values)) == {list}
+        and all(values)
+        and _all_records(rows := list(chain.from_iterable(values)))
+    ):
         holds, records = "records", rows
     # Below a dict's keys, more keys are often data too; `to_series` knows how to tell.
     inner = to_series(records)
@@ -86,8 +91,19 @@ def _from_pandas(table: Any) -> pl.DataFrame:
         table = table.reset_index(allow_duplicates=True)
     if len(set(map(str, table.columns))) < len(table.columns):
         raise TypeMismatchError("Two columns of the pandas table have the same name. Rename one.")
-    columns = {}
-    for name, column in table.items():
-        plain = column.dtype.kind in "ifb" and type(column.dtype).__module__.startswith("numpy")
-        columns[str(name)] = pl.Series(column.to_numpy(copy=True)) if plain else to_series(column.tolist())
-    return make_frame(columns, len(table))
+    return make_frame({str(name): _pandas_column(column) for name, column in table.items()}, len(table))
+
+
+def _pandas_column(column: Any) -> pl.Series:
+    dtype = str(column.dtype)
+    if dtype == "category":
+        codes = pl.Series(column.cat.codes.to_numpy()).cast(pl.Int64).replace(-1, None)
+        return _pandas_column(column.cat.categories.to_series()).gather(codes)
+    if dtype.startswith(("period", "interval")):
+        return to_series(column.astype(str).where(column.notna(), None).tolist())
+    if dtype != "object":
+        # Beyond NumPy's plain types Polars needs pyarrow, which may not be installed.
+        with suppress(ImportError, TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
+            # A copy, so that the caller's later in-place edits do not reach the handle.
+            return normalise(pl.from_pandas(column.copy()).to_frame("v"), foreign=True).to_series()
+    return to_series(column.tolist())

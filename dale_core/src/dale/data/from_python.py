@@ -1,5 +1,6 @@
 """Python values to Polars columns, with the type chosen from every value so that none is altered."""
 
+import re
 from collections.abc import Callable, Sequence
 from datetime import UTC, date, datetime, time, timedelta
 from decimal import Decimal
@@ -10,7 +11,7 @@ from typing import Any
 
 import polars as pl
 
-from dale.data.mixed import encode_mixed
+from dale.data.mixed import encode_mixed, native
 from dale.data.types import EXACT_FLOAT, MAX_FIELDS, blank_where, make_frame, make_lists, make_tuples, missing
 from dale.errors import RegistryLimitError, TypeMismatchError
 
@@ -21,13 +22,16 @@ _MAX_PADDING_CELLS = 20_000_000
 
 def to_series(values: Sequence[Any], depth: int = 0) -> pl.Series:
     """A column of these values: typed when they agree, `mixed` when they do not."""
+    # Polars refuses anything else among text, so text needs no scan. Among numbers it would convert.
+    if values and type(values[0]) is str and (text := _BUILDERS[str](values, depth)) is not None:
+        return text
     types = set(map(type, values)) - {NoneType}
     if not types <= _BUILDERS.keys():
-        values = list(map(_native, values))
+        values = list(map(native, values))
         types = set(map(type, values)) - {NoneType}
-    if types == {int, float} and max(abs(v) for v in values if type(v) is int) <= EXACT_FLOAT:
-        types = {float}
-    elif float in types and len(types) > 1:
+    if types == {int, float} and (numbers := _exact_floats(values)) is not None:
+        return numbers
+    if float in types and len(types) > 1:
         # pandas marks gaps of every type with NaN.
         values = [None if value != value else value for value in values]
         types = set(map(type, values)) - {NoneType}
@@ -41,8 +45,8 @@ def to_series(values: Sequence[Any], depth: int = 0) -> pl.Series:
 def to_frame(records: Sequence[dict[Any, Any]]) -> pl.DataFrame:
     """A frame with a field for every key of any record. An absent key becomes a missing value."""
     names, cells = _keys(records)
-    if not all(isinstance(name, str) for name in names):
-        raise TypeMismatchError("Field names must be text. Convert the keys of each record with str().")
+    if not all(map(_is_name, names)):
+        raise TypeMismatchError("Field names must be valid text. Convert the keys of each record with str().")
     if len(names) > MAX_FIELDS or len(names) * len(records) > 50 * cells + _MAX_PADDING_CELLS:
         raise RegistryLimitError(
             f"The records have over {MAX_FIELDS:,} fields, or share almost none. "
@@ -59,23 +63,14 @@ def _keys(records: Sequence[dict[Any, Any]]) -> tuple[list[Any], int]:
     return list(dict.fromkeys(chain.from_iterable(records))), cells
 
 
+def _is_name(key: Any) -> bool:
+    # A lone surrogate has no UTF-8.
+    return isinstance(key, str) and (key.isascii() or not re.search("[\ud800-\udfff]", key))
+
+
 def _frame(records: Sequence[dict[Any, Any]], names: list[str], depth: int) -> pl.DataFrame:
     columns = {name: to_series(list(map(dict.get, records, repeat(name))), depth) for name in names}
     return make_frame(columns, len(records))
-
-
-def _native(value: Any) -> Any:
-    """NumPy and pandas scalars, and subclasses of containers, as the plain value they stand for."""
-    if type(value).__name__ in ("NAType", "NaTType"):
-        return None
-    if type(value).__module__ == "numpy":
-        return value.tolist()
-    if hasattr(value, "to_pydatetime"):
-        return value.to_pydatetime()
-    for base in (dict, list, tuple):
-        if isinstance(value, base):
-            return base(value)
-    return str.__str__(value) if isinstance(value, str) else value
 
 
 _Builder = Callable[[Sequence[Any], int], pl.Series | None]
@@ -85,7 +80,7 @@ def _scalars(dtype: pl.DataType) -> _Builder:
     def build(values: Sequence[Any], depth: int) -> pl.Series | None:
         try:
             return pl.Series(values, dtype=dtype)
-        except (TypeError, OverflowError, UnicodeEncodeError):
+        except (TypeError, OverflowError, ValueError, pl.exceptions.InvalidOperationError):
             return None
 
     return build
@@ -93,6 +88,16 @@ def _scalars(dtype: pl.DataType) -> _Builder:
 
 def _floats(values: Sequence[Any], depth: int) -> pl.Series:
     return pl.Series(values, dtype=pl.Float64).fill_nan(None)
+
+
+def _exact_floats(values: Sequence[Any]) -> pl.Series | None:
+    """Whole and fractional numbers as floats, unless that would round one."""
+    try:
+        numbers = _floats(values, 0)
+    except (OverflowError, TypeError):
+        return None
+    large = (values[row] for row in (numbers.abs() >= EXACT_FLOAT).arg_true())
+    return None if any(type(value) is int and abs(value) > EXACT_FLOAT for value in large) else numbers
 
 
 def _decimals(values: Sequence[Any], depth: int) -> pl.Series | None:
@@ -110,9 +115,11 @@ def _datetimes(values: Sequence[Any], depth: int) -> pl.Series | None:
         return pl.Series(values, dtype=pl.Datetime("us"))
     if None in zones:
         return None
-    instants = pl.Series(
-        [value and value.astimezone(UTC) for value in values], dtype=pl.Datetime("us", "UTC")
-    )
+    try:
+        in_utc = [value and value.astimezone(UTC) for value in values]
+    except OverflowError:
+        return None
+    instants = pl.Series(in_utc, dtype=pl.Datetime("us", "UTC"))
     zone = getattr(zones.pop(), "key", None) if len(zones) == 1 else None
     return instants.dt.convert_time_zone(zone or "UTC")
 
@@ -122,8 +129,9 @@ def _times(values: Sequence[Any], depth: int) -> pl.Series | None:
 
 
 def _lists(values: Sequence[Any], depth: int) -> pl.Series:
-    lengths = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
-    return make_lists(to_series(list(chain.from_iterable(filter(None, values))), depth + 1), lengths)
+    lengths = [None if value is None else len(value) for value in values]
+    items = to_series(list(chain.from_iterable(filter(None, values))), depth + 1)
+    return make_lists(items, pl.Series(lengths, dtype=pl.Int64))
 
 
 def _records(values: Sequence[Any], depth: int) -> pl.Series | None:
@@ -131,8 +139,8 @@ def _records(values: Sequence[Any], depth: int) -> pl.Series | None:
     records = [value or {} for value in values] if gaps else values
     names, cells = _keys(records)
     # Keys that are many, or differ from row to row, are data: as field names they would reach the model.
-    keys_are_data = len(names) > 200 or len(names) > max(16, 8 * cells / max(sum(map(bool, records)), 1))
-    if not names or keys_are_data or not all(type(name) is str and name != "$0" for name in names):
+    keys_are_data = len(names) > 200 or (len(names) > 16 and len(names) * sum(map(bool, records)) > 8 * cells)
+    if not names or keys_are_data or not all(_is_name(name) and name != "$0" for name in names):
         return None
     series = _frame(records, names, depth + 1).to_struct()
     return blank_where(series, pl.Series([value is None for value in values])) if gaps else series

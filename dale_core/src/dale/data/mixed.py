@@ -55,8 +55,26 @@ def canonical(value: Any) -> Any:
     return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
+def native(value: Any) -> Any:
+    """NumPy and pandas scalars, and subclasses of containers, as the plain value they stand for."""
+    if type(value).__name__ in ("NAType", "NaTType"):
+        return None
+    if type(value).__module__ == "numpy" and hasattr(value, "dtype"):
+        # At nanosecond precision NumPy would give a bare number.
+        unit = {"M": "datetime64[us]", "m": "timedelta64[us]"}.get(value.dtype.kind)
+        return (value.astype(unit) if unit else value).tolist()
+    if hasattr(value, "to_pytimedelta"):
+        return value.to_pytimedelta()
+    if hasattr(value, "to_pydatetime"):
+        return value.to_pydatetime()
+    for base in (dict, list, tuple):
+        if isinstance(value, base):
+            return base(value)
+    return str.__str__(value) if isinstance(value, str) else value
+
+
 def _encode(value: Any) -> bytes | None:
-    if value is None or value != value:
+    if value is None or (isinstance(value, float | Decimal) and value != value):
         return None
     try:
         cell = to_json(value, inf_nan_mode="null", fallback=_refuse)
@@ -77,6 +95,7 @@ def _refuse(value: Any) -> None:
 def _tag(value: Any, depth: int) -> Any:
     if depth > 200:
         raise RegistryLimitError("A value is nested more than 200 levels deep, or contains itself.")
+    value = native(value)
     if value is None or isinstance(value, bool | int | float | str):
         return value if value == value else None
     if isinstance(value, dict):
@@ -89,7 +108,8 @@ def _tag(value: Any, depth: int) -> Any:
         if isinstance(value, leaf):
             return [tag, write(value)]
     raise TypeMismatchError(
-        f"A {type(value).__name__} cannot be stored. Convert it to text, a number, a date, a list or a dict."
+        f"A value of type {type(value).__name__} cannot be stored. "
+        "Convert it to text, a number, a date, a list or a dict."
     )
 
 

@@ -1,12 +1,14 @@
 """Brings any Polars column to one of the few dtypes that a handle holds."""
 
 from collections.abc import Callable
+from datetime import date
 
 import polars as pl
 
 from dale.data.from_python import to_series
 from dale.data.mixed import encode_mixed
 from dale.data.types import (
+    TIMES,
     blank_where,
     contains_kind,
     kind_of,
@@ -15,6 +17,9 @@ from dale.data.types import (
     make_lists,
     record_parts,
 )
+from dale.errors import NumberOverflowError, quote
+
+_EPOCH = date(1970, 1, 1)
 
 
 def normalise(frame: pl.DataFrame, *, foreign: bool = False) -> pl.DataFrame:
@@ -39,14 +44,27 @@ def _needs_work(series: pl.Series, foreign: bool) -> bool:
     dtype = series.dtype
     if dtype == pl.Float64:
         return series.alias("").is_nan().any()
+    if foreign and kind_of(dtype) in TIMES:
+        _require_calendar(series)
     if not dtype.is_nested() or isinstance(dtype, pl.Array):
         return kind_of(dtype) == "other" or (foreign and kind_of(dtype) == "mixed")
-    if not contains_kind(dtype, "other", "float", "mixed"):
+    if not contains_kind(dtype, "other", "float", "mixed", *(TIMES if foreign else ())):
         return False
     if kind_of(dtype) == "other":
         return True
     inner = [list_items(series)] if isinstance(dtype, pl.List) else record_parts(series).values()
     return any(_needs_work(part, foreign) for part in inner)
+
+
+def _require_calendar(times: pl.Series) -> None:
+    # Databases spell "never" as a date far past any that Python, or Polars' own writers, can handle.
+    days = times.alias("").to_physical()
+    if isinstance(times.dtype, pl.Datetime):
+        days //= {"ms": 10**3, "us": 10**6, "ns": 10**9}[times.dtype.time_unit] * 86_400
+    outside = ~days.is_between((date.min - _EPOCH).days, (date.max - _EPOCH).days)
+    if outside.any():
+        field = quote(times.name) if times.name else "A nested field"
+        raise NumberOverflowError(f"{field} has a date outside the years 1 to 9999. Blank it at its source.")
 
 
 def _normal(series: pl.Series, foreign: bool) -> pl.Series:

@@ -1,6 +1,7 @@
 """Cells as text and as JSON, the same way for exports, the terminal and the model."""
 
 import json
+from decimal import Decimal
 from typing import Any
 
 import polars as pl
@@ -25,7 +26,8 @@ def to_text(series: pl.Series) -> pl.Series:
     text = blank_where(to_json_text(series), series.is_null())
     if kind == "mixed":
         quoted = text.str.starts_with('"').fill_null(False)
-        return blank_where(text, ~quoted).str.json_path_match("$").zip_with(quoted, text)
+        # Text with a lone surrogate has no UTF-8, so it stays in its JSON spelling.
+        return blank_where(text, ~quoted).str.json_path_match("$").fill_null(text)
     return text
 
 
@@ -76,10 +78,24 @@ def _mixed_json(cells: pl.Series) -> pl.Series:
     text = cells.cast(pl.String)
     if tagged.is_empty():
         return text
-    spelt = [
-        json.dumps(decode(cell), default=to_jsonable, separators=(",", ":")) for cell in cells.gather(tagged)
-    ]
-    return text.scatter(tagged, spelt)
+    return text.scatter(tagged, [_spell(decode(cell)) for cell in cells.gather(tagged)])
+
+
+def _spell(value: Any) -> str:
+    """The JSON for a value that `json.dumps` would refuse, misspell, or order anew in each process."""
+    if isinstance(value, dict):
+        members = []
+        for key, item in value.items():
+            label = _spell(key)
+            members.append((label if label.startswith('"') else json.dumps(label)) + ":" + _spell(item))
+        return "{" + ",".join(members) + "}"
+    if isinstance(value, list | tuple):
+        return f"[{','.join(map(_spell, value))}]"
+    if isinstance(value, set | frozenset):
+        return f"[{','.join(sorted(map(_spell, value)))}]"
+    if isinstance(value, float | Decimal):
+        return str(value).replace("Infinity", "inf").replace("inf", "1e999")
+    return json.dumps(value, default=to_jsonable)
 
 
 def _joined_parts(records: pl.Series, kind: str) -> pl.Series:

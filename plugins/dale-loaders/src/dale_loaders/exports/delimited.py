@@ -22,8 +22,17 @@ def write_csv(table: dale.Table, file: IO[bytes], *, separator: str, escape: boo
     # Readers skip a blank line, which is what the only field's missing value would be.
     missing = '""' if len(fields) == 1 else ""
     for rows in (pl.DataFrame([header.to_list()], orient="row"), pl.DataFrame(fields)):
-        rows.write_csv(file, include_header=False, separator=separator, null_value=missing)
+        style: Any = "non_numeric" if any(map(_is_padded, rows)) else "necessary"
+        rows.write_csv(file, include_header=False, separator=separator, null_value=missing, quote_style=style)
     return {"escaped_formulas": escaped}
+
+
+def _is_padded(values: pl.Series) -> bool:
+    """Whether any text has spaces around it, which readers keep only inside quotes."""
+    return (
+        values.dtype == pl.String
+        and (values.str.strip_chars().str.len_bytes() != values.str.len_bytes()).any()
+    )
 
 
 def _cells(column: dale.Column, escape: bool) -> tuple[pl.Series, int]:

@@ -50,19 +50,19 @@ def load_parquet(registry: dale.DataRegistry, params: LoadParquetParams) -> dale
         mixed = set(json.loads(pl.read_parquet_metadata(io.BytesIO(source.data)).get(MIXED_FIELDS, "[]")))
     except (ValueError, TypeError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise load_error(params.file, "is Parquet, but damaged or cut short. Fetch it again.") from None
-    columns = (dale.Column(values.name, _restored(values, values.name in mixed)) for values in frame)
+    ours = {values.name: _mixed_cells(values) for values in frame if values.name in mixed}
+    ours = {name: cells for name, cells in ours.items() if cells is not None}
+    rest = dale.Table.of(dale.Column(values.name, values) for values in frame if values.name not in ours)
+    plain = dale.normalise(rest.frame, foreign=True)
+    columns = (dale.Column(name, plain.get_column(name, default=ours.get(name))) for name in frame.columns)
     return dale.Table.of(columns, frame.height, notes=source.notes)
 
 
-def _restored(values: pl.Series, mixed: bool) -> pl.Series:
-    values = values.alias("v")
-    if mixed:
-        cells = values.cast(dale.MIXED) if values.dtype == pl.String else values
-        try:
-            dale.to_values(cells)
-        except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
-            # Another program changed the field and kept the metadata, so it is what it appears to be.
-            mixed = False
-        else:
-            values = cells
-    return dale.normalise(values.to_frame(), foreign=not mixed).to_series()
+def _mixed_cells(values: pl.Series) -> pl.Series | None:
+    cells = values.alias("").cast(dale.MIXED) if values.dtype == pl.String else values
+    try:
+        dale.to_values(cells)
+    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
+        # Another program changed the field and kept the metadata, so it is what it appears to be.
+        return None
+    return cells
