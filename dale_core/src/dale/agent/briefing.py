@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dale.agent.prompt import describe_catalog, describe_primitive, instructions
+from dale.agent.prompt import RULES, describe_catalog, describe_primitive, instructions
 from dale.agent.search import search
 from dale.agent.shapes import fields_about, spell
 from dale.agent.view import Listing, ModelView, Part
@@ -19,6 +19,8 @@ _FOUND = 6
 
 class Briefing:
     """Each method gives one message for the model, and logs it as shown."""
+
+    rules = RULES
 
     def __init__(self, view: ModelView, primitives: Iterable[str] | None) -> None:
         self.view, self.registry, self.log = view, view.registry, view.log
@@ -36,7 +38,11 @@ class Briefing:
 
     def instructions(self, extra: str = "") -> str:
         """The rules and the grammar, which are the same for every task, and then the host's `extra`."""
-        return self.view.tell("instructions", instructions(self.registry.privacy_mode), extra)
+        return self.view.tell("instructions", self.prefix(extra))
+
+    def prefix(self, extra: str = "") -> str:
+        """The text of `instructions`, which holds nothing of the data, without logging it."""
+        return f"{instructions(self.registry.privacy_mode, self.rules)}\n{extra}".rstrip()
 
     def catalog(self, task: str = "") -> str:
         """The primitives that suit `task` in full, and the others by name."""
@@ -86,6 +92,9 @@ class Briefing:
         parts += [Listing(meta, room, about) for meta in listed]
         if len(live) > len(listed):
             parts.append("and " + clip(", ".join(m.handle for m in live if m not in listed), 1000))
+        for file in unread:
+            failures = [entry for entry in self.log.entries if entry.error and file in entry.params.values()]
+            parts += [f"Loading {spell(file)} failed:", failures[-1]] if failures else []
         groups = {
             "Files to load": {name: files.inputs[name] for name in unread},
             "Files already loaded": {name: path for name, path in files.inputs.items() if name not in unread},

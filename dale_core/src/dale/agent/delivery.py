@@ -1,17 +1,27 @@
 """The steps that the host takes itself: loading before a model starts, and exporting once it is done."""
 
+import re
 from collections.abc import Sequence
 
+from dale.errors import LoadError
 from dale.log import ActionLog, LogEntry
 from dale.registry import DataRegistry
 from dale.steps import export_step, load_step, run_step
 
 
 def load_inputs(registry: DataRegistry, log: ActionLog) -> None:
-    """Load each registered file under its own name, with the loader that its suffix calls for."""
+    """Load each registered file under its own name, with the loader that its suffix calls for.
+
+    A load that fails for want of one of its loader's options is left for the model to repair.
+    """
     log.seed_from_registry(registry)
     for step in [load_step(registry, file) for file in registry.files.inputs]:
-        run_step(registry, step, log)
+        try:
+            run_step(registry, step, log)
+        except LoadError as error:
+            options = registry.catalog.get(step["primitive"]).param_schema.model_fields.keys() - step.keys()
+            if (options - {"description"}).isdisjoint(re.findall(r"\w+", error.safe_message)):
+                raise
 
 
 def export_answer(registry: DataRegistry, log: ActionLog, handle: str, since: int = 0) -> None:

@@ -14,13 +14,15 @@ from dale.grammar.nodes import Operator
 from dale.signatures import signature
 from dale.spec import Primitive
 
+CATALOG_TITLE = "Primitives (? is optional):"
 _IN_FULL_CHARS = 4300
 _NAMES_CHARS = 1100
 _NAMES_PER_FAMILY = 24
 _EXAMPLES = 3
+_CONSIDERED = 24
 _GENERAL = 12
 
-_RULES = """\
+RULES = """\
 You do data tasks by planning steps. The data stays on the host, behind named handles that never change.
 A step is {"primitive":NAME, ...its parameters, "intent":WHY}. One marked -> also needs "name", a new \
 identifier for the handle it makes.
@@ -43,11 +45,11 @@ a.b reaches into a record. Write times as ISO 8601."""
 _PRIVATE = "This run is private: you see no cell values, and sizes of the inputs only."
 
 
-def instructions(private: bool) -> str:
+def instructions(private: bool, rules: str) -> str:
     """The part of the prompt that is the same for every task and catalog."""
     functions = "; ".join(getattr(f, "signature", name) for name, f in FUNCTIONS.items())
     grammar = _GRAMMAR % (" ".join(get_args(Operator)), functions)
-    return "\n".join([_RULES, grammar, *[_PRIVATE] * private])
+    return "\n".join([rules, grammar, *[_PRIVATE] * private])
 
 
 def describe_primitive(spec: Primitive, *, example: bool = True) -> str:
@@ -62,23 +64,24 @@ def describe_primitive(spec: Primitive, *, example: bool = True) -> str:
 
 def describe_catalog(specs: Sequence[Primitive], task: str, files: FileRegistry, unread: bool) -> str:
     """The primitives that suit the task in full, and the rest by name. `unread` is for files yet to load."""
-    ranked = _by_relevance(specs, task, files, unread)
-    lines, room, rest = ["Primitives (? is optional):"], _IN_FULL_CHARS, []
-    for spec in ranked:
-        # Once the room is nearly gone nothing more is described, which keeps a large catalog quick.
-        text = describe_primitive(spec, example=len(lines) <= _EXAMPLES) if room > 200 else None
-        if text is not None and len(text) < room:
-            lines.append(text)
+    ranked = by_relevance(specs, task, files, unread)
+    shown = in_full(ranked)
+    rest = _by_family([spec for spec in ranked if spec.name not in shown])
+    return "\n".join([CATALOG_TITLE, *shown.values(), *rest])
+
+
+def in_full(ranked: Sequence[Primitive]) -> dict[str, str]:
+    """The descriptions of as many of the first primitives as there is room for."""
+    shown, room = dict[str, str](), _IN_FULL_CHARS
+    for spec in ranked[:_CONSIDERED]:
+        text = describe_primitive(spec, example=len(shown) < _EXAMPLES)
+        if len(text) < room:
+            shown[spec.name] = text
             room -= len(text) + 1
-        else:
-            rest.append(spec)
-            room -= 40
-    return "\n".join(lines + _by_family(rest))
+    return shown
 
 
-def _by_relevance(
-    specs: Sequence[Primitive], task: str, files: FileRegistry, unread: bool
-) -> list[Primitive]:
+def by_relevance(specs: Sequence[Primitive], task: str, files: FileRegistry, unread: bool) -> list[Primitive]:
     """The best matches take turns with the general tools, which a task needs without saying so."""
     suffixes = tuple(path.name.lower() for path in files.inputs.values()) if unread else ()
     loaders = [s for s in specs if any(name.endswith(s.reads) for name in suffixes)]

@@ -12,7 +12,7 @@ from dale.agent.doubts import doubts_about
 from dale.agent.endings import conclude, misdirected
 from dale.agent.masking import tokens_of
 from dale.agent.prompt import describe_primitive
-from dale.agent.tools import TOOLS, DaleResult, Ending, PlanArguments
+from dale.agent.tools import TOOLS, DaleResult, Ending, PlanArguments, Tool
 from dale.agent.view import ModelView, Part
 from dale.errors import (
     CostGateError,
@@ -76,7 +76,7 @@ class Session(Briefing):
         acknowledge: Whether the call that ends the task gets a reply too, as it does over MCP.
     """
 
-    tools = TOOLS
+    tools: tuple[Tool, ...] = TOOLS
 
     def __init__(
         self,
@@ -100,13 +100,31 @@ class Session(Briefing):
         self._failures = Counter[str]()
         self._paused: _Progress | None = None
         self._told_of_outputs = False
+        # The host's or a plugin's refusal of the step that failed last.
+        self.refusal: DaleError | None = None
         self._cancelled.clear()
 
-    def cancel(self) -> None:
-        """Run no more steps in this turn, and wait for one that another thread is running."""
+    @property
+    def steps_left(self) -> int:
+        """How many more steps the model may try in this turn."""
+        ceiling = self.registry.limits.max_tool_calls
+        return MAX_STEPS - self._steps_tried if ceiling is None else ceiling - self.registry.calls_made
+
+    @property
+    def value_bytes_left(self) -> int:
+        """How much more of the cell values the model may be shown in this turn."""
+        return self.view.value_bytes_left
+
+    def cancel(self, *, wait: bool = True) -> None:
+        """Run no more steps in this turn, and `wait` for one that another thread is running."""
         self._cancelled.set()
-        with self._busy:
-            self._paused = None
+        if wait:
+            with self._busy:
+                self._paused = None
+
+    def reject(self, problem: str) -> Reply:
+        """Answer a message that holds no usable call. It counts as a failure."""
+        return self._fail("reply", InvalidParamsError(problem), problem, [problem])
 
     def call(self, tool: str, arguments: Any, *, pause: bool = False) -> Reply:
         """Answer a call of any tool. `arguments` is what the model sent, unchecked, as a dict or as JSON."""
@@ -153,27 +171,22 @@ class Session(Briefing):
             raise InvalidParamsError("'steps' is required, and holds at least one step.")
         while len(done) < len(steps):
             logged = len(self.log.entries)
+            approve = self.approve if verdict is None else (lambda _: True) if verdict else None
             try:
-                done.append(
-                    self._run(steps[len(done)], self.approve if verdict is None else lambda _: verdict)
-                )
+                done.append(self._run(steps[len(done)], approve))
             except DaleError as error:
                 entry = self.log.entries[-1] if len(self.log.entries) > logged else None
-                estimate = entry.output.estimate if entry and entry.output else None
-                if (
-                    isinstance(error, CostGateError)
-                    and estimate
-                    and estimate.approvable
-                    and progress.pause
-                    and verdict is None
-                ):
+                price = entry.output.estimate if entry and entry.output else None
+                if price and price.approvable and progress.pause and verdict is None:
                     self._paused = progress
-                    return Reply(pending=estimate)
+                    return Reply(pending=price)
                 return self._step_failed(progress, error, entry)
             verdict = None
         doubted = not self.registry.privacy_mode and any(e.output and e.output.warnings for e in done)
         if doubted:
-            advice = "Check the warnings. Repair the plan or, if it is right as it is, call final_result."
+            advice = (
+                "Check the warnings. Repair the plan or, if it is right as it is, finish with no new steps."
+            )
             return Reply(self.view.tell("run_plan", *done, advice), doubted=True)
         if progress.plan.finish is None:
             return Reply(self.view.tell("run_plan", *done))
@@ -182,7 +195,7 @@ class Session(Briefing):
     def _run(self, step: Any, approve: Approve | None) -> LogEntry:
         self._admit(step)
         entry = run_step(self.registry, step, self.log, approve)
-        if entry.handle and not self.view.may_disclose and self.view.names_cells(entry):
+        if entry.handle and not self.view.value_bytes_left and self.view.names_cells(entry):
             self.registry.release(entry.handle.handle)
             entry.status, entry.output = "error", None
             entry.error = PolicyError("Its field names would be cell values, which you may not see.")
@@ -195,11 +208,10 @@ class Session(Briefing):
 
     def _admit(self, step: Any) -> None:
         """Raise unless the model may take this step now."""
-        ceiling = self.registry.limits.max_tool_calls
         if self._cancelled.is_set():
             raise ToolCallLimitError("The run was cancelled.")
-        if ceiling is None and self._steps_tried >= MAX_STEPS:
-            raise ToolCallLimitError(f"The limit of {MAX_STEPS} steps is reached.")
+        if self.steps_left <= 0:
+            raise ToolCallLimitError("The run has taken all the steps that it may.")
         self._steps_tried += 1
         name, params, intent = split_step(step)
         check_size(params)
@@ -211,7 +223,7 @@ class Session(Briefing):
             raise InvalidParamsError("'intent' is required: say in a few words what the step is for.")
         spec = self.allowed[name]
         looks = spec.reveals_values and not spec.creates_handle
-        if not self.view.may_disclose and (looks or self.view.picks_header(name, params)):
+        if not self.view.value_bytes_left and (looks or self.view.picks_header(name, params)):
             how = "it" if looks else "a load by row number, or by another suffix's loader,"
             raise PolicyError(f"No more cell values may be shown in this run, and {how} could show some.")
 
@@ -226,6 +238,7 @@ class Session(Briefing):
         same = {key: value for key, value in fields.items() if key not in ("intent", "description", "name")}
         parts = [*progress.done, f"{place} failed. {kept}", *cause, usage]
         reply = self._fail("run_plan", error, error.code + repr(sorted(same.items()))[:20_000], parts)
+        self.refusal = error if entry and isinstance(error, CostGateError | PolicyError) else None
         error.within(place)
         return reply
 

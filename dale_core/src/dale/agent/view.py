@@ -23,11 +23,12 @@ VALUE_BYTES_PER_CALL = 4096
 VALUE_BYTES_PER_RUN = 16_384
 MESSAGE_BYTES = 32_000
 _REMARKS_BYTES = 900
+_SMALLEST_GLIMPSE = 100
 
 
 @dataclass(frozen=True)
 class Listing:
-    """A handle to describe, with `room` characters for its fields, and a preference for those `about` this."""
+    """A handle to describe, with `room` characters for its fields, preferring those `about` this."""
 
     meta: HandleMeta
     room: int
@@ -48,12 +49,13 @@ class ModelView:
         self.known: set[str] = set()
 
     @property
-    def may_disclose(self) -> bool:
-        """Whether the model may still be shown cell values in this run."""
-        return not self.registry.privacy_mode and self.disclosed_bytes < VALUE_BYTES_PER_RUN - 100
+    def value_bytes_left(self) -> int:
+        """How much more of the cell values the model may be shown in this run."""
+        left = VALUE_BYTES_PER_RUN - self.disclosed_bytes
+        return 0 if self.registry.privacy_mode or left < _SMALLEST_GLIMPSE else left
 
     def tell(self, label: str, *parts: Part, limit: int = MESSAGE_BYTES) -> str:
-        """The parts as one message for the model. The last parts, which say what to do next, are never cut."""
+        """The parts as one message for the model. Its last parts say what to do next, so they always stay."""
         before, lines, room = self.disclosed_bytes, [], limit
         for place, part in enumerate(parts):
             if room > VALUE_BYTES_PER_CALL or place >= len(parts) - 4:
@@ -111,9 +113,8 @@ class ModelView:
             text += f" {json.dumps(clip(meta.description, 200), ensure_ascii=False)}"
         if open_ and meta.notes:
             notes = clip(" ".join(meta.notes), min(_REMARKS_BYTES, listing.room // 3))
-            text += (
-                f"\n note: {self._masked(notes, meta.created_by, self._live(meta.handle) + self.inputs())}"
-            )
+            tables = self._live(meta.handle) + self.inputs()
+            text += f"\n note: {self._masked(notes, meta.created_by, tables)}"
         return text
 
     def _step(self, entry: LogEntry) -> str:
@@ -136,16 +137,14 @@ class ModelView:
         if output.warnings and not private:
             warnings = clip(" ".join(output.warnings), _REMARKS_BYTES)
             lines.append(f" warning: {self._masked(warnings, entry.primitive, self._tables_behind(entry))}")
-        return (
-            "\n".join(lines)
-            or f"{entry.primitive}: {'wrote ' + ', '.join(entry.writes) if entry.writes else 'done'}"
-        )
+        outcome = f"wrote {', '.join(entry.writes)}" if entry.writes else "done"
+        return "\n".join(lines) or f"{entry.primitive}: {outcome}"
 
     def _values(self, text: str) -> str:
         """Text that holds cell values, as far as the budget allows."""
-        if not self.may_disclose:
+        if not self.value_bytes_left:
             return "(withheld: no more cell values may be shown in this run)"
-        text = clip(text, min(VALUE_BYTES_PER_CALL, VALUE_BYTES_PER_RUN - self.disclosed_bytes) - len("..."))
+        text = clip(text, min(VALUE_BYTES_PER_CALL, self.value_bytes_left) - len("..."))
         self.disclosed_bytes += len(text.encode())
         return text
 
@@ -156,9 +155,8 @@ class ModelView:
         return mask_cells(mask_paths(text, self.registry.files), dict.fromkeys(tables), known, spec)
 
     def _tables_behind(self, entry: LogEntry) -> list[Table]:
-        return list(
-            dict.fromkeys(self._live(*tokens_of(entry.params) - {entry.params.get("name")}) + self.inputs())
-        )
+        named = [value for key, value in entry.params.items() if key != "name"]
+        return list(dict.fromkeys(self._live(*tokens_of(named)) + self.inputs()))
 
     def _live(self, *names: str) -> list[Table]:
         return [self.registry.data(name) for name in names if name in self.registry]

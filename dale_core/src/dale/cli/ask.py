@@ -1,2 +1,102 @@
-def ask() -> None:
-    raise NotImplementedError
+"""`dale ask`."""
+
+from __future__ import annotations
+
+import json
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, BadParameter, Option
+
+from dale.cli.inputs import open_registry, side_files
+from dale.cli.options import (
+    AsJson,
+    Files,
+    KeepFormulas,
+    LogFile,
+    MaxBytes,
+    MaxRows,
+    Model,
+    Outs,
+    Private,
+    ReportFile,
+    Yes,
+)
+from dale.cli.terminal import approver, print_answer, say
+
+if TYPE_CHECKING:
+    from dale.answer import Answer
+
+SavePlan = Annotated[
+    Path | None, Option("--save-plan", metavar="PLAN", help="Save the plan, for `dale run` to repeat.")
+]
+Structured = Annotated[
+    bool,
+    Option(
+        "--structured", help="For a local model that cannot call tools. Asks before delivering, unless --yes."
+    ),
+]
+
+
+def ask(
+    task: Annotated[str, Argument(metavar="TASK", help="What to do, in plain words.")],
+    files: Files = None,
+    out: Outs = None,
+    save_plan: SavePlan = None,
+    model: Model = None,
+    private: Private = False,
+    structured: Structured = False,
+    as_json: AsJson = False,
+    yes: Yes = False,
+    max_rows: MaxRows = None,
+    max_bytes: MaxBytes = None,
+    log_file: LogFile = None,
+    report: ReportFile = None,
+    keep_formulas: KeepFormulas = False,
+) -> None:
+    """Have a model plan a task on files, and run the plan."""
+    from dale.agent.models import pick_model
+
+    chosen = pick_model(model)
+    if not files or not task.strip():
+        raise BadParameter('Give a task and then its files: dale ask "total sales by region" sales.csv')
+    registry = open_registry(
+        files, out, max_rows=max_rows, max_bytes=max_bytes, private=private, keep_formulas=keep_formulas
+    )
+    records = side_files(registry, {"log": log_file, "report": report, "plan": save_plan})
+
+    from dale.agent.loop import build_agent
+    from dale.agent.tasks import answer_task
+    from dale.agent.threads import run_blocking
+    from dale.cli.recording import recording
+
+    with recording(records, registry, task) as record:
+        agent = build_agent(registry, record.log, model=chosen, approve=approver(yes), structured=structured)
+        confirm = (lambda answer: _confirmed(answer, yes)) if structured else None
+        try:
+            answer = record.answer = run_blocking(answer_task(agent, task, confirm))
+        finally:
+            if agent.driver.usage.model_seconds:
+                say(f"{chosen}: {agent.driver.usage}")
+        if save_plan:
+            records.write_text("plan", answer.plan.to_json())
+    if answer.note:
+        say(answer.note)
+    print_answer(answer.data, answer.result, as_json=as_json)
+
+
+def _confirmed(answer: Answer, yes: bool) -> bool:
+    say("The plan behind the answer:")
+    for number, step in enumerate(answer.plan.steps, 1):
+        params = {key: value for key, value in step.items() if key not in ("primitive", "intent")}
+        say(f"{number:>2}. {step['primitive']} {json.dumps(params, ensure_ascii=False)}")
+    if yes:
+        return True
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        say("There is no terminal to confirm it at. Pass --yes to deliver a structured plan unseen.")
+        return False
+    if answer.note:
+        say(answer.note)
+    print("Is that what you asked for? [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")

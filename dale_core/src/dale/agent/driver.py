@@ -1,0 +1,152 @@
+"""Joins pydantic-ai's loop to a `Session`, so that every reply to the model is the session's own text."""
+
+import json
+import re
+import time
+from collections.abc import Callable
+from dataclasses import asdict, replace
+from typing import Any
+
+from pydantic_ai import CallToolsNode, ModelRequestNode, RunContext, UserPromptNode
+from pydantic_ai.capabilities import AbstractCapability
+from pydantic_ai.messages import ModelRequest, ModelResponse, ToolReturnPart, UserPromptPart
+from pydantic_ai.models import ModelRequestContext
+from pydantic_ai.output import OutputObjectDefinition
+from pydantic_ai.result import FinalResult
+from pydantic_graph import End
+
+from dale.agent.outcomes import AgentError, Usage
+from dale.agent.session import Reply, Session
+from dale.agent.structured import StructuredSession
+from dale.agent.threads import off_loop
+from dale.errors import ToolCallLimitError
+
+_CUT_OFF = "Your reply was cut off, and nothing ran. Send fewer steps at a time."
+_NO_CALL = "Reply with a tool call: run_plan, or final_result with a handle or with blocked."
+_SKIPPED = "Not run: read the result of the call before it first."
+
+
+class Driver(AbstractCapability[Any]):
+    """Words the first message, answers each response, and keeps the accounts."""
+
+    def __init__(self, session: Session, extra: str, echo: Callable[[str, str], None] | None) -> None:
+        super().__init__()
+        self.session, self.usage, self._echo = session, Usage(), echo
+        self._extra, self._sent = extra, 0
+
+    async def wrap_run(self, ctx: RunContext[Any], *, handler: Any) -> Any:
+        self.session.new_turn()
+        self.usage, self._sent = Usage(), len(self.session.log.shown)
+        try:
+            return await handler()
+        finally:
+            # The log lists what the model was sent, and a run can end with a reply still unsent.
+            del self.session.log.shown[self._sent :]
+
+    async def wrap_node_run(self, ctx: RunContext[Any], *, node: Any, handler: Any) -> Any:
+        if isinstance(node, CallToolsNode):
+            return await self._on_host(lambda: self._answer(node.model_response))
+        if isinstance(node, UserPromptNode):
+            node.user_prompt = await self._on_host(lambda: self._open(str(node.user_prompt or "")))
+        return await handler(node)
+
+    async def before_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        if isinstance(self.session, StructuredSession):
+            request_context.model_request_parameters = replace(
+                request_context.model_request_parameters,
+                output_mode="native",
+                output_object=OutputObjectDefinition(self.session.schema(), "plan", strict=False),
+            )
+        return request_context
+
+    async def wrap_model_request(
+        self, ctx: RunContext[Any], *, request_context: ModelRequestContext, handler: Any
+    ) -> ModelResponse:
+        shown = self.session.log.shown
+        if self._echo:
+            for message in shown[self._sent :]:
+                self._echo(f"to the model ({message.label})", message.text)
+        self._sent, self.usage.disclosed_bytes = len(shown), self.session.view.disclosed_bytes
+        start = time.perf_counter()
+        try:
+            response: ModelResponse = await handler(request_context)
+        finally:
+            self.usage.model_seconds += time.perf_counter() - start
+        self._count(response)
+        return response
+
+    def _open(self, task: str) -> str:
+        # The agent holds the tools and instructions already; this logs them for each run that sends them.
+        if self.session.tools:
+            self.session.view.tell("tools", *(json.dumps(asdict(tool)) for tool in self.session.tools))
+        self.session.instructions(self._extra)
+        return self.session.opening(task)
+
+    def _count(self, response: ModelResponse) -> None:
+        usage, spent = self.usage, response.usage
+        usage.requests += 1
+        usage.input_tokens += spent.input_tokens
+        usage.output_tokens += spent.output_tokens
+        usage.cache_read_tokens += spent.cache_read_tokens
+        usage.peak_context_tokens = max(usage.peak_context_tokens, spent.input_tokens)
+        if spent.cost is not None:
+            usage.cost_usd = (usage.cost_usd or 0) + float(spent.cost)
+
+    async def _on_host(self, work: Any) -> Any:
+        start = time.perf_counter()
+        try:
+            return await off_loop(work, lambda: self.session.cancel(wait=False))
+        finally:
+            self.usage.host_seconds += time.perf_counter() - start
+
+    def _answer(self, response: ModelResponse) -> Any:
+        """The end of the run, or the next request."""
+        if self._echo:
+            calls = [f"{call.tool_name} {call.args_as_json_str()}" for call in response.tool_calls]
+            self._echo("from the model", "\n".join([response.text or "", *calls]).strip())
+        cut_off = response.finish_reason == "length"
+        if not response.tool_calls:
+            reply = self.session.reject(_CUT_OFF) if cut_off else self._read(response.text or "")
+            return _end(reply, response) or ModelRequestNode(ModelRequest([UserPromptPart(reply.text)]))
+        parts, halted = [], False
+        for call in response.tool_calls:
+            if halted:
+                reply = Reply(self.session.view.tell("skipped", _SKIPPED))
+            elif cut_off:
+                reply = self.session.reject(_CUT_OFF)
+            else:
+                reply = self.session.call(call.tool_name, call.args or {})
+            if end := _end(reply, response):
+                return end
+            # Calls sent together were written before this one failed, or raised a doubt.
+            halted = halted or reply.failed or reply.doubted
+            parts.append(ToolReturnPart(call.tool_name, reply.text, call.tool_call_id))
+        return ModelRequestNode(ModelRequest(parts))
+
+    def _read(self, text: str) -> Reply:
+        """Answer plain text, which from a local model is often a plan that missed its tool call."""
+        body = re.sub(r"^```\w*|```$", "", text.strip())
+        if isinstance(self.session, StructuredSession):
+            return self.session.run_whole_plan(body)
+        try:
+            is_plan = "steps" in dict(json.loads(body))
+        except (ValueError, TypeError, RecursionError):
+            is_plan = False
+        return self.session.run_plan(body) if is_plan else self.session.reject(_NO_CALL)
+
+
+def _end(reply: Reply, response: ModelResponse) -> End[Any] | None:
+    """The end of the run, if this reply brings it. A bad end raises."""
+    if not (reply.stop and reply.error):
+        return End(FinalResult(reply.result)) if reply.result else None
+    if isinstance(reply.error, ToolCallLimitError):
+        raise reply.error
+    if reply.error.safe_message == _NO_CALL:
+        raise AgentError(
+            "The model keeps answering in words, with no plan. If it cannot call tools, use --structured.",
+            found=response.text or "",
+        )
+    stopped = f"The model made one mistake three times, and was stopped. {reply.error.code}: {reply.error}"
+    raise AgentError(stopped) from reply.error

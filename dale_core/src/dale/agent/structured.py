@@ -1,0 +1,92 @@
+"""For a model that cannot call tools: the whole plan is one JSON reply, held to a schema."""
+
+import json
+import re
+from itertools import count, islice
+from typing import Any
+
+from dale.agent.plan_schema import Vocabulary, plan_schema
+from dale.agent.prompt import CATALOG_TITLE, by_relevance, in_full
+from dale.agent.session import Reply, Session
+from dale.agent.shapes import fields_about
+from dale.data.table import Table
+from dale.data.types import record_parts
+from dale.params import FileRef
+from dale.references import parameter_marked
+from dale.spec import Primitive
+
+MAX_STEPS = 8
+_MAX_FIELDS = 300
+_NEW_FIELDS = ["count", "total", "average", "minimum", "maximum", "value", "share", "rank", "result"]
+# Names that a task offers for new fields: burst_count, "gap", as margin, margin = price - cost.
+_NAMED_IN_TASK = re.compile(r"""\b(\w+_\w+)|["'`](\w+)["'`]|\b(?:as|called|named) (\w{3,})|(\w+) =""")
+
+
+class StructuredSession(Session):
+    """Runs plans that arrive as plain JSON. The last step's handle is the answer."""
+
+    _task: str
+    _shown: list[Primitive]
+    # The answer of a plan that drew a warning.
+    _doubted: str | None
+
+    tools = ()
+    rules = """\
+You do a data task by writing a plan, as JSON: {"steps":[STEP, ...]}.
+A step is {"primitive":NAME, "intent":WHY, ...its parameters, "name":NEW HANDLE}. It reads a handle, which \
+is an input or an earlier step's name, and makes a new one. The last step's handle is the answer.
+Use as few steps as the task needs. After a failure, earlier steps are kept: send only the rest."""
+
+    @property
+    def offered(self) -> list[Primitive]:
+        """Those that make one handle from others. The host loads and exports."""
+        return [
+            s for s in super().offered if s.creates_handle and not parameter_marked(s.param_schema, FileRef)
+        ]
+
+    def schema(self) -> dict[str, Any]:
+        """The schema of the next reply, for the handles that are alive now."""
+        live = self.registry.handle_names()
+        fresh = list(islice((name for n in count(1) if (name := f"r{n}") not in live), MAX_STEPS))
+        fields = [path for name in live for path in _paths(self.registry.data(name))]
+        fields = list(dict.fromkeys([*fields_about(dict.fromkeys(fields, ""), self._task), *fields]))[
+            :_MAX_FIELDS
+        ]
+        named = ["".join(groups) for groups in _NAMED_IN_TASK.findall(self._task)]
+        made = [field for spec in self._shown for field in _made_by(spec)]
+        new = list(dict.fromkeys(named[:20] + _NEW_FIELDS))
+        words = Vocabulary(live, fresh, list(dict.fromkeys(fields + new + made)), new)
+        return plan_schema(self._shown, words, may_be_empty=self._doubted is not None)
+
+    def run_whole_plan(self, reply: str) -> Reply:
+        """Run a plan and finish with its last handle. No steps confirm a plan that drew a warning."""
+        try:
+            steps = json.loads(reply)["steps"]
+            handle = steps[-1]["name"] if steps else self._doubted
+        except (ValueError, LookupError, TypeError, RecursionError):
+            return self.reject('Reply with JSON alone: {"steps":[...]}, each step with a "name".')
+        answer = self.run_plan({"steps": steps, "finish": {"handle": handle}})
+        self._doubted = handle if answer.doubted else None
+        return answer
+
+    def _catalog(self, task: str) -> str:
+        shown = in_full(by_relevance(self.offered, task, self.registry.files, False))
+        self._task, self._shown, self._doubted = task, [self.allowed[name] for name in shown], None
+        return "\n".join([CATALOG_TITLE, *shown.values()])
+
+
+def _paths(table: Table) -> list[str]:
+    nested = [column for column in table.columns() if column.kind == "record"]
+    return table.names + [
+        f"{column.name}.{part}" for column in nested for part in record_parts(column.values)
+    ]
+
+
+def _made_by(spec: Primitive) -> list[str]:
+    """The fields that a primitive adds under names of its own, as its example shows them."""
+    example = spec.example
+    if example is None or not isinstance(example.gives, list):
+        return []
+    given = repr([example.data, example.params])
+    keys = [key for row in example.gives if isinstance(row, dict) for key in row]
+    return [key for key in keys if repr(key) not in given]

@@ -1,0 +1,50 @@
+"""One task from start to end: load, ask the model, confirm, deliver."""
+
+import time
+from collections.abc import Callable
+
+from dale.agent.delivery import last_writes, load_inputs
+from dale.agent.loop import DaleAgent, run_agent_async
+from dale.agent.outcomes import AgentError, AgentRun, ModelError
+from dale.agent.session import Session
+from dale.agent.threads import off_loop
+from dale.agent.tools import DaleResult
+from dale.answer import Answer
+from dale.errors import DaleError, InvalidPlanError
+from dale.plans.plan import Plan, plan_from_log
+
+
+async def answer_task(agent: DaleAgent, task: str, confirm: Callable[[Answer], bool] | None = None) -> Answer:
+    """The answer to a task. A failure raises, with the run's `usage` and `log` on the error."""
+    session, start = agent.driver.session, time.perf_counter()
+    try:
+        with session.registry.files.transaction():
+            await off_loop(lambda: load_inputs(session.registry, session.log))
+            loading = time.perf_counter() - start
+            run = await run_agent_async(agent, task, export=True)
+            run.usage.host_seconds += loading
+            answer = _answer(session, task, run)
+            if confirm is not None and await off_loop(lambda: confirm(answer)) is not True:
+                raise AgentError("The plan was not confirmed, so nothing was delivered.")
+    except DaleError as error:
+        vars(error).update(usage=agent.driver.usage, log=session.log)
+        raise
+    return answer
+
+
+def _answer(session: Session, task: str, run: AgentRun) -> Answer:
+    if run.failure is not None:
+        # A model that gives up after a refusal did not fail: the host said no, and can say yes next time.
+        raise run.failure if isinstance(run.failure, ModelError) else session.refusal or run.failure
+    ending: DaleResult = run.result.output
+    registry, log = session.registry, session.log
+    written = last_writes(log.entries)
+    try:
+        plan = plan_from_log(log, task, ending.handle, tuple(written))
+    except InvalidPlanError:
+        # The answer is one of the caller's own tables, as it was given.
+        plan = Plan.model_construct(version=1, task=task, steps=[])
+    data = registry.data(ending.handle) if ending.handle else None
+    export = written[ending.exported_to].output if ending.exported_to else None
+    note = " ".join([ending.note, *(f"Warning: {warning}" for warning in ending.warnings)]).strip()
+    return Answer(data, export.result if export else None, plan, log, note, run.usage)
