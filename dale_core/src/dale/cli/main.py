@@ -1,8 +1,10 @@
 """The `dale` command: finds the subcommand, and turns errors into a message and an exit status."""
 
+import gc
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 from typing import Annotated
 
@@ -16,13 +18,26 @@ from dale.errors import CostGateError, DaleError, PolicyError
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 1 on failure, 2 on wrong usage, and 3 when the gate or a policy refuses."""
     try:
-        arguments = _take_policy(sys.argv[1:] if arguments is None else arguments)
-        _build_app(arguments[0] if arguments else "")(arguments, prog_name="dale")
+        with _without_collecting() if arguments is None else nullcontext():
+            arguments = _take_policy(sys.argv[1:] if arguments is None else arguments)
+            app = _build_app(arguments)
+        app(arguments, prog_name="dale")
     except DaleError as error:
         say(f"{error.code}: {error}")
         if isinstance(error, CostGateError) and error.details.get("approvable"):
             say("To run it anyway, pass --yes, or raise --max-rows or --max-bytes.")
         sys.exit(3 if isinstance(error, CostGateError | PolicyError) else 1)
+
+
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """What start-up makes lasts as long as the process, so searching it for garbage only takes time."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _take_policy(arguments: list[str]) -> list[str]:
@@ -38,7 +53,8 @@ def _take_policy(arguments: list[str]) -> list[str]:
     return rest
 
 
-def _build_app(wanted: str) -> typer.Typer:
+def _build_app(arguments: list[str]) -> typer.Typer:
+    wanted = arguments[0] if arguments else ""
     app = typer.Typer(
         no_args_is_help=True, add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False
     )
@@ -53,6 +69,11 @@ def _build_app(wanted: str) -> typer.Typer:
                 app.add_typer(command, name=name)
             else:
                 app.command(name)(command)
+    if known and wanted != "catalog" and "--help" not in arguments:
+        from dale.catalog import default_catalog
+
+        # A policy that cannot be obeyed stops a command before it starts, not at its first step.
+        default_catalog()
     return app
 
 
@@ -68,11 +89,6 @@ def _plugin_commands(wanted: str) -> dict[str, Callable[..., None]]:
         for clash in claims.clashes().values():
             warn_once(clash)
         return {name: command.function for name, command in claims.settled().items()}
-    if policy.path:
-        from dale.catalog import default_catalog
-
-        # A policy that cannot be obeyed stops the command before it starts, not at its first step.
-        default_catalog()
     return {wanted: claims.winner(wanted).function}
 
 
