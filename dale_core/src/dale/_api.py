@@ -64,6 +64,7 @@ from dale.errors import (
 )
 from dale.files import FileRegistry
 from dale.gate import Approve
+from dale.grammar.cost import scratch_bytes, value_bytes
 from dale.grammar.evaluate import evaluate, matches
 from dale.grammar.measures import Measure, MeasureName, summarise, summary_bytes
 from dale.grammar.nodes import FunctionCall, Predicate, Value
@@ -195,6 +196,7 @@ __all__ = [
     "run_plan",
     "run_plan_async",
     "run_step",
+    "scratch_bytes",
     "size_of",
     "sort_order",
     "suggest",
@@ -210,4 +212,5 @@ __all__ = [
     "to_values",
     "type_name",
     "unify",
+    "value_bytes",
 ]

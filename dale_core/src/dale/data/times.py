@@ -6,7 +6,7 @@ from dale.data.types import blank_where
 
 _ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}|$)"
 _LOCAL_FORMATS = ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
-_ZONED_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z")
+_ZONED_FORMATS = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z")
 
 
 def parse_iso(text: pl.Series) -> pl.Series:
@@ -21,14 +21,25 @@ def parse_iso(text: pl.Series) -> pl.Series:
     text = text.str.replace(" ", "T", literal=True)
     times = pl.Series(dtype=pl.Datetime("us")).clear(len(text))
     zoned = False
-    for layout in _LOCAL_FORMATS + _ZONED_FORMATS:
+    for layout in _likeliest_first(text):
         unread = times.null_count()
         if unread == text.null_count():
             break
-        parsed = blank_where(text, times.is_not_null()).str.to_datetime(layout, time_unit="us", strict=False)
-        times = times.fill_null(parsed.dt.replace_time_zone(None))
+        times = times.fill_null(_read(blank_where(text, times.is_not_null()), layout))
         zoned |= layout in _ZONED_FORMATS and times.null_count() < unread
     return times.dt.replace_time_zone("UTC") if zoned else times
+
+
+def _read(text: pl.Series, layout: str) -> pl.Series:
+    # Times seldom repeat, so Polars' cache of parsed cells costs several times what it saves.
+    return text.str.to_datetime(layout, time_unit="us", strict=False, cache=False).dt.replace_time_zone(None)
+
+
+def _likeliest_first(text: pl.Series) -> list[str]:
+    """Every layout, led by the first cell's: failing to read a column is far slower than reading it."""
+    layouts, sample = _LOCAL_FORMATS + _ZONED_FORMATS, text.drop_nulls().head(1)
+    first = next((layout for layout in layouts if not _read(sample, layout).has_nulls()), None)
+    return sorted(layouts, key=lambda layout: layout != first)
 
 
 def format_iso(times: pl.Series) -> pl.Series:

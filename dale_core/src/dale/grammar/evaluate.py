@@ -7,12 +7,23 @@
 import polars as pl
 
 from dale.data.column import Column
-from dale.data.compare import unify
 from dale.data.from_python import to_series
 from dale.data.table import Table
-from dale.data.types import blank_where, missing
+from dale.data.types import blank_where
 from dale.grammar.functions import FUNCTIONS
-from dale.grammar.nodes import And, Case, Comparison, Const, FieldValue, Node, Not, Predicate, Value
+from dale.grammar.functions.function import one_type
+from dale.grammar.nodes import (
+    And,
+    Case,
+    Comparison,
+    Const,
+    FieldValue,
+    FunctionCall,
+    Node,
+    Not,
+    Predicate,
+    Value,
+)
 from dale.grammar.operators import compare, compare_with_constants
 
 
@@ -37,16 +48,31 @@ def evaluate(value: Value, table: Table, active: pl.Series | None = None) -> Col
         return table.column(value.field)
     if isinstance(value, Const):
         return Column(str(value.const)[:40], to_series([value.const]).new_from_index(0, table.height))
-    if isinstance(value, Case):
-        return _choose(value, table, active)
-    arguments = [evaluate(argument, table, active) for argument in value.args]
-    if active is not None:
-        arguments = [Column(a.name, blank_where(a.values, ~active), a.doubt) for a in arguments]
-    return Column(f"{value.fn}(...)", FUNCTIONS[value.fn].apply(*arguments))
+    return _choose(value, table, active) if isinstance(value, Case) else _call(value, table, active)
+
+
+def _only(value: Value, table: Table, active: pl.Series | None) -> Column:
+    column = evaluate(value, table, active)
+    return (
+        column if active is None else Column(column.name, blank_where(column.values, ~active), column.doubt)
+    )
+
+
+def _call(call: FunctionCall, table: Table, active: pl.Series | None) -> Column:
+    operands = []
+    for operand in call.operands:
+        operands.append(_only(operand, table, active))
+        if call.fn == "coalesce":
+            active = _narrow(active, operands[-1].values.is_null())
+    result = FUNCTIONS[call.fn].apply(*operands, **call.options)
+    # Text that is only tidied or chosen between still has no meaningful order.
+    doubts = (operand.doubt for operand in operands if call.fn in ("coalesce", "trim"))
+    return Column(f"{call.fn}({operands[0].name[:40]})", result, next(filter(None, doubts), None))
 
 
 def _holds(comparison: Comparison, table: Table, active: pl.Series | None) -> pl.Series:
-    field, op, operand = table.column(comparison.field), comparison.op, comparison.value
+    subject, op, operand = comparison.field, comparison.op, comparison.value
+    field = table.column(subject) if isinstance(subject, str) else evaluate(subject, table, active)
     if op in ("is_null", "is_not_null"):
         return field.values.is_null() if op == "is_null" else field.values.is_not_null()
     if isinstance(operand, Const) and operand.const is not None:
@@ -61,13 +87,20 @@ def _choose(case: Case, table: Table, active: pl.Series | None) -> Column:
     for branch in case.case:
         chosen = _narrow(active, matches(branch.when, table, active))
         masks.append(chosen)
-        choices.append(evaluate(branch.then, table, chosen))
+        choices.append(_choice(branch.then, table, chosen))
         active = _narrow(active, ~chosen)
-    choices.append(evaluate(case.else_, table, active) if case.else_ else Column("", missing(table.height)))
-    *values, result = unify(choices)
+    choices.append(_choice(case.else_ or Const(const=None), table, active))
+    *values, result = one_type(choices)
     for chosen, value in zip(masks, values, strict=True):
         result = value.zip_with(chosen, result)
+    if len(result) != table.height:
+        result = result.new_from_index(0, table.height)
     return Column("case", result, next((choice.doubt for choice in choices if choice.doubt), None))
+
+
+def _choice(value: Value, table: Table, chosen: pl.Series | None) -> Column:
+    # One row stands for all, so that a case with a hundred labels does not fill a hundred columns.
+    return evaluate(value, table.head(1)) if isinstance(value, Const) else _only(value, table, chosen)
 
 
 def _narrow(active: pl.Series | None, rows: pl.Series) -> pl.Series:

@@ -1,5 +1,6 @@
 """Predicates and values, as they appear in a plan."""
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self, Union
 
 from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -41,9 +42,39 @@ class FunctionCall(Node):
     fn: FunctionName
     args: list["_Value"]
 
+    @property
+    def operands(self) -> list["_Value"]:
+        """The arguments that may differ from row to row."""
+        return [value for place, value in enumerate(self.args) if not FUNCTIONS[self.fn].option_at(place)]
+
+    @property
+    def options(self) -> dict[str, Any]:
+        """The arguments that are constants of the plan, such as a unit, by name."""
+        function, options = FUNCTIONS[self.fn], {}
+        for place, value in enumerate(self.args):
+            if name := function.option_at(place):
+                if not isinstance(value, Const):
+                    raise ValueError(f"in {function.signature}, {name} must be a constant")
+                options[name] = function.read_option(name, value.const)
+        return {name: option for name, option in options.items() if option is not None}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _allow_bare_options(cls, raw: Any) -> Any:
+        # An option is never a field, so bare text there can only be one thing.
+        function = FUNCTIONS.get(str(raw.get("fn"))) if isinstance(raw, dict) else None
+        if function is None or not isinstance(raw.get("args"), list):
+            return raw
+        args = [
+            {"const": value} if isinstance(value, str | None) and function.option_at(place) else value
+            for place, value in enumerate(raw["args"])
+        ]
+        return {**raw, "args": args}
+
     @model_validator(mode="after")
     def _check_arguments(self) -> Self:
         FUNCTIONS[self.fn].check_count(len(self.args))
+        _ = self.options
         return self
 
 
@@ -58,7 +89,7 @@ class Case(Node):
 
 
 class Comparison(Node):
-    field: FieldName
+    field: "_Subject"
     op: Operator
     value: "_Operand" = None
 
@@ -87,6 +118,16 @@ class Or(Node):
 
 class Not(Node):
     not_: "_Predicate"
+
+
+def walk(part: Any) -> Iterator[Node]:
+    """A node and every node inside it."""
+    if isinstance(part, Node):
+        yield part
+    if isinstance(part, Params | list):
+        for inner in part if isinstance(part, list) else vars(part).values():
+            if isinstance(inner, Params | list):
+                yield from walk(inner)
 
 
 def _by_key(expected: str, *keys: str) -> Discriminator:
@@ -134,6 +175,10 @@ _Predicate = Annotated[
     _by_key(
         '{"field", "op", "value"}, {"and": [...]}, {"or": [...]} or {"not": ...}', "and", "or", "not", "field"
     ),
+]
+_Subject = Annotated[
+    Annotated[FieldName, Tag("<name>")] | Annotated[_Value, Tag("<value>")],
+    Discriminator(lambda raw: "<value>" if isinstance(raw, dict | Node) else "<name>"),
 ]
 _Operand = Annotated[
     Annotated[Scalar, Tag("<scalar>")]
