@@ -9,6 +9,7 @@ from dale.data.column import Column, Doubt
 from dale.data.compare import comparable, unify
 from dale.data.from_python import to_frame, to_series
 from dale.data.keys import (
+    Matches,
     aligned_keys,
     count_keys,
     first_rows,
@@ -133,6 +134,7 @@ __all__ = [
     "ListHandle",
     "LoadError",
     "LogEntry",
+    "Matches",
     "Measure",
     "MeasureName",
     "NewField",
