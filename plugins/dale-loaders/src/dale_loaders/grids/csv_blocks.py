@@ -1,0 +1,132 @@
+"""One block of delimited text as cells: by Polars' reader if it is tidy, and cell by cell if it is not."""
+
+import re
+from dataclasses import dataclass
+
+import polars as pl
+
+import dale
+from dale_loaders.grids.csv_head import QUOTED, cell_pattern, literal
+from dale_loaders.grids.reading import first_true
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How rows are cut. They need `named` cells, and those past `width` must be empty."""
+
+    delimiter: str
+    named: int
+    width: int
+    usual: int
+
+    @property
+    def names(self) -> list[str]:
+        """Scratch names for the cells of a usual row."""
+        return [f"c{place}" for place in range(self.usual)]
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """A row for each row of the text, empty ones too, and what was odd, by the first row that shows it."""
+
+    cells: pl.DataFrame
+    padded: bool = False
+    uneven: int | None = None
+    too_long: int | None = None
+    open_quote: int | None = None
+    runs_on: bool = False
+
+
+def read_block(text: memoryview, layout: Layout) -> Block:
+    """The cells of `text`, which is whole lines."""
+    # Polars takes the width from the first line, and would inflate text that starts as a zlib stream does.
+    header = layout.delimiter.join(layout.names).encode() + b"\n"
+    data = b"".join([header, text, b"" if text[-1:] in (b"\n", b"\r") else b"\n"])
+    return _tidy(data, layout) or _untidy(data[len(header) :], layout)
+
+
+def _as_text(data: bytes) -> pl.Series:
+    return pl.Series([data]).cast(pl.String)
+
+
+def _tidy(data: bytes, layout: Layout) -> Block | None:
+    """The block, unless it has something that Polars would refuse or, worse, misread."""
+    mark, quoted = literal(layout.delimiter), b'"' in data
+    if data.endswith(b"\r"):
+        return None
+    if quoted:
+        bare = rf'[^ {mark}"\r\n](?:[^{mark}"\r\n]*[^ {mark}"\r\n])?'
+        if not _as_text(data).str.contains(rf"\A(?:(?:{QUOTED}|{bare})?(?:{mark}|\r?\n))*\z").item():
+            return None
+    elif b"\r" in data and _as_text(data).str.contains(r"\r[^\n]").item():
+        return None
+    try:
+        cells = pl.read_csv(
+            data, separator=layout.delimiter, infer_schema=False, null_values=[""] if quoted else None
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    if any(column.null_count() < len(column) for column in cells.get_columns()[layout.width :]):
+        return None
+    cells = cells[:, : layout.width]
+    if cells.to_series(layout.named - 1).null_count() and not _is_even(data, cells, layout, quoted):
+        return None
+    edges = rf" {mark}|{mark} | \n|\n | \r"
+    if not quoted and b" " in data and layout.delimiter != " " and _as_text(data).str.contains(edges).item():
+        return Block(cells.select(pl.all().str.strip_chars(" ").replace("", None)), padded=True)
+    return Block(cells)
+
+
+def _is_even(data: bytes, cells: pl.DataFrame, layout: Layout, quoted: bool) -> bool:
+    """Whether the delimiters add up, since Polars fills a short row without a word."""
+    count = _as_text(data).str.count_matches(layout.delimiter, literal=True).item()
+    if quoted:
+        count -= sum(cells.select(pl.all().str.count_matches(layout.delimiter, literal=True).sum()).row(0))
+    short = (layout.usual - 1) * (cells.height + 1) - count
+    if not short:
+        return True
+    empty = cells.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+    return bool(short == empty * (layout.usual - 1))
+
+
+def _untidy(data: bytes, layout: Layout) -> Block:
+    pattern = cell_pattern(layout.delimiter).replace("|$)", ")")
+    pieces = dale.list_items(_as_text(data).str.extract_all(pattern))
+    ends = ~pieces.str.ends_with(layout.delimiter)
+    written = pieces.str.strip_chars_end("\r\n").str.strip_suffix(layout.delimiter)
+    text = written.str.strip_chars(" ")
+    padded = (text != written).any()
+    quoted = text.str.contains(f"^{QUOTED}$")
+    unclosed = text.str.starts_with('"') & ~quoted
+    if unclosed.any():
+        # In `"Big" Joe` the quotes pair up, and the cell is taken as written.
+        unclosed &= text.str.count_matches('"', literal=True) % 2 == 1
+    if quoted.any():
+        inner = text.str.strip_prefix('"').str.strip_suffix('"').str.replace_all('""', '"', literal=True)
+        text = inner.zip_with(quoted, text)
+    text = dale.blank_where(text, text == "")
+
+    stops = ends.arg_true().cast(pl.Int64) + 1
+    starts = stops.shift(1, fill_value=0)
+    widths = stops - starts
+    filled = pl.concat([pl.Series([0]), text.is_not_null().cast(pl.Int64).cum_sum()])
+    beyond = (starts + layout.width).clip(upper_bound=stops)
+    uneven = ~widths.is_between(layout.named, layout.usual) & (filled.gather(stops) > filled.gather(starts))
+    columns = {
+        name: text.gather(dale.blank_where(starts + place, widths <= place))
+        for place, name in enumerate(layout.names[: layout.width])
+    }
+    opening = first_true(unclosed)
+    return Block(
+        pl.DataFrame(columns),
+        padded,
+        first_true(uneven),
+        first_true(filled.gather(stops) > filled.gather(beyond)),
+        None if opening is None else int(ends.head(opening).sum()),
+        opening is not None and _runs_on(data, int(pieces.head(opening).str.len_bytes().sum())),
+    )
+
+
+def _runs_on(data: bytes, start: int) -> bool:
+    """Whether the quote that opens here is still open where the block ends."""
+    return re.compile(rb' *"(?:[^"]++|"")*+\Z').match(data, start) is not None

@@ -1,0 +1,48 @@
+"""Rows of text under a header, as either kind of file gives them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+
+import polars as pl
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    """The cells below the header.
+
+    Attributes:
+        cells: Text, missing where a cell is empty, under scratch names.
+        lines: Gives each row's line in the file. Only a message needs them, so they are found late.
+        unit: What the file's owner calls a line.
+        uneven: The first row, as the file was read, with fewer or more cells than the others.
+    """
+
+    cells: pl.DataFrame
+    lines: Callable[[], pl.Series]
+    unit: str = "line"
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    uneven: int | None = None
+
+    def place(self, row: int) -> str:
+        """Where a row is, such as `line 7`."""
+        return f"{self.unit} {self.lines()[row]}"
+
+    def without(self, unwanted: pl.Series) -> "Grid":
+        """The rows where `unwanted` is not true."""
+        kept, lines = ~unwanted.fill_null(False), self.lines
+        return replace(self, cells=self.cells.filter(kept), lines=cache(lambda: lines().filter(kept)))
+
+    def between(self, start: int, end: int) -> "Grid":
+        """The rows from `start` up to `end`."""
+        lines = self.lines
+        return replace(self, cells=self.cells[start:end], lines=lambda: lines()[start:end])
+
+    def note(self, *notes: str) -> "Grid":
+        """This grid, with decisions added."""
+        return replace(self, notes=self.notes + notes)
+
+    def warn(self, *warnings: str) -> "Grid":
+        """This grid, with signs that the file is not what it seems."""
+        return replace(self, warnings=self.warnings + warnings)

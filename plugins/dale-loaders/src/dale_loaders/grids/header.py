@@ -1,0 +1,184 @@
+"""Which row names the columns, and the field names that it gives."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import dale
+from dale_loaders.grids.shapes import shape_of
+
+# How many rows, not counting empty ones, are searched for the header and compared with it.
+HEAD_ROWS = 60
+_ROWS_COMPARED = 8
+_COLUMNS_COMPARED = 60
+_YEAR = re.compile(r"(?:19|20)[0-9]{2}")
+_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.[a-z]+|https?://\S+|(?:[0-9]{1,3}\.){3}[0-9]{1,3}")
+
+
+@dataclass(frozen=True)
+class Row:
+    """One of a file's first rows. An empty cell is `""`."""
+
+    line: int
+    cells: Sequence[str]
+
+    @cached_property
+    def filled(self) -> list[str]:
+        """The cells that hold something."""
+        return [cell for cell in self.cells if cell]
+
+    @cached_property
+    def extent(self) -> int:
+        """The number of cells up to the last that holds something."""
+        return max((place for place, cell in enumerate(self.cells, 1) if cell), default=0)
+
+    @cached_property
+    def kinds(self) -> list[str]:
+        """What each of the first cells looks like."""
+        return [_kind(cell) for cell in self.cells[:_COLUMNS_COMPARED]]
+
+
+@dataclass(frozen=True)
+class Header:
+    """The row that names the columns or, if none does, the first row of data."""
+
+    row: Row
+    is_data: bool = False
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+
+def find_header(rows: list[Row], header_row: int | None, unit: str) -> Header:
+    """The header among a file's first rows, none of which is empty."""
+    if header_row == 0:
+        return Header(rows[0], is_data=True)
+    if header_row is not None:
+        chosen = next((row for row in rows if row.line == header_row), None)
+        if chosen is None:
+            raise dale.LoadError(
+                f"header_row is {header_row}, but nothing starts on that {unit}. Count from 1."
+            )
+        return Header(chosen)
+    start = _table_start(rows)
+    row, notes = rows[start], ()
+    where = f"{unit} {row.line}"
+    skipped = (f"Skipped what is above {where} as a title; set header_row if it is not.",) if start else notes
+    if _is_heading(row, rows[start + 1 :]):
+        return Header(row, notes=skipped)
+    warning = (
+        f"There seems to be no header, since {where} looks like data; fields are named by position. "
+        f"Set header_row to {row.line} if it is the header, or to 0 if there is none."
+    )
+    return Header(row, True, skipped, (warning,))
+
+
+def field_names(labels: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """A distinct name for each label; those of them that were blank; those that were repeats."""
+    labels = [" ".join(label.split()) if "\n" in label else label.strip() for label in labels]
+    taken, uses = set(labels), Counter[str]()
+    names, blanks, repeats = [], [], []
+    for place, label in enumerate(labels, 1):
+        name = stem = label or f"column_{place}"
+        if not label or uses[stem]:
+            while name in taken:
+                uses[stem] = max(uses[stem], 1) + 1
+                name = f"{stem}_{uses[stem]}"
+            (repeats if label else blanks).append(name)
+        uses[stem] = max(uses[stem], 1)
+        taken.add(name)
+        names.append(name)
+    return names, blanks, repeats
+
+
+def _kind(cell: str) -> str:
+    shape = shape_of(cell)
+    if shape == "number" and _YEAR.fullmatch(cell):
+        return "year"
+    if shape != "word" or len(cell) > 200:
+        return shape
+    if _ADDRESS.fullmatch(cell):
+        return "address"
+    return "code " + re.sub("[0-9]+", "0", cell) if re.search("[0-9]{3}", cell) else "word"
+
+
+def _table_start(rows: list[Row]) -> int:
+    """The first row that is fuller than all above it, if those are a title or export details."""
+    start, fullest = 0, len(rows[0].filled)
+    for place, row in enumerate(rows[1:], 1):
+        if len(row.filled) > fullest:
+            fullest = len(row.filled)
+            if _starts_table(rows[start:place], row, rows[place + 1 :][:_ROWS_COMPARED]):
+                start = place
+    while start + 1 < len(rows) and _is_remark(rows[start], rows[start + 1]):
+        start += 1
+    return start
+
+
+def _starts_table(above: list[Row], row: Row, below: list[Row]) -> bool:
+    titles = all(len(other.filled) == 1 or _is_remark(other, row) for other in above)
+    set_apart = row.line > above[-1].line + 1
+    if not below:
+        return titles and set_apart
+    # One row with too many cells is a fault, and not the start of a wider table.
+    width = max(other.extent for other in above)
+    if row.extent > width and sum(len(other.cells) > width for other in below) * 2 < len(below):
+        return False
+    if not _is_heading(row, below):
+        return titles and set_apart
+    if _heads_values(row, below):
+        return True
+    if len(above) > 3 and not set_apart and len(above[0].cells) == 1 and len(row.filled) == 2:
+        return False
+    if _heads_values(above[0], [*above[1:], row]) and not set_apart and not titles:
+        return False
+    sparse = all(len(other.filled) * 2 <= len(row.filled) and other.extent < row.extent for other in above)
+    return titles or sparse or (set_apart and row.extent > width)
+
+
+def _is_remark(row: Row, following: Row) -> bool:
+    """Whether a row is a comment, a `Label:` with its value, or a title above a single column."""
+    first = row.filled[0]
+    if first.startswith("```") or (first.endswith(":") and len(row.filled) == 2 and row.filled[1][-1] != ":"):
+        return True
+    is_heading = set(following.kinds) <= {"word", "gap"}
+    if first.startswith("#") and len(first) > 1 and len(row.filled) < len(following.filled):
+        return is_heading
+    return len(row.filled) == 1 and " " in first and following.line > row.line + 1 and is_heading
+
+
+def _usual_kinds(row: Row, below: list[Row]) -> list[tuple[str, str]]:
+    """Each filled cell's kind, beside the most common kind below it."""
+    pairs = []
+    for place, kind in enumerate(row.kinds):
+        under = [other.kinds[place] for other in below[:_ROWS_COMPARED] if place < len(other.kinds)]
+        usual = Counter(other for other in under if other != "gap").most_common(1)
+        if kind != "gap":
+            pairs.append((kind, usual[0][0] if usual else "gap"))
+    return pairs
+
+
+def _is_label(kind: str) -> bool:
+    return kind == "word" or kind.startswith("code")
+
+
+def _heads_values(row: Row, below: list[Row]) -> bool:
+    """Whether some word stands above a column of numbers, dates or the like."""
+    return any(
+        kind != usual and _is_label(kind) and usual != "gap" and not _is_label(usual)
+        for kind, usual in _usual_kinds(row, below)
+    )
+
+
+def _is_heading(row: Row, below: list[Row]) -> bool:
+    if set(row.kinds) <= {"word", "gap"} or _heads_values(row, below):
+        return True
+    pairs = [(kind, usual) for kind, usual in _usual_kinds(row, below) if kind != "word"]
+    if all(kind == "year" != usual for kind, usual in pairs) and len(pairs) > 1:
+        return True
+    numbers = ("number", "year")
+    return not any(
+        kind == usual or (kind in numbers and usual in numbers) or (usual == "gap" and not _is_label(kind))
+        for kind, usual in pairs
+    )

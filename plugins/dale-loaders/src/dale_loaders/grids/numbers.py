@@ -1,0 +1,146 @@
+"""Text to numbers."""
+
+import re
+from dataclasses import replace
+from typing import cast
+
+import polars as pl
+
+import dale
+from dale_loaders.grids.reading import Reading, account_for
+from dale_loaders.grids.shapes import CURRENCY, DIGITS, DRESS, LOOKALIKES, marks_of, number_pattern
+
+_EXACT_FLOAT = 2**53
+_PLAIN = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]+)?")
+# A padded code, or a telephone number.
+_CODE = r"^(?:-?0[0-9]|\+[0-9][0-9 ]{6,}$)"
+_ALWAYS_A_CODE = re.compile(r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}|[0-9]{3} [0-9]{3} [0-9]{3}|[0-9]+[eE][0-9]+")
+_AS_CODES = "kept as text, since some cells are codes (a leading zero or plus, or too many digits)"
+
+
+def are_codes(cells: list[str]) -> bool:
+    """Whether these cells only happen to be numbers: addresses, telephone numbers, `12E3`."""
+    numbers = [cell for cell in cells if not cell.isdigit() and marks_of(cell)]
+    if not numbers or not all(map(_ALWAYS_A_CODE.fullmatch, numbers)):
+        return False
+    return not any(map(str.isdigit, cells)) or "e" in numbers[0].lower()
+
+
+def read_numbers(text: pl.Series, cells: list[str], mark: str | None, *, asked: bool) -> list[Reading]:
+    """The best readings of a column that `cells` is a sample of: two if either decimal mark fits.
+
+    Unless numbers were `asked` for, a column of codes is read as its own text.
+    """
+    if plain := _plain(text, cells, mark):
+        return [plain]
+    digits, negative, dresses = _undress(text, cells)
+    marks = [mark] if mark else _possible_marks(cells)
+    readings = [_read(text, digits, mark) for mark in marks]
+    most = min(reading.values.null_count() for reading in readings)
+    readings = [reading for reading in readings if reading.values.null_count() == most]
+    if readings[0].values.equals(readings[-1].values) and len(readings) > 1:
+        readings = [replace(readings[0], convention=None)]
+    if not asked and (codes := _as_codes(text, digits, readings[0], dresses)):
+        return [codes]
+    return [_dressed(reading, negative, dresses) for reading in readings]
+
+
+def _possible_marks(cells: list[str]) -> list[str]:
+    fits = [marks for marks in map(marks_of, cells) if marks]
+    return [mark for mark in ".," if all(mark in marks for marks in fits)] or [".", ","]
+
+
+def _plain(text: pl.Series, cells: list[str], mark: str | None) -> Reading | None:
+    """The usual case, by one cast. Each thing that a cast lets through is looked for where it would sort."""
+    if not all(map(_PLAIN.fullmatch, cells)):
+        return None
+    fractions = [cell for cell in cells if "." in cell]
+    if fractions and (mark == "," or (mark is None and all("," in marks_of(cell) for cell in fractions))):
+        return None
+    values = text.cast(pl.Float64 if fractions else pl.Int64, strict=False)
+    if fractions:
+        values = values if cast(str, text.max()) < ":" else values.fill_nan(None)
+        if (
+            not -_EXACT_FLOAT
+            < cast(float, values.min() or 0)
+            <= cast(float, values.max() or 0)
+            < _EXACT_FLOAT
+        ):
+            return None
+    notes, spoiler = account_for(text, values)
+    if spoiler is not None:
+        return None
+    if cast(str, text.min() or "1") < "1" and text.filter(text < "1").str.contains(_CODE).any():
+        return None
+    return Reading(values, notes, convention="." if fractions else None)
+
+
+def _undress(text: pl.Series, cells: list[str]) -> tuple[pl.Series, pl.Series | None, list[str]]:
+    """Each cell's digits, whether it is negative, and the distinct ways that they were dressed."""
+    bare = r"^-?[0-9](?:[0-9.,]*[0-9])?$"
+    if all(re.match(bare, cell) for cell in cells):
+        digits = dale.blank_where(text, ~text.str.contains(bare).fill_null(True))
+        if account_for(text, digits)[1] is None:
+            return digits, None, []
+    text = text.str.strip_chars().str.replace_many(LOOKALIKES)
+    dress = text.str.replace(DIGITS, "0")
+    dresses = dress.unique().sort()
+    dresses = dresses.filter(dresses.str.contains(DRESS))
+    digits = dale.blank_where(text.str.extract(DIGITS, 0), ~dress.is_in(dresses.to_list()).fill_null(True))
+    return digits, dress.is_in(dresses.filter(dresses.str.contains("[-(]")).to_list()), dresses.to_list()
+
+
+def _read(text: pl.Series, digits: pl.Series, mark: str) -> Reading:
+    digits = dale.blank_where(digits, ~digits.str.contains(f"^-?{number_pattern(mark)}$").fill_null(True))
+    notes = ("read with a decimal comma",) if mark == "," else ()
+    present = _characters(digits, ".,' eEiI")
+    for gap in sorted(present & set(".,' ") - {mark}):
+        digits = digits.str.replace_all(gap, "", literal=True)
+        notes = (*notes[: mark == ","], "thousands marks were dropped")
+    if mark == "," and "," in present:
+        digits = digits.str.replace(",", ".", literal=True)
+    whole = not present & {mark, *"eEiI"}
+    values = digits.cast(pl.Int64 if whole else pl.Float64, strict=False)
+    if not whole and not (values.abs() < _EXACT_FLOAT).all():
+        # A float would round a long whole number, or turn a huge one into infinity.
+        lost = (values.abs() >= _EXACT_FLOAT) & ~digits.str.contains("[eEiI]")
+        lost &= digits.cast(pl.Int64, strict=False).ne_missing(values.cast(pl.Int64, strict=False)) | (
+            digits.cast(pl.Int64, strict=False).is_null()
+        )
+        lost |= values.is_infinite() & ~digits.str.contains("[iI]")
+        values = dale.blank_where(values, lost.fill_null(False))
+    gaps, spoiler = account_for(text, values)
+    return Reading(values, notes + gaps, spoiler, convention=mark if present & set(".,") else None)
+
+
+def _characters(text: pl.Series, wanted: str) -> set[str]:
+    joined = text.cast(pl.String).str.join("").item()
+    return {character for character in wanted if character in joined}
+
+
+def _as_codes(text: pl.Series, digits: pl.Series, reading: Reading, dresses: list[str]) -> Reading | None:
+    padded = digits.str.contains("^-?0[0-9]").any()
+    if reading.convention:
+        caveat = "some cells have leading zeros, as codes do. If they are amounts, set"
+        return replace(reading, caveat=caveat) if padded and reading.spoiler is None else None
+    telephone = "+0" in dresses and text.str.contains(_CODE).any()
+    exponent = digits.str.contains("[0-9][eE][0-9]").any()
+    too_long = reading.spoiler is not None and re.fullmatch("-?[0-9]+", digits[reading.spoiler] or "")
+    return Reading(text, (_AS_CODES,)) if padded or telephone or exponent or too_long else None
+
+
+def _dressed(reading: Reading, negative: pl.Series | None, dresses: list[str]) -> Reading:
+    if negative is None:
+        return reading
+    units = {unit for dress in dresses for unit in re.findall(f"{CURRENCY}|%", dress)}
+    notes, caveat = reading.notes, None
+    if any("(" in dress for dress in dresses):
+        notes += ("amounts in brackets were read as negative",)
+    if units:
+        notes += ("percent signs were dropped" if "%" in units else "currency signs were dropped",)
+    if len(units) > 1:
+        caveat = "it mixes currencies or units. To drop the signs all the same, set"
+    elif "%" in units:
+        caveat = "it holds percentages. To read 12% as 12, set"
+    values = (0 - reading.values).zip_with(negative.fill_null(False), reading.values)
+    return replace(reading, values=values, notes=notes, caveat=caveat)

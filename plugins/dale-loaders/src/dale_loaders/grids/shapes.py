@@ -1,0 +1,95 @@
+"""What one cell looks like. A few cells choose which reading to try; the whole column must then bear it out.
+
+The patterns are read by both Python and Polars.
+"""
+
+import re
+from typing import Literal
+
+import polars as pl
+
+from dale_loaders.grids.layouts import looks_like_date
+
+Shape = Literal["gap", "number", "date", "time", "bool", "word"]
+
+GAPS = frozenset(
+    {"", "na", "n/a", "n.a.", "#n/a", "<na>", "nan", "nat", "null", "(null)", "none", "nil", "\\n"}
+    | {"-", "--", "–", "—", "?", "."}
+)
+CURRENCY = (
+    r"(?:[A-Z]{0,2}[$¢£¥₠-₿฿￥]|kr\.?|zł|Kč|Ft|Fr\.|Rs\.?|円|元"
+    r"|\b(?:USD|EUR|GBP|JPY|CNY|CHF|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|INR|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|AED)\b)"
+)
+DIGITS = r"(?:[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:\binf(?:inity)?\b)"
+# What may stand around a number's digits, which are shown as 0.
+_UNIT = rf"(?:{CURRENCY} ?0|0 ?{CURRENCY}|0 ?%|0)"
+DRESS = rf"^(?:[-+]? ?{_UNIT}|{_UNIT}-|\( ?{_UNIT} ?\)|{CURRENCY} ?(?:[-+]0|\(0\))|(?:\(0\)|0-) ?{CURRENCY})$"
+LOOKALIKES = {"−": "-", "–": "-", "’": "'", "\xa0": " ", "\u202f": " ", "\u2009": " "} | dict(
+    zip("０１２３４５６７８９．，－＋", "0123456789.,-+", strict=True)
+)
+CLOCK = r"^(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9])?(?: ?[AaPp][Mm])?$"
+
+_SAMPLE_SIZE = 48
+_PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_TO_ASCII = str.maketrans(LOOKALIKES)
+
+
+def number_pattern(mark: str) -> str:
+    """An unsigned number with `mark` before its fraction, and perhaps marks between its thousands."""
+    other = "[,]" if mark == "." else "[.]"
+    groups = "|".join(f"(?:{gap}[0-9]{{3}})+" for gap in (other, " ", "'"))
+    lakhs = f"[1-9][0-9]?(?:{other}[0-9]{{2}})+{other}[0-9]{{3}}" if mark == "." else "0"
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{groups})|{lakhs})"
+    return f"(?:(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:inf(?:inity)?))"
+
+
+def marks_of(cell: str) -> set[str]:
+    """The decimal marks under which `cell` is a number."""
+    cell = cell.strip().translate(_TO_ASCII)
+    digits = re.search(DIGITS, cell) if len(cell) < 400 else None
+    if not digits or not re.match(DRESS, cell.replace(digits[0], "0", 1)):
+        return set()
+    return {mark for mark in ".," if re.fullmatch(number_pattern(mark), digits[0])}
+
+
+def shape_of(cell: str) -> Shape:
+    """The kind of value that one cell could be."""
+    if _PLAIN.fullmatch(cell):
+        return "number"
+    cell = cell.strip()
+    if len(cell) > 60:
+        return "word"
+    if cell.lower() in GAPS:
+        return "gap"
+    if cell.lower() in ("true", "false"):
+        return "bool"
+    if not re.search(r"\d|^[-+]?(?i:inf|infinity)$", cell):
+        return "word"
+    if looks_like_date(cell):
+        return "date"
+    if re.match(CLOCK, cell):
+        return "time"
+    return "number" if marks_of(cell) else "word"
+
+
+def is_gap(text: pl.Series) -> pl.Series:
+    """Which cells are missing, or say so in a word."""
+    return text.str.strip_chars().str.to_lowercase().is_in(list(GAPS)).fill_null(True)
+
+
+def sample(text: pl.Series) -> list[str]:
+    """Some cells that are not gaps, evenly spread."""
+    cells = [cell for cell in _spread(text) if cell is not None and cell.strip().lower() not in GAPS]
+    if len(text) > _SAMPLE_SIZE and len(cells) < _SAMPLE_SIZE // 4:
+        filled = text.drop_nulls()
+        cells = _spread(filled.filter(~is_gap(filled)))
+    return cells
+
+
+def _spread(text: pl.Series) -> list[str]:
+    if len(text) <= _SAMPLE_SIZE:
+        return text.to_list()
+    # An uneven stride, so that a column that repeats in a cycle shows more than one of its values.
+    stride = len(text) // _SAMPLE_SIZE
+    starts = (len(text) * step // _SAMPLE_SIZE for step in range(_SAMPLE_SIZE))
+    return [text[start + step * step // 3 % stride] for step, start in enumerate(starts)]
