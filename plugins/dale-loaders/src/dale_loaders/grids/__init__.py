@@ -2,5 +2,6 @@
 
 import dale
 from dale_loaders.grids.load_csv import load_csv
+from dale_loaders.grids.load_excel import load_excel
 
-PRIMITIVES: list[dale.Primitive] = [load_csv]
+PRIMITIVES: list[dale.Primitive] = [load_csv, load_excel]

@@ -83,12 +83,13 @@ def _consider_all(texts: dict[str, pl.Series], params: GridParams) -> list[Candi
 def _summary(decisions: dict[str, list[str]]) -> list[str]:
     """One note for each decision, however many fields it was taken for."""
     taken = [(decision, names) for decision, names in decisions.items() if names]
-    notes = [f"{_listed(names)}: {decision}" for decision, names in taken[:_NOTES_SHOWN]]
+    notes = [f"{listed(names)}: {decision}" for decision, names in taken[:_NOTES_SHOWN]]
     if rest := list(dict.fromkeys(name for _, names in taken[_NOTES_SHOWN:] for name in names)):
-        notes.append(f"{_listed(rest)}: more decisions of these kinds were taken.")
+        notes.append(f"{listed(rest)}: more decisions of these kinds were taken.")
     return notes
 
 
-def _listed(names: Sequence[str]) -> str:
+def listed(names: Sequence[str]) -> str:
+    """Names for a note, with the later ones counted."""
     more = f" and {len(names) - _NAMES_SHOWN:,} more" if len(names) > _NAMES_SHOWN else ""
     return ", ".join(map(dale.quote, names[:_NAMES_SHOWN])) + more

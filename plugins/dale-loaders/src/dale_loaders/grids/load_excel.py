@@ -1,0 +1,125 @@
+"""The primitive that reads workbooks."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import polars as pl
+from pydantic import Field
+
+import dale
+from dale_loaders.grids.grid import Grid
+from dale_loaders.grids.header import HEAD_ROWS, Header, Row, find_header
+from dale_loaders.grids.options import GridParams
+from dale_loaders.grids.sheets import read_cells
+from dale_loaders.grids.survey import DAMAGED, Survey, sheet_parts, survey_sheet
+from dale_loaders.grids.table import listed, require_shape, to_table
+from dale_loaders.source import load_error, read_bytes
+
+if TYPE_CHECKING:
+    import fastexcel
+
+_XLSX, _XLS = b"PK", b"\xd0\xcf\x11\xe0"
+
+
+class LoadExcelParams(GridParams):
+    sheet: str | int | None = Field(None, description="name, or position from 1")
+
+
+def _write_example(path: Path) -> None:
+    import xlsxwriter
+
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet("Stock")
+        for place, row in enumerate([["Stock on Friday"], [], ["sku", "units"], ["A7", 3], ["B2", 4]]):
+            sheet.write_row(place, 0, row)
+
+
+@dale.primitive(
+    "load_excel",
+    LoadExcelParams,
+    bounded_by_input=True,
+    creates_handle=True,
+    reads=(".xlsx", ".xlsm", ".xls"),
+    keywords="read open import file workbook spreadsheet worksheet tab xlsx",
+    example=dale.Example(
+        files={"stock.xlsx": _write_example},
+        params={"file": "stock", "sheet": "Stock"},
+        gives=[{"sku": "A7", "units": 3}, {"sku": "B2", "units": 4}],
+    ),
+)
+def load_excel(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.Table:
+    """Load one sheet of a workbook, by default the first with data.
+
+    The header and the types are found as `load_csv` finds them. A formula gives the value that was saved
+    with it, and is never run.
+    """
+    import fastexcel
+
+    data = read_bytes(registry, params.file).data
+    if not data.startswith((_XLSX, _XLS)):
+        raise load_error(params.file, "is not an Excel workbook. If it is text, read it with load_csv.")
+    parts = sheet_parts(registry, params.file, data) if data.startswith(_XLSX) else {}
+    try:
+        book = fastexcel.read_excel(data)
+        for sheet in _sheets_to_try(book, params):
+            survey = survey_sheet(params.file, data, parts.get(sheet, "")) if parts else Survey()
+            require_shape(registry, params.file, survey.width, survey.height)
+            if params.sheet is None and book.load_sheet(sheet, n_rows=0).visible != "visible":
+                continue
+            cells = pl.DataFrame(
+                {f"c{n}": text for n, text in enumerate(read_cells(book, sheet, survey.errors))}
+            )
+            if any(column.null_count() < len(column) for column in cells):
+                break
+        else:
+            raise load_error(
+                params.file, "has no values where they were looked for. Set sheet to another one."
+            )
+    except fastexcel.FastExcelError:
+        raise load_error(params.file, DAMAGED) from None
+    grid, header = _below_header(cells, params.header_row)
+    grid = _described(grid, sheet, book.sheet_names, survey if parts else None)
+    return to_table(grid, header, params, usual_mark=".")
+
+
+def _sheets_to_try(book: fastexcel.ExcelReader, params: LoadExcelParams) -> list[str]:
+    names, wanted = book.sheet_names, params.sheet
+    if wanted is None:
+        return names
+    if isinstance(wanted, int) and 1 <= wanted <= len(names):
+        return [names[wanted - 1]]
+    # Sheet names are distinct whatever their case.
+    if found := [name for name in names if name.strip().casefold() == str(wanted).strip().casefold()]:
+        return found[:1]
+    raise load_error(params.file, f"has no sheet {dale.quote(wanted)}. {dale.suggest(str(wanted), names)}")
+
+
+def _below_header(cells: pl.DataFrame, header_row: int | None) -> tuple[Grid, Header]:
+    filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
+    places = filled.filter(filled + 1 >= (header_row or 0)).head(HEAD_ROWS)
+    rows = [
+        Row(place + 1, [cell or "" for cell in row])
+        for place, row in zip(places, cells[places].rows(), strict=True)
+    ]
+    header = find_header(rows, header_row, "row")
+    grid = Grid(cells, lambda: pl.int_range(1, cells.height + 1, eager=True), "row")
+    return grid.between(header.row.line - header.is_data, cells.height), header
+
+
+def _described(grid: Grid, sheet: str, sheets: list[str], survey: Survey | None) -> Grid:
+    if others := [name for name in sheets if name != sheet]:
+        grid = grid.note(f"Read sheet {dale.quote(sheet)}; the workbook also has {listed(others)}.")
+    if survey is None:
+        return grid.note("In an .xls file, cells that show an error are read as missing.")
+    if survey.merged:
+        grid = grid.note("A merged cell's value is in its first cell only.")
+    if survey.hidden:
+        grid = grid.note("Hidden rows and columns were read too.")
+    if survey.uncomputed:
+        return grid.warn(
+            f"Formulas with no saved value are missing, first in {survey.uncomputed}. "
+            "Open the workbook in a spreadsheet and save it."
+        )
+    return grid
