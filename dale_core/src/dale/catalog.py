@@ -120,6 +120,10 @@ class Catalog:
         """The installed plugins' primitives, under the `policy` file or else the one in `DALE_POLICY`."""
         rules = read_policy(policy)
         catalog = cls(plugins=load_plugins(rules), policy=rules)
+        for plugin in catalog.plugins:
+            if plugin.required and not plugin.pin:
+                # Any fault in a listed plugin stops DALE. A lock was only written once there were none.
+                plugin.commands()
         for clash in catalog.clashes():
             warn_once(clash)
         return catalog
@@ -193,7 +197,8 @@ class Catalog:
     def _by_suffix(
         self, file_name: str, claims: Claims[Offer], error: type[DaleError], verb: str
     ) -> Primitive:
-        claimed = [(s, o) for o in self._offers for s in getattr(o, verb) if file_name.lower().endswith(s)]
+        standing = (o for o in self._offers if o in self._names.by_name.get(o.name, [o]))
+        claimed = [(s, o) for o in standing for s in getattr(o, verb) if file_name.lower().endswith(s)]
         if not claimed:
             suffix = PurePath(file_name).suffix
             raise error(

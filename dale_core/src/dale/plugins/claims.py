@@ -27,8 +27,11 @@ class Claims(Generic[C]):
         self._kind = kind
         self.by_name: dict[str, list[C]] = {}
         for name, claim in sorted(claims, key=lambda pair: (pair[0], pair[1].owner)):
-            if policy.preferred.get((kind, name), claim.distribution) == claim.distribution:
-                self.by_name.setdefault(name, []).append(claim)
+            self.by_name.setdefault(name, []).append(claim)
+        for (of_kind, name), distribution in policy.preferred.items():
+            chosen = [claim for claim in self.by_name.get(name, ()) if claim.distribution == distribution]
+            if of_kind == kind and chosen:
+                self.by_name[name] = chosen
 
     def settled(self) -> dict[str, C]:
         """The names that have one claimant, sorted."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from dale.spec import Primitive
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Offer:
     """A primitive's name, owner and file suffixes, and the way to fetch it."""
 

@@ -92,6 +92,9 @@ class Plugin:
 
     def commands(self) -> list[Callable[..., None]]:
         """The functions that it adds as commands."""
+        if "dale_commands" not in self.hooks:
+            return []
+        self.load()
         with self.guarded("dale_commands"):
             return self._listed("dale_commands", "function", lambda f: callable(f) and hasattr(f, "__name__"))
         return []
@@ -146,6 +149,7 @@ class Plugin:
 
     @cached_property
     def _primitives(self) -> tuple[Primitive, ...]:
+        self.load()
         if "dale_primitives" not in self.hooks:
             return ()
         from dale.spec import Primitive
@@ -160,8 +164,6 @@ class Plugin:
         return ()
 
     def _listed(self, hook: str, kind: str, fits: Callable[[Any], bool]) -> list[Any]:
-        if hook not in self.hooks:
-            return []
         items: list[Any] = []
         for answer in self.call(hook) or [None]:
             if not isinstance(answer, Iterable) or isinstance(answer, str | bytes | Mapping):

@@ -1,0 +1,23 @@
+import inspect
+import re
+from dataclasses import fields
+from pathlib import Path
+
+import dale
+from dale import hooks
+from dale.plugins.plugin import HOOKS
+
+PAGE = (Path(__file__).parents[2] / "docs/hooks.md").read_text()
+
+
+def test_each_hook_has_a_heading_with_its_arguments():
+    expected = [f"{name}({', '.join(inspect.signature(getattr(hooks, name)).parameters)})" for name in HOOKS]
+    assert re.findall(r"^## `(.*)`$", PAGE, re.MULTILINE) == expected
+    assert len(expected) == 4
+
+
+def test_the_page_lists_what_the_call_hooks_are_given():
+    for argument, kind in (("call", dale.Call), ("outcome", dale.Outcome)):
+        properties = [name for name, value in vars(kind).items() if isinstance(value, property)]
+        listed = re.findall(rf"^\| `{argument}\.(\w+)`", PAGE, re.MULTILINE)
+        assert sorted(listed) == sorted([*(field.name for field in fields(kind)), *properties])
