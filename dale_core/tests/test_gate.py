@@ -57,3 +57,16 @@ def test_a_plan_asks_the_host_and_cannot_confirm_for_itself():
     assert (answer.value, answer.log.entries[0].approved) == (ROWS * 5, True)
     with pytest.raises(dale.InvalidParamsError, match="only the host"):
         dale.run_plan(plan(step("repeat", **TEN_ROWS, confirm=True)), **options)
+
+
+def test_text_built_inside_a_predicate_is_priced_for_any_primitive():
+    class Params(dale.NewHandleParams):
+        handle: dale.ListHandle
+        predicate: dale.Predicate
+
+    text = {"field": "city"}
+    for _ in range(8):
+        text = {"fn": "replace", "args": [text, {"const": "o"}, {"const": "o" * 100}]}
+    registry = registry_with_rows(maker("keep", lambda r, p: pytest.fail("it ran"), Params))
+    params = {"handle": "rows", "name": "made", "predicate": {"field": "city", "op": "==", "value": text}}
+    assert dale.call_primitive(registry, "keep", params).estimate.estimated_bytes >= 100**8

@@ -133,7 +133,7 @@ def _price_and_run(registry: DataRegistry, call: Call, approve: Approve | None) 
             return replace(returned, estimate=estimate)
         table = _new_table(registry, call, returned)
         _check_rows(registry, call, table, estimate)
-    if estimate is not None and table.nbytes > estimate.estimated_bytes:
+    if spec.cost_estimator and estimate and table.nbytes > estimate.estimated_bytes:
         estimate = judge(registry, call, estimate.estimated_rows, table.nbytes)
         if not opens(estimate, approve):
             return PrimitiveOutput("cost_gate_exceeded", estimate=estimate)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from dale.calls import Call
+from dale.grammar.cost import scratch_bytes
 from dale.registry import DataRegistry
 from dale.spec import CostEstimate
 
@@ -33,10 +34,20 @@ def judge(registry: DataRegistry, call: Call, rows: int, size: int) -> CostEstim
 
 def price(registry: DataRegistry, call: Call) -> CostEstimate | None:
     """The verdict on a step before it runs, or `None` if it cannot grow."""
+    scratch = sum(
+        scratch_bytes(node, registry.data(handle), registry.limits.max_result_bytes)
+        for handle, node in call.references.expressions
+        if handle is not None
+    )
     if call.primitive.cost_estimator is None:
-        return None
+        rows, _ = registry.size_together(call.references.handle_names) if scratch else (0, 0)
+        return judge(registry, call, rows, scratch) if scratch else None
+    # An estimator may work out the step's expressions, so the text that they build must fit first.
+    registry.require_room(scratch, "The text that the step builds")
     estimate = call.primitive.cost_estimator(registry, call.params)
-    return judge(registry, call, int(estimate.estimated_rows), int(estimate.estimated_bytes or 0))
+    return judge(
+        registry, call, int(estimate.estimated_rows), max(scratch, int(estimate.estimated_bytes or 0))
+    )
 
 
 def opens(estimate: CostEstimate | None, approve: Approve | None) -> bool:

@@ -138,8 +138,8 @@ def _shown(record: RunRecord) -> Iterable[Markup]:
     yield tag(
         "p", f"Cell values: {disclosed:,} bytes, marked below." if disclosed else "It saw no cell value."
     )
-    if record.answer and record.answer.usage:
-        yield tag("p", record.answer.usage, class_="quiet")
+    if usage := getattr(record.answer or record.error, "usage", None):
+        yield tag("p", usage, class_="quiet")
     for part in shown:
         badge = tag("b", "cell values", class_="badge gate") if part.values else None
         summary = tag("summary", f"{part.label} ({len(part.text):,} characters) ", badge)
