@@ -10,7 +10,7 @@ from dale.errors import DaleError, InvalidParamsError
 from dale.handles import HandleMeta
 from dale.references import References, find_references
 from dale.spec import Primitive, PrimitiveOutput
-from dale.validation import check_size, validate
+from dale.validation import check_raw, validate
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,6 @@ def parse_call(spec: Primitive, params: Mapping[str, Any]) -> Call:
         raise InvalidParamsError(
             "A step cannot hold 'confirm': only the host opens the cost gate. Remove it."
         )
-    check_size(params)
+    check_raw(params)
     parsed = validate(spec.param_schema, params)
     return Call(spec, parsed, find_references(parsed))

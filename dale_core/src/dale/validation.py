@@ -8,11 +8,12 @@ from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
 from dale.errors import DaleError, InvalidParamsError, clip, quote, suggest
-from dale.grammar.limits import MAX_LIST_ITEMS
+from dale.grammar.limits import MAX_LEVELS, MAX_LIST_ITEMS
 
 Model = TypeVar("Model", bound=BaseModel)
 _MAX_DEPTH = 64
 _MAX_VALUES = 200_000
+_HALF_CHARACTER = re.compile("[\ud800-\udfff]")
 
 
 def validate(
@@ -27,15 +28,11 @@ def validate(
         raise error(" ".join(dict.fromkeys(_explain(model, problem) for problem in problems[:3]))) from None
 
 
-def check_size(raw: Mapping[str, Any]) -> None:
-    """Refuse parameters too long or too deep for any step, before anything recurses into them."""
-    level: list[Any] = [raw]
+def check_raw(raw: Mapping[str, Any]) -> None:
+    """Refuse parameters that no step could take, before anything recurses into them."""
+    level: list[Any] = [dict(raw)]
     for _ in range(_MAX_DEPTH):
-        groups = [
-            g.values() if isinstance(g, Mapping) else g
-            for g in level
-            if isinstance(g, Mapping | list | tuple)
-        ]
+        groups = [item for item in level if isinstance(item, dict | list | tuple)]
         if not groups:
             return
         if max(map(len, groups)) > MAX_LIST_ITEMS or sum(map(len, groups)) > _MAX_VALUES:
@@ -43,8 +40,13 @@ def check_size(raw: Mapping[str, Any]) -> None:
                 f"A list has more than {MAX_LIST_ITEMS:,} items. Load them from a file and join."
             )
         level = [item for group in groups for item in group]
+        level += [item for group in groups if isinstance(group, dict) for item in group.values()]
+        if any(
+            _HALF_CHARACTER.search(item) for item in level if isinstance(item, str) and not item.isascii()
+        ):
+            raise InvalidParamsError("Some text holds half of a Unicode surrogate pair. Write it again.")
     raise InvalidParamsError(
-        "The parameters are nested more than 16 levels deep. Split the work over several steps."
+        f"The parameters are nested more than {MAX_LEVELS} levels deep. Split the work over several steps."
     )
 
 
