@@ -21,9 +21,9 @@ from dale.errors import (
     quote,
     suggest,
 )
-from dale.plugins.claims import Claims, check_preferences
+from dale.plugins.claims import Claims
 from dale.plugins.discovery import load_plugins
-from dale.plugins.offers import Offer, offer, offers_of
+from dale.plugins.offers import Offer, check_policy, offer, offers_of
 from dale.plugins.plugin import Plugin, loading, warn_once
 from dale.plugins.policy import Policy, read_policy
 from dale.spec import CostEstimate, Example, Primitive, Returned
@@ -187,7 +187,7 @@ class Catalog:
 
     def _settle(self, offers: list[Offer]) -> None:
         policy, self._offers = self._policy, offers
-        _check_policy(policy, offers)
+        check_policy(policy, offers)
         self._names = Claims("primitives", ((o.name, o) for o in offers if policy.allows(o.name)), policy)
         self._callable = self._names.settled()
         usable = self._callable.values()
@@ -214,17 +214,6 @@ class Catalog:
         states = {"broken": "broken", "excluded": "not in the policy"}
         absent = [f"{p.distribution} ({states[p.status]})" for p in self._plugins if p.status in states]
         return f" These plugins are not loaded: {clip(', '.join(absent), 200)}." if absent else ""
-
-
-def _check_policy(policy: Policy, offers: list[Offer]) -> None:
-    """A misspelt name in a policy would deny nothing, so every name there must be a real one."""
-    known = {each.name for each in offers}
-    for name in sorted((policy.deny | (policy.allow or set())) - known):
-        raise policy.error(
-            f"[primitives] names {quote(name)}, which no listed plugin has. {suggest(name, sorted(known))}"
-        )
-    check_preferences(policy, "primitives", ((each.name, each) for each in offers))
-    check_preferences(policy, "suffixes", ((s, each) for each in offers for s in (*each.reads, *each.writes)))
 
 
 def default_catalog() -> Catalog:

@@ -18,7 +18,7 @@ from dale.errors import CostGateError, DaleError, PolicyError
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 1 on failure, 2 on wrong usage, and 3 when the gate or a policy refuses."""
     try:
-        with _without_collecting() if arguments is None else nullcontext():
+        with _starting_up() if arguments is None else nullcontext():
             arguments = _take_policy(sys.argv[1:] if arguments is None else arguments)
             app = _build_app(arguments)
         app(arguments, prog_name="dale")
@@ -30,8 +30,11 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 @contextmanager
-def _without_collecting() -> Iterator[None]:
-    """What start-up makes lasts as long as the process, so searching it for garbage only takes time."""
+def _starting_up() -> Iterator[None]:
+    """Process-wide savings, which only a process that is nothing but `dale` may make."""
+    # Pydantic would search every distribution for plugins of its own, which no policy has vetted.
+    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    # What start-up makes lasts as long as the process, so searching it for garbage only takes time.
     gc.disable()
     try:
         yield

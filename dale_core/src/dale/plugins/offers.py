@@ -7,7 +7,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import TYPE_CHECKING
 
+from dale.errors import quote, suggest
+from dale.plugins.claims import check_preferences
 from dale.plugins.plugin import Plugin
+from dale.plugins.policy import Policy
 
 if TYPE_CHECKING:
     from dale.spec import Primitive
@@ -45,6 +48,17 @@ def offers_of(plugin: Plugin) -> list[Offer]:
         )
         for name, entry in plugin.pin.entry["primitives"].items()
     ]
+
+
+def check_policy(policy: Policy, offers: list[Offer]) -> None:
+    """A misspelt name in a policy would deny nothing, so every name there must be a real one."""
+    known = {each.name for each in offers}
+    for name in sorted((policy.deny | (policy.allow or set())) - known):
+        raise policy.error(
+            f"[primitives] names {quote(name)}, which no listed plugin has. {suggest(name, sorted(known))}"
+        )
+    check_preferences(policy, "primitives", ((each.name, each) for each in offers))
+    check_preferences(policy, "suffixes", ((s, each) for each in offers for s in (*each.reads, *each.writes)))
 
 
 def _fetch(plugin: Plugin, name: str) -> Primitive:
