@@ -81,7 +81,7 @@ class Matches:
         missing_matches: bool = False,
         right_unique: bool = False,
     ) -> Self:
-        """Match rows with equal keys. `right_unique` promises that no right key repeats, to save the check."""
+        """Match rows with equal keys. `right_unique` vouches that no right key repeats, saving a check."""
         a, b = aligned_keys(left, right)
         # Distinct keys can become equal on the way to another type, as two spellings of one time do.
         promised = right_unique and b.dtypes == [column.values.dtype for column in right]

@@ -39,4 +39,6 @@ def compute_field(registry: dale.DataRegistry, params: ComputeFieldParams) -> da
     """
     table = registry.data(params.handle)
     result = dale.evaluate(dale.FunctionCall(fn=params.op, args=[params.left, params.right]), table)
-    return table if is_shapeless(table) else table.with_columns(result.named(params.as_), overwrite=True)
+    return (
+        table.head(0) if is_shapeless(table) else table.with_columns(result.named(params.as_), overwrite=True)
+    )

@@ -1,8 +1,9 @@
-"""Turning rows into dicts."""
+"""Turning rows into dicts, and back."""
 
 from pydantic import Field
 
 import dale
+from dale_table.shapes import unused_name
 
 
 class KeyParams(dale.NewHandleParams):
@@ -51,3 +52,51 @@ def group_by(registry: dale.DataRegistry, params: KeyParams) -> dale.Table:
     Keys come in order of first appearance. Rows with a missing key form a group.
     """
     return registry.data(params.handle).as_dict(params.key_fields, "records")
+
+
+@dale.primitive(
+    "dict_frequency",
+    KeyParams,
+    bounded_by_input=True,
+    creates_handle=True,
+    keywords="count tally occurrences histogram how many",
+    example=dale.Example(
+        data={"visits": [{"user": "ann"}, {"user": "bo"}, {"user": "ann"}]},
+        params={"handle": "visits", "key_fields": ["user"]},
+        gives={"ann": 2, "bo": 1},
+    ),
+)
+def dict_frequency(registry: dale.DataRegistry, params: KeyParams) -> dale.Table:
+    """Make a dict of key to its number of rows.
+
+    Keys come in order of first appearance. As a field, the number is called `count`.
+    """
+    count = dale.Measure(fn="count", as_=unused_name("count", params.key_fields))
+    counts = dale.summarise(registry.data(params.handle), params.key_fields, [count])
+    return counts.as_dict(params.key_fields, "value")
+
+
+class ToListParams(dale.NewHandleParams):
+    handle: dale.Handle
+
+
+@dale.primitive(
+    "to_list",
+    ToListParams,
+    bounded_by_input=True,
+    creates_handle=True,
+    keywords="rows convert dict set items entries ungroup",
+    example=dale.Example(
+        data={"tiers": {"ann": "gold", "bo": "silver"}},
+        params={"handle": "tiers"},
+        gives=[{"key": "ann", "value": "gold"}, {"key": "bo", "value": "silver"}],
+    ),
+)
+def to_list(registry: dale.DataRegistry, params: ToListParams) -> dale.Table:
+    """Turn a dict or a set into rows.
+
+    The rows have the fields that the handle lists, key fields included. A `group_by` dict gives
+    back the rows that it was made from.
+    """
+    table = registry.data(params.handle)
+    return dale.Table(table.frame, doubts=table.doubts)

@@ -1,14 +1,13 @@
 """Attaching fields from a dict."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 import dale
-from dale_table.lookup_index import read_index
-from dale_table.matching import NO_MATCH, Matches
-from dale_table.shapes import is_shapeless, take
+from dale_table.lookup_index import read_index, unpacked
+from dale_table.pairing import Sides
+from dale_table.shapes import is_shapeless
 
 
 class JoinLookupParams(dale.NewHandleParams):
@@ -21,33 +20,24 @@ class JoinLookupParams(dale.NewHandleParams):
     how: Literal["left", "inner"] = "left"
 
 
-@dataclass(frozen=True)
-class _Lookup:
-    base: dale.Table
-    added: dale.Table
-    matches: Matches
-
-
 @dale.once_per_step
-def _look_up(registry: dale.DataRegistry, params: JoinLookupParams) -> _Lookup:
-    base = registry.data(params.base_handle)
-    keys, added = read_index(registry.data(params.index_handle), params.on, params.fields)
-    if params.fields is None:
-        base.head(0).with_columns(*added.head(0).columns())
-    matches = Matches.on(base.columns(params.on), keys)
-    # A row with no match keeps its own value in a field that others overwrite, so the two must share a type.
-    shared = [name for name in added.names if name in base.frame] if params.how == "left" else []
-    for name in shared:
-        both = [base.column(name), added.column(name)]
-        doubt = both[0].doubt or both[1].doubt
-        own, other = (dale.Column(name, values, doubt) for values in dale.unify(both, allow_mixed=True))
-        base, added = base.with_columns(own, overwrite=True), added.with_columns(other, overwrite=True)
-    return _Lookup(base, added, matches)
+def _sides(registry: dale.DataRegistry, params: JoinLookupParams) -> Sides:
+    base, index = registry.data(params.base_handle), unpacked(registry.data(params.index_handle))
+    keys, added = read_index(index, params.on, params.fields)
+    clashes = [name for name in added.names if name in base.frame]
+    if clashes and params.fields is None:
+        raise dale.FieldCollisionError(
+            f"Both sides have a field {dale.quote(clashes[0])}. List the fields to add in 'fields' "
+            "(one that is listed replaces the base's), or use join, which adds a suffix.",
+            {"field": clashes[0][:60]},
+        )
+    matches = dale.Matches.on(base.columns(params.on), keys, right_unique=index.holds != "records")
+    sides = Sides(base, added, matches)
+    return sides.sharing_types() if params.how == "left" else sides
 
 
 def _estimate(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.CostEstimate:
-    lookup = _look_up(registry, params)
-    return dale.CostEstimate(*lookup.matches.price(lookup.base, lookup.added, params.how == "left"))
+    return _sides(registry, params).price(keep_unmatched=params.how == "left")
 
 
 @dale.primitive(
@@ -68,14 +58,8 @@ def join_lookup(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.T
     A field named in `fields` replaces the base's field of that name in the rows that find a match;
     any other clash of names is `FIELD_COLLISION`. A missing key never matches.
     """
-    lookup = _look_up(registry, params)
-    if is_shapeless(lookup.base):
-        return lookup.base
-    base_rows, index_rows = lookup.matches.pairs(params.how == "left")
-    base, added = take(lookup.base, base_rows), take(lookup.added, index_rows).columns()
-    for place, column in enumerate(added):
-        if column.name in base.frame and index_rows.has_nulls():
-            values = column.values.zip_with(index_rows.is_not_null(), base.column(column.name).values)
-            added[place] = dale.Column(column.name, values, column.doubt)
-    result = base.with_columns(*added, overwrite=True)
-    return result.warn(NO_MATCH) if 0 < lookup.base.height == lookup.matches.unmatched else result
+    sides = _sides(registry, params)
+    if is_shapeless(sides.left):
+        return sides.left.head(0)
+    lefts, rights = sides.matches.pairs(keep_unmatched=params.how == "left")
+    return sides.joined(lefts, rights, right_wins=rights.is_not_null())

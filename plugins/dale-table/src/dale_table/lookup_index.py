@@ -6,14 +6,13 @@ from itertools import chain
 import polars as pl
 
 import dale
-from dale_table.shapes import row_numbers
+from dale_table.shapes import row_numbers, unused_name
 
 
 def read_index(
     index: dale.Table, on: Sequence[str], fields: Sequence[str] | None
 ) -> tuple[list[dale.Column], dale.Table]:
     """The key that lines up with `on`, and the fields that a match brings, with a row for each record."""
-    index = unpacked(index)
     if not index.height and all(column.kind == "null" for column in index.columns()):
         # An empty dict has no shape to get wrong.
         nothing = dale.Table.of([])
@@ -44,13 +43,9 @@ def unpacked(index: dale.Table) -> dale.Table:
     if found is None:
         return index
     owners, records = found
-    if not records:
-        return dale.to_table({}) if owners.is_empty() else index
-    keys = []
-    for key in index.columns(index.key_fields):
-        while key.name in records:
-            key = key.named(f"_{key.name}")
-        keys.append(key.take(owners))
+    if owners.is_empty():
+        return dale.to_table({})
+    keys = [key.named(unused_name(key.name, records)).take(owners) for key in index.columns(index.key_fields)]
     rows = dale.Table.of([*keys, *(dale.Column(name, values) for name, values in records.items())])
     return rows.as_dict([key.name for key in keys], "records")
 

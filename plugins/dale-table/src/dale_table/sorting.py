@@ -3,6 +3,7 @@
 from pydantic import Field
 
 import dale
+from dale_table.leaders import leading_rows
 
 
 class SortByParams(dale.NewHandleParams):
@@ -29,3 +30,33 @@ def sort_by(registry: dale.DataRegistry, params: SortByParams) -> dale.Table:
     """
     table = registry.data(params.handle)
     return table.take(dale.sort_order(table, params.keys))
+
+
+class TopKParams(dale.NewHandleParams):
+    handle: dale.ListHandle
+    k: int = Field(ge=0)
+    keys: list[dale.SortKey] = []
+    by: list[dale.FieldName] = []
+
+
+@dale.primitive(
+    "top_k",
+    TopKParams,
+    bounded_by_input=True,
+    creates_handle=True,
+    keywords="top bottom best largest smallest most latest limit head deduplicate duplicates per",
+    example=dale.Example(
+        data={"sales": [{"shop": "A", "total": 4}, {"shop": "B", "total": 2}, {"shop": "A", "total": 9}]},
+        params={"handle": "sales", "k": 1, "keys": [{"field": "total", "order": "desc"}], "by": ["shop"]},
+        gives=[{"shop": "A", "total": 9}, {"shop": "B", "total": 2}],
+    ),
+)
+def top_k(registry: dale.DataRegistry, params: TopKParams) -> dale.Table:
+    """Keep the first k rows in `keys` order, of each `by` group if given.
+
+    Ties go to the earlier row, and missing values come last. Groups come one after another, in order
+    of first appearance. With `k` 1 and no `keys`, this drops the rows that repeat a key.
+    """
+    table = registry.data(params.handle)
+    groups = dale.first_rows(table.columns(params.by)) if params.by else None
+    return table.take(leading_rows(table, params.keys, min(params.k, table.height), groups))

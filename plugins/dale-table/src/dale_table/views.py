@@ -1,6 +1,8 @@
 """A handle as sequences and mappings that turn a cell into Python only when it is read."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import json
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache, cached_property
 from typing import Any
@@ -9,6 +11,8 @@ import polars as pl
 
 import dale
 from dale_table.clipping import MAX_BYTES, LongText
+
+_SMALL_JSON_BYTES = 16_000
 
 
 @dataclass(frozen=True)
@@ -26,20 +30,24 @@ class Items(Sequence[Any]):
 
 
 @dataclass(frozen=True, eq=False)
-class Record(Mapping[str, Any]):
-    """One row. Its keys are field names, which an error may mention; any other mapping's keys are data."""
+class Keyed(Mapping[str, Any]):
+    """A mapping whose values are made on demand."""
 
-    fields: Mapping[str, pl.Series]
-    row: int
+    names: Collection[str]
+    value: Callable[[str], Any]
 
     def __len__(self) -> int:
-        return len(self.fields)
+        return len(self.names)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.fields)
+        return iter(self.names)
 
     def __getitem__(self, name: str) -> Any:
-        return cell(self.fields[name], self.row)
+        return self.value(name)
+
+
+class Record(Keyed):
+    """One row. Its keys are field names, which an error may mention; any other mapping's keys are data."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +88,7 @@ def rows_of(table: dale.Table) -> Items:
     if table.holds == "value":
         return cells(table.column(table.value_fields[0]).values)
     fields = {f.name: f for f in table.frame if table.keys_in_records or f.name not in table.key_fields}
-    return Items(table.height, lambda row: Record(fields, row))
+    return Items(table.height, cache(lambda row: _record(fields, row)))
 
 
 def cells(values: pl.Series) -> Items:
@@ -96,9 +104,31 @@ def cell(values: pl.Series, row: int) -> Any:
     if kind == "list":
         return cells(one[0])
     if kind == "record":
-        return Record(dale.record_parts(one), 0)
+        return _record(dale.record_parts(one), 0)
     if kind == "tuple":
         return [cell(part, 0) for part in dale.record_parts(one).values()]
     if kind == "str" and one.estimated_size() > MAX_BYTES:
         return LongText(one.str.head(MAX_BYTES)[0], one.str.len_chars()[0])
+    if kind == "mixed" and one.estimated_size() > _SMALL_JSON_BYTES:
+        return _from_json(dale.to_json_text(one).cast(pl.Binary)[0])
     return dale.to_values(one)[0]
+
+
+def _record(fields: Mapping[str, pl.Series], row: int) -> Record:
+    return Record(fields, cache(lambda name: cell(fields[name], row)))
+
+
+def _from_json(text: Any) -> Any:
+    """One level of a large JSON value. What lies below stays unparsed until it is read."""
+    import msgspec
+
+    opening = memoryview(text)[:1]
+    if len(text) > _SMALL_JSON_BYTES and opening in (b"[", b"{"):
+        # msgspec refuses the odd text that only Python can hold, such as half a surrogate pair.
+        with suppress(msgspec.DecodeError):
+            if opening == b"[":
+                items = msgspec.json.decode(text, type=list[msgspec.Raw])
+                return Items(len(items), cache(lambda place: _from_json(items[place])))
+            parts = msgspec.json.decode(text, type=dict[str, msgspec.Raw])
+            return Keyed(parts, cache(lambda key: _from_json(parts[key])))
+    return json.loads(bytes(text))

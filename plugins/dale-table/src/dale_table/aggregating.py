@@ -1,0 +1,57 @@
+"""Totals and other figures for groups of rows."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+import dale
+
+
+class AggregateParams(dale.NewHandleParams):
+    handle: Annotated[str, dale.HandleRef(("list", "dict"))]
+    by: list[dale.FieldName] = []
+    measures: list[dale.Measure] = Field([], max_length=1000)
+
+
+def _grouping(table: dale.Table, params: AggregateParams) -> list[str]:
+    if table.kind == "dict" and table.holds != "records":
+        raise dale.TypeMismatchError(
+            f"{dale.quote(params.handle)} is a dict, but not one of groups. Turn it into rows with to_list."
+        )
+    by = [*table.key_fields, *params.by]
+    if not by and not params.measures:
+        raise dale.InvalidParamsError("Give 'measures', or 'by' alone for the distinct values.")
+    return by
+
+
+def _estimate(registry: dale.DataRegistry, params: AggregateParams) -> dale.CostEstimate:
+    table = registry.data(params.handle)
+    by = _grouping(table, params)
+    size = dale.summary_bytes(table, by, params.measures, registry.limits.max_result_bytes)
+    return dale.CostEstimate(table.height if by else 1, size)
+
+
+@dale.primitive(
+    "aggregate",
+    AggregateParams,
+    cost_estimator=_estimate,
+    creates_handle=True,
+    keywords="total sum average mean median count distinct unique per each summarise pivot correlation spread",
+    example=dale.Example(
+        data={"sales": [{"shop": "A", "total": 4}, {"shop": "B", "total": 2}, {"shop": "A", "total": 9}]},
+        params={
+            "handle": "sales",
+            "by": ["shop"],
+            "measures": [{"fn": "sum", "field": "total", "as": "takings"}, {"fn": "count", "as": "sales"}],
+        },
+        gives=[{"shop": "A", "takings": 13, "sales": 2}, {"shop": "B", "takings": 2, "sales": 1}],
+    ),
+)
+def aggregate(registry: dale.DataRegistry, params: AggregateParams) -> dale.Table:
+    """Give a row of measures for each `by` group, or one for all rows; with no measures, the distinct keys.
+
+    Groups come in order of first appearance, and measures skip missing values. A `group_by` dict is
+    grouped by its key, and then by `by`.
+    """
+    table = registry.data(params.handle)
+    return dale.summarise(table, _grouping(table, params), params.measures)
