@@ -36,7 +36,7 @@ def doubts_about(entry: LogEntry, registry: DataRegistry) -> list[str]:
 
 
 def _comparisons(node: Any) -> Iterator[Comparison]:
-    if isinstance(node, Comparison) and node.op in _SEEKS:
+    if isinstance(node, Comparison) and isinstance(node.field, str) and node.op in _SEEKS:
         yield node
     inner = vars(node).values() if isinstance(node, BaseModel) else node if isinstance(node, list) else ()
     for part in inner:
@@ -51,7 +51,7 @@ def _absent(comparison: Comparison, handles: list[str], registry: DataRegistry) 
     checked = False
     for handle in handles:
         try:
-            column = registry.data(handle).column(comparison.field)
+            column = registry.data(handle).column(str(comparison.field))
             sought = [value for value in sought if not _occurs(column, _SEEKS[comparison.op], value)]
             checked = True
         except DaleError:

@@ -29,7 +29,7 @@ from dale.log import ActionLog, LogEntry
 from dale.registry import DataRegistry
 from dale.spec import CostEstimate
 from dale.steps import run_step, split_step
-from dale.validation import check_size, validate
+from dale.validation import check_raw, validate
 
 MAX_STEPS = 200
 _STRIKES = 3
@@ -93,10 +93,11 @@ class Session(Briefing):
         log.seed_from_registry(registry)
         self.new_turn()
 
-    def new_turn(self) -> None:
-        """Start a new task on the same handles, with fresh budgets for steps and for cell values."""
+    def new_turn(self, *, renew: bool = True) -> None:
+        """Start a new task on the same handles and, with `renew`, fresh budgets for steps and cell values."""
+        if renew:
+            self.view.disclosed_bytes = self._steps_tried = 0
         self.first_entry = len(self.log.entries)
-        self.view.disclosed_bytes = self._steps_tried = 0
         self._failures = Counter[str]()
         self._paused: _Progress | None = None
         self._told_of_outputs = False
@@ -195,7 +196,7 @@ class Session(Briefing):
     def _run(self, step: Any, approve: Approve | None) -> LogEntry:
         self._admit(step)
         entry = run_step(self.registry, step, self.log, approve)
-        if entry.handle and not self.view.value_bytes_left and self.view.names_cells(entry):
+        if entry.handle and not self.view.may_disclose and self.view.names_cells(entry):
             self.registry.release(entry.handle.handle)
             entry.status, entry.output = "error", None
             entry.error = PolicyError("Its field names would be cell values, which you may not see.")
@@ -214,7 +215,7 @@ class Session(Briefing):
             raise ToolCallLimitError("The run has taken all the steps that it may.")
         self._steps_tried += 1
         name, params, intent = split_step(step)
-        check_size(params)
+        check_raw(params)
         self.view.known |= tokens_of({**params, "primitive": name, "description": ""})
         if name not in self.allowed:
             offered = [spec.name for spec in self.offered]
@@ -223,7 +224,7 @@ class Session(Briefing):
             raise InvalidParamsError("'intent' is required: say in a few words what the step is for.")
         spec = self.allowed[name]
         looks = spec.reveals_values and not spec.creates_handle
-        if not self.view.value_bytes_left and (looks or self.view.picks_header(name, params)):
+        if not self.view.may_disclose and (looks or self.view.picks_header(name, params)):
             how = "it" if looks else "a load by row number, or by another suffix's loader,"
             raise PolicyError(f"No more cell values may be shown in this run, and {how} could show some.")
 

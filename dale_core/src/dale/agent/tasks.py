@@ -12,12 +12,14 @@ from dale.agent.tools import DaleResult
 from dale.answer import Answer
 from dale.errors import DaleError, InvalidPlanError
 from dale.plans.plan import Plan, plan_from_log
+from dale.registry import DataRegistry
 
 
 async def answer_task(agent: DaleAgent, task: str, confirm: Callable[[Answer], bool] | None = None) -> Answer:
     """The answer to a task. A failure raises, with the run's `usage` and `log` on the error."""
     session, start = agent.driver.session, time.perf_counter()
     try:
+        _check_outputs(session.registry)
         with session.registry.files.transaction():
             await off_loop(lambda: load_inputs(session.registry, session.log))
             loading = time.perf_counter() - start
@@ -30,6 +32,12 @@ async def answer_task(agent: DaleAgent, task: str, confirm: Callable[[Answer], b
         vars(error).update(usage=agent.driver.usage, log=session.log)
         raise
     return answer
+
+
+def _check_outputs(registry: DataRegistry) -> None:
+    """An output that cannot be written should cost no load and no request."""
+    for name in registry.files.outputs:
+        registry.catalog.exporter_for(registry.files.output(name).path.name)
 
 
 def _answer(session: Session, task: str, run: AgentRun) -> Answer:

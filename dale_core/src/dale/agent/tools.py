@@ -4,11 +4,11 @@ Their schemas are small, flat and the same for any catalog, so every provider ta
 A step is validated in full on the host.
 """
 
-import json
 from dataclasses import dataclass
 from typing import Any
 
 from pydantic import Field, field_validator
+from pydantic_core import from_json
 
 from dale.params import Params
 
@@ -72,7 +72,7 @@ class PlanArguments(Params):
     @classmethod
     def _unquote(cls, raw: Any) -> Any:
         # Models often send a nested argument as JSON in a string, or fill an unused one with blanks.
-        raw = json.loads(raw) if isinstance(raw, str) else raw
+        raw = from_json(raw) if isinstance(raw, str) else raw
         return None if isinstance(raw, dict) and not any(raw.values()) else raw
 
 

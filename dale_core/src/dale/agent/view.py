@@ -54,6 +54,11 @@ class ModelView:
         left = VALUE_BYTES_PER_RUN - self.disclosed_bytes
         return 0 if self.registry.privacy_mode or left < _SMALLEST_GLIMPSE else left
 
+    @property
+    def may_disclose(self) -> bool:
+        """Whether the model may still be shown cell values in this run."""
+        return self.value_bytes_left > 0
+
     def tell(self, label: str, *parts: Part, limit: int = MESSAGE_BYTES) -> str:
         """The parts as one message for the model. Its last parts say what to do next, so they always stay."""
         before, lines, room = self.disclosed_bytes, [], limit
@@ -74,14 +79,14 @@ class ModelView:
 
     def names_cells(self, entry: LogEntry) -> bool:
         """Whether a step made field names out of cell values, as a pivot does."""
-        if entry.handle is None or not entry.reads:
-            return False
-        older = [self.registry.meta(name).fields for name in entry.reads if name in self.registry]
-        fresh = tokens_of(dict(entry.handle.fields)) - tokens_of(list(map(dict, older)))
-        fresh -= tokens_of(entry.params)
         spec = self._spec(entry.primitive)
-        fresh -= tokens_of([spec.doc, signature(spec), repr(spec.example)]) if spec and fresh else set()
-        return bool(fresh and in_cells(fresh - wording(spec), self._tables_behind(entry)))
+        if entry.handle is None or spec is None or spec.reads:
+            return False
+        tables = self._tables_behind(entry)
+        fresh = tokens_of(dict(entry.handle.fields)) - self.known
+        fresh = fresh and fresh - tokens_of([table.types for table in tables])
+        fresh = fresh and fresh - tokens_of([spec.doc, signature(spec), repr(spec.example)])
+        return bool(fresh and in_cells(fresh - wording(spec), tables))
 
     def picks_header(self, name: str, params: Mapping[str, Any]) -> bool:
         """Whether a step could make a file's row its field names: by a row number, or by the wrong loader."""
@@ -142,7 +147,7 @@ class ModelView:
 
     def _values(self, text: str) -> str:
         """Text that holds cell values, as far as the budget allows."""
-        if not self.value_bytes_left:
+        if not self.may_disclose:
             return "(withheld: no more cell values may be shown in this run)"
         text = clip(text, min(VALUE_BYTES_PER_CALL, self.value_bytes_left) - len("..."))
         self.disclosed_bytes += len(text.encode())
@@ -155,8 +160,9 @@ class ModelView:
         return mask_cells(mask_paths(text, self.registry.files), dict.fromkeys(tables), known, spec)
 
     def _tables_behind(self, entry: LogEntry) -> list[Table]:
-        named = [value for key, value in entry.params.items() if key != "name"]
-        return list(dict.fromkeys(self._live(*tokens_of(named)) + self.inputs()))
+        """The inputs, and the handles that a step names. One that failed has only its raw parameters."""
+        named = tokens_of([value for key, value in entry.params.items() if key != "name"])
+        return list(dict.fromkeys(self._live(*named) + self.inputs()))
 
     def _live(self, *names: str) -> list[Table]:
         return [self.registry.data(name) for name in names if name in self.registry]

@@ -1,0 +1,156 @@
+"""What reaches a model, even from a primitive that is careless with values."""
+
+from dataclasses import replace
+
+import polars as pl
+import pytest
+from agent_toys import CELLS, WELL_PAID, One, open_session, plan, step, toy, where
+
+import dale
+
+
+def everything(registry, params):
+    return repr(registry.materialize(params.handle))
+
+
+def raises_values(registry, params):
+    raise dale.TypeMismatchError(
+        f"Cannot use {everything(registry, params)}", {"rows": everything(registry, params)}
+    )
+
+
+def raises_a_part(registry, params):
+    raise dale.TypeMismatchError(f"Bad name: {registry.materialize(params.handle)[0]['name'][:9]}...")
+
+
+def crashes(registry, params):
+    raise ValueError(everything(registry, params))
+
+
+def notes_values(registry, params):
+    return replace(registry.data(params.handle), notes=(everything(registry, params),))
+
+
+def warns_values(registry, params):
+    return registry.data(params.handle).warn(everything(registry, params))
+
+
+def returns_values(registry, params):
+    return dale.PrimitiveOutput(result=registry.materialize(params.handle))
+
+
+def keys_by_name(registry, params):
+    return registry.data(params.handle).as_dict(["name"], "record")
+
+
+def pivots(registry, params):
+    return pl.DataFrame({row["name"]: [1] for row in registry.materialize(params.handle)})
+
+
+def told(session):
+    return "\n".join(shown.text for shown in session.log.shown)
+
+
+@pytest.mark.parametrize("private", [False, True])
+@pytest.mark.parametrize(
+    "careless",
+    [
+        *map(toy, [raises_values, raises_a_part, crashes, notes_values, warns_values, keys_by_name]),
+        toy(returns_values, One),
+    ],
+    ids=lambda spec: spec.name,
+)
+def test_a_careless_primitive_leaks_no_value(careless, private):
+    session = open_session(careless, private=private)
+    session.run_plan(plan(step(careless.name, "made" if careless.creates_handle else None)))
+    session.handles()
+    assert len(session.log.entries) == 1
+    assert [cell for cell in [*CELLS, "Quillfeat"] if cell in told(session)] == []
+
+
+def test_masking_does_not_answer_the_models_guesses():
+    def says(guess):
+        return open_session(private=True).run_plan(plan(where(guess, "==", 1))).text.replace(guess, "")
+
+    assert says("Zanzibar") == says("Zimbabwe")
+
+
+def test_cells_that_are_everyday_words_leave_messages_whole():
+    wrong = plan(where("words", "==", 1))
+    plain = open_session(rows=[{"words": "zzz"}]).run_plan(wrong).text
+    assert open_session(rows=[{"words": plain}]).run_plan(wrong).text == plain
+
+
+def test_paths_are_masked(tmp_path):
+    def tells_path(registry, params):
+        raise dale.LoadError(f"{registry.files.input('a')} is not in {tmp_path}")
+
+    (tmp_path / "payroll.words").write_text("a\n")
+    session = open_session(toy(tells_path))
+    session.registry.files.register("a", tmp_path / "payroll.words")
+    session.opening("anything")
+    assert "<path> is not in <path>" in session.run_plan(plan(step("tells_path", "b"))).text
+    assert "payroll" not in told(session) and tmp_path.name not in told(session)
+
+
+def test_values_come_within_four_kilobytes_a_call_and_sixteen_a_run():
+    session = open_session(rows=[{"text": "é" * 9000}])
+    replies = [session.run_plan(plan(step("look"))) for _ in range(5)]
+    sizes = [2 * reply.text.count("é") for reply in replies]
+    assert all(4000 < size <= 4096 for size in sizes[:4]) and sizes[4] == 0
+    assert [shown.values for shown in session.log.shown] == [True] * 4 + [False]
+    session.new_turn()
+    assert "é" in session.run_plan(plan(step("look"))).text
+
+
+def test_in_private_a_revealing_primitive_is_neither_offered_nor_run():
+    session = open_session(private=True)
+    assert "look" not in session.opening("show everything")
+    assert session.run_plan(plan(step("look"))).failed and session.log.entries == []
+
+
+def test_in_private_the_replies_do_not_depend_on_the_values():
+    def transcript(rows):
+        session = open_session(
+            toy(warns_values), toy(notes_values), private=True, rows=rows, max_result_rows=1
+        )
+        steps = [where("city", "==", "Oslo"), step("warns_values", "w"), step("notes_values", "n")]
+        session.run_plan(plan(*steps, step("square", "big")))
+        result = session.run_plan(plan(where("pay", ">", 5, "rich"), handle="rich")).result
+        # A later session must not mistake the handles made so far for inputs.
+        dale.agent.Session(session.registry, session.log).handles()
+        return told(session), result.warnings
+
+    some, no_warning = transcript([{"city": "Oslo", "pay": 9}] * 3)
+    none, warning = transcript([{"city": "Rome", "pay": 1}] * 3)
+    assert some == none and "people: list, 3 rows" in some
+    assert (no_warning, warning) == ((), ("'rich' is empty.",))
+
+
+def test_in_private_an_error_gives_no_row_number():
+    def fussy(registry, params):
+        column = registry.data(params.handle).column("pay")
+        column.reject(column.values > 60000, "is too high.")
+
+    assert "Row 2 of" in open_session(toy(fussy)).run_plan(plan(step("fussy", "a"))).text
+    reply = open_session(toy(fussy), private=True).run_plan(plan(step("fussy", "a")))
+    assert "Row N of" in reply.text and "62342" in str(reply.error)
+
+
+def header_from_a_row(session, folder):
+    (folder / "a.words").write_text("name city\nQuillfeather Zanzibar\nx y\n")
+    session.registry.files.register("a", folder / "a.words")
+    return {"primitive": "read", "file": "a", "skip": "1", "name": "made", "intent": "read"}
+
+
+@pytest.mark.parametrize(
+    "make", [header_from_a_row, lambda *_: step("pivots", "made")], ids=["load", "pivot"]
+)
+def test_field_names_made_from_cells_count_as_values(make, tmp_path):
+    private = open_session(toy(pivots), private=True)
+    assert private.run_plan(plan(WELL_PAID, make(private, tmp_path))).failed
+    private.handles()
+    assert "Quillfeather" not in told(private) and "made" not in private.registry
+    session = open_session(toy(pivots))
+    assert "Quillfeather" in session.run_plan(plan(make(session, tmp_path))).text
+    assert session.log.shown[-1].values and session.value_bytes_left < 16_384
