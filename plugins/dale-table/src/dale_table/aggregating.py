@@ -9,7 +9,7 @@ import dale
 
 class AggregateParams(dale.NewHandleParams):
     handle: Annotated[str, dale.HandleRef(("list", "dict"))]
-    by: list[dale.FieldName] = []
+    by: list[dale.FieldName] = Field([])
     measures: list[dale.Measure] = Field([], max_length=1000)
 
 
@@ -36,7 +36,7 @@ def _estimate(registry: dale.DataRegistry, params: AggregateParams) -> dale.Cost
     AggregateParams,
     cost_estimator=_estimate,
     creates_handle=True,
-    keywords="total sum average mean median count distinct unique per each summarise pivot correlation spread",
+    keywords="total sum average mean median count distinct unique per each summarise pivot correlation",
     example=dale.Example(
         data={"sales": [{"shop": "A", "total": 4}, {"shop": "B", "total": 2}, {"shop": "A", "total": 9}]},
         params={

@@ -87,13 +87,18 @@ def json_bytes(value: Any) -> int:
     return len(json.dumps(value))
 
 
+def is_list(value: Any) -> bool:
+    """Whether JSON would spell this as an array."""
+    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+
+
 def branch_of(value: Any, count: int = MAX_ITEMS) -> Branch | None:
     """The first `count` entries of a collection, or `None` for any other value."""
     if isinstance(value, Mapping):
         return Branch(list(islice(value.items(), count)), len(value), True, _FIELD_SHARE)
     if isinstance(value, Set):
         value = sorted(value, key=repr)
-    if isinstance(value, Sequence) and not isinstance(value, str | bytes):
+    if is_list(value):
         return Branch(list(enumerate(islice(value, count))), len(value), False)
     return None
 

@@ -1,15 +1,19 @@
 """A small sample of a handle."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from pydantic import Field
 
 import dale
-from dale_table.clipping import MAX_BYTES, MAX_ITEMS, Branch, Clipper, branch_of, json_bytes
+from dale_table.clipping import MAX_BYTES, MAX_ITEMS, Branch, Clipper, branch_of, is_list, json_bytes
 from dale_table.views import Entries, Items, Record, rows_of
+
+_NOTHING = object()
+_MAX_SEARCHED = 200
 
 
 class PeekParams(dale.Params):
@@ -58,31 +62,37 @@ def _first(value: Any, count: int) -> Any:
 
 
 def _enter(value: Any, step: str | int) -> Any:
+    holders = list(islice(_holders(value), _MAX_SEARCHED)) if isinstance(step, str) else [value]
+    if holders and all(_inside(holder, step) is _NOTHING for holder in holders):
+        fields = holders[0] if isinstance(holders[0], Record) else None
+        repair = (
+            dale.suggest(str(step), fields) if fields else "Peek with a shorter path to see what is there."
+        )
+        raise dale.FieldNotFoundError(f"The path finds nothing at {dale.quote(step)}. {repair}")
+    return _picked(value, step)
+
+
+def _holders(value: Any) -> Iterator[Any]:
+    """The values that a key would be looked up in: this one, or the first items of a list, to any depth."""
+    if is_list(value):
+        for item in islice(value, MAX_ITEMS):
+            yield from _holders(item)
+    elif value is not None:
+        yield value
+
+
+def _picked(value: Any, step: str | int) -> Any:
     found = _inside(value, step)
-    if found:
-        return found[0]
-    while _is_list(value):
-        value = next((item for item in islice(value, MAX_ITEMS) if item is not None), None)
-    names = value if isinstance(value, Record) and isinstance(step, str) else None
-    repair = dale.suggest(str(step), names) if names else "Peek with a shorter path to see what is there."
-    raise dale.FieldNotFoundError(f"The path finds nothing at {dale.quote(step)}. {repair}")
+    return None if found is _NOTHING else found
 
 
-def _inside(value: Any, step: str | int) -> list[Any]:
-    """What `step` picks from `value`, in a list that is empty if it picks nothing."""
+def _inside(value: Any, step: str | int) -> Any:
     if isinstance(value, Entries):
-        return value.get(str(step))
+        return value.get(str(step), _NOTHING)
     if isinstance(value, Mapping):
-        return [value[key] for key in (step, str(step)) if key in value][:1]
-    if not _is_list(value):
-        return []
+        return value.get(step if step in value else str(step), _NOTHING)
+    if not is_list(value):
+        return _NOTHING
     if isinstance(step, int):
-        return [value[step]] if -len(value) <= step < len(value) else []
-    present = [item for item in islice(value, MAX_ITEMS) if item is not None]
-    if present and not any(_inside(item, step) for item in present):
-        return []
-    return [Items(len(value), lambda place: next(iter(_inside(value[place], step)), None))]
-
-
-def _is_list(value: Any) -> bool:
-    return isinstance(value, Sequence) and not isinstance(value, str | bytes)
+        return value[step] if -len(value) <= step < len(value) else _NOTHING
+    return Items(len(value), cache(lambda place: _picked(value[place], step)))

@@ -18,7 +18,7 @@ class SelectFieldsParams(dale.NewHandleParams):
     add: Annotated[list[Addition], dale.FieldOf(None)] = Field([], max_length=1000)
     rename: dict[str, dale.NewField] = Field({}, description="old name to new")
     keep: list[str] | None = Field(None, min_length=1)
-    drop: list[str] = []
+    drop: list[str] = Field([])
 
 
 def _estimate(registry: dale.DataRegistry, params: SelectFieldsParams) -> dale.CostEstimate:

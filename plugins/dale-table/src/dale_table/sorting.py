@@ -35,8 +35,8 @@ def sort_by(registry: dale.DataRegistry, params: SortByParams) -> dale.Table:
 class TopKParams(dale.NewHandleParams):
     handle: dale.ListHandle
     k: int = Field(ge=0)
-    keys: list[dale.SortKey] = []
-    by: list[dale.FieldName] = []
+    keys: list[dale.SortKey] = Field([])
+    by: list[dale.FieldName] = Field([])
 
 
 @dale.primitive(

@@ -71,9 +71,10 @@ class Entries:
         keys = self.table.key().values
         return [(cell(dale.to_text(keys.slice(row, 1)), 0), self._value(row)) for row in rows]
 
-    def get(self, key: str) -> list[Any]:
-        """The value whose key is spelt `key`, in a list that is empty if there is none."""
-        return [self._value(row) for row in (dale.to_text(self.table.key().values) == key).arg_true().head(1)]
+    def get(self, key: str, default: Any) -> Any:
+        """The value whose key is spelt `key`."""
+        rows = (dale.to_text(self.table.key().values) == key).arg_true()
+        return self._value(rows[0]) if len(rows) else default
 
     def _value(self, row: int) -> Any:
         items = rows_of(self.table)
