@@ -38,6 +38,7 @@ UPGRADES = {
     "default": ("Field(10,", "Field(20,", "size (int; le=100; default 10) -> (int; le=100; default 20)"),
     "bound": ("le=100", "le=900", "-> (int; le=900; default 10)"),
     "estimator edited": ("CostEstimate(params.size)", "CostEstimate(0)", 'top: estimator "price '),
+    "estimator wrapped": ("=price", "=__import__('functools').partial(counter)", '-> "counter '),
     "estimator dropped": ("cost_estimator=price", "bounded_by_input=True", '" -> none'),
     "reveals": ("=price", "=price, reveals_values=True", "top: reveals_values false -> true"),
     "suffix": ("=price", "=price, writes=['.abc']", 'top: writes none -> [".abc"]'),

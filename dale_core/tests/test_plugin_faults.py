@@ -106,7 +106,7 @@ def dale_primitives():
 
 def test_a_missing_primitive_points_to_the_broken_plugin(machine):
     machine.install("broken", "1 / 0")
-    with pytest.raises(dale.PrimitiveNotFoundError, match=r"broken \(broken\)"):
+    with pytest.raises(dale.PrimitiveNotFoundError, match="Broken plugins: broken"):
         count("gone")
 
 

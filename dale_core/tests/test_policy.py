@@ -103,7 +103,7 @@ def test_an_unlisted_plugin_is_never_imported(tools):
         done = tools.dale(*arguments)
         assert tools.imported() == {"tools"}
     assert "excluded" in done.out
-    with pytest.raises(dale.PrimitiveNotFoundError, match=r"stranger \(not in the policy\)"):
+    with pytest.raises(dale.PrimitiveNotFoundError, match="not in the policy: stranger"):
         count("odd")
 
 

@@ -211,9 +211,11 @@ class Catalog:
         return claims.winner(suffix).fetch() if suffix in claims.by_name else self.get(first.name)
 
     def _not_loaded(self) -> str:
-        states = {"broken": "broken", "excluded": "not in the policy"}
-        absent = [f"{p.distribution} ({states[p.status]})" for p in self._plugins if p.status in states]
-        return f" These plugins are not loaded: {clip(', '.join(absent), 200)}." if absent else ""
+        said = ""
+        for status, label in (("broken", "Broken plugins"), ("excluded", "Plugins not in the policy")):
+            if names := [plugin.distribution for plugin in self._plugins if plugin.status == status]:
+                said += f" {label}: {clip(', '.join(names), 120)}."
+        return said
 
 
 def default_catalog() -> Catalog:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import inspect
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Any, get_args
 
 from dale.errors import quote
@@ -67,6 +68,8 @@ def _parameters(spec: Primitive) -> dict[str, str]:
 
 def _fingerprint(function: Callable[..., Any]) -> str:
     """A function's name and a digest of its own text, so that a diff can tell when it was edited."""
+    while isinstance(function, partial):
+        function = function.func
     name = getattr(function, "__name__", type(function).__name__)
     try:
         return f"{name} {hashlib.sha256(inspect.getsource(function).encode()).hexdigest()[:12]}"
