@@ -78,7 +78,8 @@ def main(folder, rounds):
     # Installed packages have bytecode, so every job gets it, in a cache of its own.
     plain = {name: value for name, value in os.environ.items() if name != "DALE_POLICY"}
     plain |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder / "bytecode")}
-    crowded = plain | {"PYTHONPATH": str(folder / "site")}
+    path = filter(None, [str(folder / "site"), plain.get("PYTHONPATH")])
+    crowded = plain | {"PYTHONPATH": os.pathsep.join(path)}
     locked = crowded | {"DALE_POLICY": str(folder / "policy.toml")}
 
     def run(command, environment):
