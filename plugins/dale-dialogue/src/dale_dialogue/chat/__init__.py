@@ -1,0 +1,1 @@
+"""`dale chat`: a composite of a router, the slash commands and the agent, behind a prompt."""

@@ -1,0 +1,115 @@
+"""The slash commands. None of them involves the model."""
+
+import shlex
+from pathlib import Path
+
+import dale
+from dale.cli import plain, print_answer, print_table, side_files
+from dale_dialogue.agent import AgentProcessor, Failure
+from dale_dialogue.messages import EgressMessage, Message
+from dale_dialogue.processor import Processor
+
+# Each command's arguments and purpose. `[HANDLE]` defaults to the last answer.
+COMMANDS = {
+    "/handles": ("", "List the live handles."),
+    "/show": ("[HANDLE]", "Show a handle's first rows."),
+    "/log": ("", "Show every step so far, and any cell values that the model saw."),
+    "/export": ("[HANDLE] FILE", "Write a handle, in the format of the file's suffix."),
+    "/save": ("[HANDLE] FILE", "Save the steps behind a handle as a plan for `dale run`."),
+    "/help": ("", "List these commands."),
+    "/quit": ("", "Leave, as Ctrl-D does."),
+}
+
+
+class Command(Message):
+    """A line that starts with a slash."""
+
+
+class Done(EgressMessage):
+    """A command worked, with a remark or none."""
+
+
+class Goodbye(EgressMessage):
+    """The person is leaving."""
+
+
+class SlashCommands(Processor[Command, Done | Failure | Goodbye]):
+    def __init__(self, agent: AgentProcessor, keep_formulas: bool) -> None:
+        super().__init__()
+        self._agent, self._registry, self._keep_formulas = agent, agent.registry, keep_formulas
+
+    async def _process(self, message: Command) -> Done | Failure | Goodbye:
+        try:
+            name, *words = _split(message.content)
+            if name == "/quit":
+                return Goodbye("")
+            arguments = self._arguments(name, words)
+            return Done(getattr(self, f"_{name[1:]}")(*arguments))
+        except dale.DaleError as error:
+            return Failure(str(error))
+
+    def _arguments(self, name: str, words: list[str]) -> list[str]:
+        if name not in COMMANDS:
+            raise dale.InvalidParamsError(f"No command {dale.quote(name)}. {dale.suggest(name, COMMANDS)}")
+        usage = COMMANDS[name][0]
+        wanted, last = len(usage.split()), self._agent.last_answer
+        if "[HANDLE]" in usage and len(words) == wanted - 1:
+            if last is None:
+                raise dale.InvalidParamsError(f"There is no last answer, so name a handle: {name} {usage}")
+            return [last, *words]
+        if len(words) != wanted:
+            hint = ", with quotes around a path that has spaces" * ("FILE" in usage)
+            raise dale.InvalidParamsError(f"Write it as: {name} {usage}".strip() + hint)
+        return words
+
+    def _handles(self) -> None:
+        rows = [
+            (meta.handle, meta.kind, f"{meta.size:,}", dale.clip(", ".join(meta.fields), 200))
+            for meta in self._registry.list_handles()
+        ]
+        print_table(["handle", "kind", "size", "fields"], rows, right=["size"])
+
+    def _show(self, handle: str) -> None:
+        print_answer(self._registry.data(handle))
+
+    def _log(self) -> None:
+        print(*map(plain, self._agent.log.render().split("\n")), sep="\n")
+
+    def _help(self) -> None:
+        print_table(["command", "what it does"], [(f"{n} {u}", does) for n, (u, does) in COMMANDS.items()])
+
+    def _export(self, handle: str, file: str) -> str:
+        files = self._registry.files
+        files.register_output("export", _path(file), escape_formulas=not self._keep_formulas)
+        try:
+            dale.run_step(self._registry, dale.export_step(self._registry, handle, "export"), self._agent.log)
+        finally:
+            # Left registered, it would be the model's to overwrite.
+            del files.outputs["export"]
+        return f"Wrote {handle} to {file}."
+
+    def _save(self, handle: str, file: str) -> str:
+        plan, path = self._agent.plan(handle), _path(file)
+        side_files(self._registry, {"plan": path}).write_text("plan", plan.to_json())
+        given = self._registry.files.inputs.items()
+        inputs = [str(place) if place.stem == name else f"{name}={place}" for name, place in given]
+        return f"Saved the plan for {handle}. To repeat it: {shlex.join(['dale', 'run', str(path), *inputs])}"
+
+
+def _split(line: str) -> list[str]:
+    words = shlex.shlex(line, posix=True)
+    # A backslash separates folders on Windows, and `#` may be part of a file's name.
+    words.whitespace_split, words.escape, words.commenters = True, "", ""
+    try:
+        return list(words)
+    except ValueError:
+        raise dale.InvalidParamsError("A quote is never closed.") from None
+
+
+def _path(file: str) -> Path:
+    try:
+        path = Path(file).expanduser()
+        path.resolve()
+    except (RuntimeError, ValueError, OSError):
+        raise dale.ExportError(f"{dale.quote(file)} is not a usable path.") from None
+    return path
