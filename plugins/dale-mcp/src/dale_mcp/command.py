@@ -1,0 +1,39 @@
+"""`dale mcp`."""
+
+import os
+import sys
+from typing import TextIO
+
+from dale.cli import Files, KeepFormulas, LogFile, MaxBytes, MaxRows, Outs, Private, open_registry, side_files
+
+
+def mcp(
+    files: Files = None,
+    out: Outs = None,
+    private: Private = False,
+    max_rows: MaxRows = None,
+    max_bytes: MaxBytes = None,
+    log_file: LogFile = None,
+    keep_formulas: KeepFormulas = False,
+) -> None:
+    """Serve files to an assistant or editor over MCP, on stdin and stdout."""
+    wire = _take_stdout()
+    registry = open_registry(
+        files, out, max_rows=max_rows, max_bytes=max_bytes, private=private, keep_formulas=keep_formulas
+    )
+    records = side_files(registry, {"log": log_file})
+
+    import asyncio
+
+    from dale_mcp.server import serve
+    from dale_mcp.service import Service
+
+    asyncio.run(serve(Service(registry, records), wire))
+
+
+def _take_stdout() -> TextIO:
+    """The real stdout. Until the process ends, whatever else is written there goes to stderr."""
+    wire = os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n")
+    os.dup2(2, 1)
+    sys.stdout = sys.stderr
+    return wire
