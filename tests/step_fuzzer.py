@@ -214,8 +214,7 @@ def attempt(registry, primitive, params):
         "a value in a note": MARK in f"{output.handle.notes} {output.warnings}",
         "a low estimate": dale.get_primitive(primitive).cost_estimator
         and table.nbytes > estimate.estimated_bytes,
-        "rows that are not JSON": len(list(map(json.loads, dale.to_json_text(table.frame.to_struct()))))
-        != table.height,
+        "rows that are not JSON": len(list(map(json.loads, dale.to_json_text(table.frame)))) != table.height,
     }
     return "ok", next((fault for fault, found in checks.items() if found), None)
 

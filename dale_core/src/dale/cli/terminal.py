@@ -118,7 +118,7 @@ def _print_json_rows(data: Table) -> None:
     from dale.data.text import to_json_text
 
     bare = data.holds == "value" and data.kind != "dict"
-    rows = data.frame.to_series() if bare else data.frame.to_struct()
+    rows = data.frame.to_series() if bare else data.frame
     sys.stdout.flush()
     out = sys.stdout.buffer
     out.write(b"[")

@@ -86,8 +86,8 @@ class Table:
         values = self.frame.get_column(name, default=None)
         if values is not None:
             return Column(name, values, self.doubts.get(name))
-        if self.frame.shape == (0, 0):
-            # An empty list has no fields to misspell, and today's empty file should give an empty answer.
+        if self._is_shapeless():
+            # An empty list or dict has no fields to misspell, and should give an empty answer.
             return Column(name, missing(0))
         found = next(filter(None, (_reach(self.column(top), name) for top in self._tops(name))), None)
         if found is None:
@@ -160,6 +160,10 @@ class Table:
             raise TypeMismatchError(
                 "Python cannot use a list or a record as a key. Read the rows instead."
             ) from None
+
+    def _is_shapeless(self) -> bool:
+        untyped = self.kind == "dict" and not self.keys_in_records and set(self.frame.dtypes) == {pl.Null()}
+        return not self.height and (untyped or not self.frame.width)
 
     def _tops(self, path: str) -> list[str]:
         return [name for name in self.names if path.startswith(name + ".")]

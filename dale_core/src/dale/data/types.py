@@ -98,7 +98,7 @@ def record_parts(records: pl.Series) -> dict[str, pl.Series]:
 def gather(data: Rows, rows: pl.Series) -> Rows:
     """The rows at these numbers. A missing number gives missing cells."""
     # Gathering across chunks is many times slower than joining them first.
-    return (data.rechunk() if len(rows) * 32 > len(data) else data)[rows]
+    return (data.rechunk() if len(rows) * 32 > len(data) else data)[rows.cast(pl.UInt32)]
 
 
 def missing(length: int, dtype: pl.DataType | None = None) -> pl.Series:
