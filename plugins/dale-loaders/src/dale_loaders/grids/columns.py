@@ -17,7 +17,7 @@ from dale_loaders.grids.shapes import sample, shape_of
 
 _QUESTIONS = {
     "number": "its marks could be decimal or thousands marks, as on {}. Load it with decimal '.' or ','.",
-    "date": "day and month cannot be told apart, as on {}. Load it with date_format '%d/%m/%Y' or '%m/%d/%Y'.",
+    "date": "day and month could be swapped, as on {}. Load it with date_format '%d/%m/%Y' or '%m/%d/%Y'.",
 }
 _NAMES = {"number": "a number", "date": "a date", "time": "a time", "bool": "true or false"}
 
@@ -120,10 +120,11 @@ def _likely_kind(cells: list[str], date_format: str | None) -> str:
         return "text"
     shapes = Counter[str]()
     for cell in cells:
-        shapes[shape_of(cell)] += 1
-        if shapes["word"] * 2 > len(cells):
+        shape = shape_of(cell)
+        shapes[shape] += 1
+        if shapes[shape] * 2 > len(cells):
             break
-    kind, count = max(shapes.items(), key=lambda item: (item[0] != "word", item[1]))
+    kind, count = max(shapes.items(), key=lambda item: (item[1], item[0] != "word"))
     if date_format and dates.fits_format(cells, date_format) >= (1 if kind == "number" else 0.5):
         return "date"
     if kind == "word" or count * 2 < len(cells) or (kind == "number" and are_codes(cells)):

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 
 import polars as pl
 
@@ -19,10 +20,19 @@ class Layout:
     width: int
     usual: int
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """Scratch names for the cells of a usual row."""
         return [f"c{place}" for place in range(self.usual)]
+
+    @cached_property
+    def header(self) -> bytes:
+        """A block's first line: Polars takes the width from it, and would inflate a start like zlib's."""
+        return self.delimiter.join(self.names).encode() + b"\n"
+
+
+class NotUtf8Error(Exception):
+    """The bytes must be decoded before they are read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +40,7 @@ class Block:
     """A row for each row of the text, empty ones too, and what was odd, by the first row that shows it."""
 
     cells: pl.DataFrame
+    quoted: bool
     padded: bool = False
     uneven: int | None = None
     too_long: int | None = None
@@ -37,52 +48,56 @@ class Block:
     runs_on: bool = False
 
 
-def read_block(text: memoryview, layout: Layout) -> Block:
-    """The cells of `text`, which is whole lines."""
-    # Polars takes the width from the first line, and would inflate text that starts as a zlib stream does.
-    header = layout.delimiter.join(layout.names).encode() + b"\n"
-    data = b"".join([header, text, b"" if text[-1:] in (b"\n", b"\r") else b"\n"])
-    return _tidy(data, layout) or _untidy(data[len(header) :], layout)
+def read_block(data: bytes, layout: Layout) -> Block:
+    """The cells of `data`, which is the layout's header and then whole lines."""
+    return _tidy(data, layout) or _untidy(data[len(layout.header) :], layout)
 
 
 def _as_text(data: bytes) -> pl.Series:
-    return pl.Series([data]).cast(pl.String)
+    try:
+        return pl.Series([data]).cast(pl.String)
+    except pl.exceptions.PolarsError:
+        raise NotUtf8Error from None
 
 
 def _tidy(data: bytes, layout: Layout) -> Block | None:
     """The block, unless it has something that Polars would refuse or, worse, misread."""
-    mark, quoted = literal(layout.delimiter), b'"' in data
-    if data.endswith(b"\r"):
-        return None
+    mark, quoted, padded = literal(layout.delimiter), b'"' in data, False
     if quoted:
         bare = rf'[^ {mark}"\r\n](?:[^{mark}"\r\n]*[^ {mark}"\r\n])?'
         if not _as_text(data).str.contains(rf"\A(?:(?:{QUOTED}|{bare})?(?:{mark}|\r?\n))*\z").item():
             return None
-    elif b"\r" in data and _as_text(data).str.contains(r"\r[^\n]").item():
-        return None
+    elif b"\r" in data or b" " in data:
+        text = _as_text(data)
+        if b"\r" in data and text.str.contains(r"\r(?:[^\n]|\z)").item():
+            return None
+        padded = b" " in data and text.str.contains(rf" {mark}|{mark} | \n|\n | \r").item()
     try:
         cells = pl.read_csv(
             data, separator=layout.delimiter, infer_schema=False, null_values=[""] if quoted else None
         )
     except pl.exceptions.PolarsError:
         return None
-    if any(column.null_count() < len(column) for column in cells.get_columns()[layout.width :]):
-        return None
-    cells = cells[:, : layout.width]
+    if layout.usual > layout.width:
+        if any(column.null_count() < len(column) for column in cells[:, layout.width :]):
+            return None
+        cells = cells[:, : layout.width]
     if cells.to_series(layout.named - 1).null_count() and not _is_even(data, cells, layout, quoted):
         return None
-    edges = rf" {mark}|{mark} | \n|\n | \r"
-    if not quoted and b" " in data and layout.delimiter != " " and _as_text(data).str.contains(edges).item():
-        return Block(cells.select(pl.all().str.strip_chars(" ").replace("", None)), padded=True)
-    return Block(cells)
+    if padded and layout.delimiter != " ":
+        return Block(cells.select(pl.all().str.strip_chars(" ").replace("", None)), quoted, padded=True)
+    return Block(cells, quoted)
 
 
 def _is_even(data: bytes, cells: pl.DataFrame, layout: Layout, quoted: bool) -> bool:
     """Whether the delimiters add up, since Polars fills a short row without a word."""
-    count = _as_text(data).str.count_matches(layout.delimiter, literal=True).item()
     if quoted:
-        count -= sum(cells.select(pl.all().str.count_matches(layout.delimiter, literal=True).sum()).row(0))
-    short = (layout.usual - 1) * (cells.height + 1) - count
+        inside = cells.select(pl.all().str.count_matches(layout.delimiter, literal=True).sum())
+        count = data.count(layout.delimiter.encode(), len(layout.header)) - sum(inside.row(0))
+    else:
+        content = sum(cells.select(pl.all().str.len_bytes().sum()).row(0))
+        count = len(data) - len(layout.header) - content - cells.height * (2 if b"\r" in data else 1)
+    short = (layout.usual - 1) * cells.height - count
     if not short:
         return True
     empty = cells.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
@@ -119,6 +134,7 @@ def _untidy(data: bytes, layout: Layout) -> Block:
     opening = first_true(unclosed)
     return Block(
         pl.DataFrame(columns),
+        quoted.any(),
         padded,
         first_true(uneven),
         first_true(filled.gather(stops) > filled.gather(beyond)),

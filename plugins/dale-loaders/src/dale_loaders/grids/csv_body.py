@@ -1,8 +1,14 @@
-"""The rows below the header of delimited text. Working in blocks keeps one odd row from slowing them all."""
+"""The rows below the header of delimited text.
+
+They are read in blocks, so that the file is never held whole and one odd row does not slow the rest.
+"""
 
 import re
-from collections import Counter
+from collections import Counter, deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
+from typing import BinaryIO
 
 import polars as pl
 
@@ -14,65 +20,104 @@ from dale_loaders.grids.header import Header
 from dale_loaders.grids.table import require_shape
 from dale_loaders.source import load_error
 
-BLOCK_BYTES = 1 << 22
-_MAX_ROW_BYTES = 1 << 28
+BLOCK_BYTES = 1 << 21
+MAX_ROW_BYTES = 1 << 28
 _SEARCHED_BYTES = 1 << 16
-_LINE_END = re.compile(rb"\r\n?|\n|\Z")
+_MAX_THREADS = 4
+_LINE_END = re.compile(rb"\r\n|\n|\r(?!\Z)")
 
 
-def read_body(registry: dale.DataRegistry, file: str, data: bytes, head: Head, header: Header) -> Grid:
+def read_body(registry: dale.DataRegistry, file: str, stream: BinaryIO, head: Head, header: Header) -> Grid:
     """Every row below the header, empty ones too."""
     layout = _layout(head, header)
     require_shape(registry, file, layout.usual)
-    first = start = head.spans[header.row.line][0 if header.is_data else 1]
-    first_line = 1 + count_lines(data, 0, first)
-    frames = [pl.DataFrame(schema=dict.fromkeys(layout.names[: layout.width], pl.String))]
-    height, size, padded, uneven = 0, BLOCK_BYTES, False, None
-    while start < len(data):
-        end = _block_end(data, start + size, head.delimiter)
-        # Short rows are filled out, so a small file can stand for a great many cells.
-        if (height + end - start) * layout.usual * dale.cell_width(pl.String()) > registry.free_bytes:
-            require_shape(registry, file, layout.usual, height + count_lines(data, start, end))
-        block = read_block(memoryview(data)[start:end], layout)
-        if block.runs_on and end < len(data) and size < _MAX_ROW_BYTES:
-            size *= 4
-            continue
-        _require_sound(file, block, layout, data, start)
+    start, end = head.spans[header.row.line]
+    stream.seek(start)
+    first_line = header.row.line + (0 if header.is_data else count_lines(stream.read(end - start)))
+    blocks: list[Block] = []
+    height, uneven = 0, None
+    for block in _blocks(registry, file, stream, layout):
+        blocks.append(block)
+        if block.open_quote is not None or block.too_long is not None:
+            raise _fault(file, block, layout, _joined(blocks, layout, first_line).lines()[height:])
         if uneven is None and block.uneven is not None:
             uneven = height + block.uneven
-        frames.append(block.cells)
-        start, size, height, padded = end, BLOCK_BYTES, height + block.cells.height, padded or block.padded
-    cells = pl.concat(frames[1:] or frames)
-    quoted = b'"' in data
-    notes = ("Dropped the spaces around unquoted cells.",) if padded else ()
-    return Grid(cells, cache(lambda: _lines(cells, first_line, quoted)), notes=notes, uneven=uneven)
+        height += block.cells.height
+        require_shape(registry, file, layout.width, height)
+    return _joined(blocks, layout, first_line, uneven)
 
 
 def _layout(head: Head, header: Header) -> Layout:
     below = [len(row.cells) for row in head.rows if row.line > header.row.line]
     usual = Counter(below).most_common(1)[0][0] if below else 0
     width = max(len(header.row.cells), usual if header.is_data else 0)
-    named = width if header.is_data else header.row.extent
-    return Layout(head.delimiter, named, width, min(max(usual, width), dale.MAX_FIELDS + 1))
+    return Layout(head.delimiter, width if header.is_data else header.row.extent, width, max(usual, width))
 
 
-def _block_end(data: bytes, place: int, delimiter: str) -> int:
-    """The end of a line near `place`; if one can be found, a line that cannot be inside quotes."""
-    mark = literal(delimiter)
-    if data.find(b'"', place, place + _SEARCHED_BYTES) >= 0:
-        before_opening = re.compile(rf'\n(?=(?:[^"\n]*{mark})?"[^"{mark}\r\n])'.encode())
-        if found := before_opening.search(data, place, place + _SEARCHED_BYTES):
-            return found.end()
-    found = _LINE_END.search(data, place)
-    return found.end() if found else len(data)
+def _blocks(registry: dale.DataRegistry, file: str, stream: BinaryIO, layout: Layout) -> Iterator[Block]:
+    """The blocks in order, while the next few are being read."""
 
+    def take(size: int) -> bytes:
+        data = _take(file, stream, size, layout)
+        # Short rows are filled out, so a small file can stand for a great many cells.
+        if len(data) * layout.usual * dale.cell_width(pl.String()) > registry.free_bytes:
+            require_shape(registry, file, layout.usual, count_lines(data) - 1)
+        return data
 
-def _require_sound(file: str, block: Block, layout: Layout, data: bytes, start: int) -> None:
-    faults = [row for row in (block.open_quote, block.too_long) if row is not None]
-    if not faults:
+    # Each column of each block has a fixed cost.
+    usual = size = BLOCK_BYTES * min(1 + layout.usual // 64, 8)
+    start, data = stream.tell(), take(usual)
+    if _at_end(stream):
+        yield from [read_block(data, layout)] if data else []
         return
-    row = min(faults)
-    line = _lines(block.cells, 1 + count_lines(data, 0, start), True)[row]
+    threads = min(pl.thread_pool_size(), _MAX_THREADS)
+    with ThreadPoolExecutor(threads) as pool:
+        waiting = deque[tuple[int, Future[Block]]]([(start, pool.submit(read_block, data, layout))])
+        while waiting:
+            while len(waiting) <= threads and not _at_end(stream):
+                waiting.append((stream.tell(), pool.submit(read_block, take(usual), layout)))
+            start, future = waiting.popleft()
+            block = future.result()
+            if block.runs_on and waiting and size < MAX_ROW_BYTES:
+                # The block ended inside a quoted cell, so those after it began in the wrong place.
+                size = (waiting[0][0] - start) * 2
+                stream.seek(start)
+                waiting = deque([(start, pool.submit(read_block, take(size), layout))])
+            else:
+                size = usual
+                yield block
+
+
+def _at_end(stream: BinaryIO) -> bool:
+    if not stream.read(1):
+        return True
+    stream.seek(-1, 1)
+    return False
+
+
+def _take(file: str, stream: BinaryIO, size: int, layout: Layout) -> bytes:
+    """About `size` bytes of whole lines, under a header of scratch names."""
+    start = stream.tell()
+    stream.seek(start + size)
+    mark, near = literal(layout.delimiter), stream.read(_SEARCHED_BYTES)
+    # A line whose first quote opens a cell cannot start inside quotes.
+    opening = rf'\n(?=(?:[^"\n]*{mark})?"[^"{mark}\r\n])'.encode()
+    found = (re.search(opening, near) if b'"' in near else None) or _LINE_END.search(near)
+    searched = 0
+    while near and not found:
+        searched += len(near)
+        if searched > MAX_ROW_BYTES:
+            raise load_error(file, f"has a line longer than {MAX_ROW_BYTES >> 20} MB. Check that it is CSV.")
+        near = stream.read(_SEARCHED_BYTES)
+        found = _LINE_END.search(near)
+    stream.seek(start)
+    text = stream.read(size + searched + (found.end() if found else 0))
+    ending = b"" if text.endswith((b"\n", b"\r")) else b"\n"
+    return b"".join([layout.header, text, ending]) if text else b""
+
+
+def _fault(file: str, block: Block, layout: Layout, lines: pl.Series) -> dale.LoadError:
+    row = min(row for row in (block.open_quote, block.too_long) if row is not None)
     if row == block.open_quote:
         problem = "opens a quote that never closes. Close it, and double any quote inside the cell."
     else:
@@ -80,12 +125,20 @@ def _require_sound(file: str, block: Block, layout: Layout, data: bytes, start: 
             f"has more cells than the {layout.width} of the header. Put quotes around a cell that holds "
             f"{dale.quote(layout.delimiter)}, or set delimiter or header_row."
         )
-    raise load_error(file, problem, line)
+    return load_error(file, problem, lines[row])
 
 
-def _lines(cells: pl.DataFrame, first: int, quoted: bool) -> pl.Series:
-    lines = pl.int_range(first, first + cells.height, eager=True)
-    if not quoted:
-        return lines
-    breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches(r"\r\n?|\n"))).to_series()
-    return lines + breaks.cast(pl.Int64).cum_sum() - breaks
+def _joined(blocks: list[Block], layout: Layout, first_line: int, uneven: int | None = None) -> Grid:
+    no_rows = dict.fromkeys(layout.names[: layout.width], pl.String)
+    cells = pl.concat([block.cells for block in blocks]) if blocks else pl.DataFrame(schema=no_rows)
+    quoted = any(block.quoted for block in blocks)
+
+    def lines() -> pl.Series:
+        places = pl.int_range(first_line, first_line + cells.height, eager=True)
+        if not quoted:
+            return places
+        breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches(r"\r\n?|\n"))).to_series()
+        return places + breaks.cast(pl.Int64).cum_sum() - breaks
+
+    notes = ("Dropped the spaces around unquoted cells.",) if any(block.padded for block in blocks) else ()
+    return Grid(cells, cache(lines), notes=notes, uneven=uneven)

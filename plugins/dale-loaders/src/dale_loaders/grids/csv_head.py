@@ -1,5 +1,6 @@
 """The first rows of delimited text, and the delimiter that they show."""
 
+import codecs
 import re
 from collections import Counter
 from dataclasses import dataclass
@@ -13,6 +14,7 @@ _DELIMITERS = "\t;|,"
 _HEAD_BYTES = 32_768
 _DECLARED = re.compile(rb'"?sep=([ -!#-~\t])"?[,;\t]*(?:\r\n?|\n|\Z)', re.IGNORECASE)
 _LINE_END = re.compile(rb"\r\n?|\n")
+_UNQUOTED_LINE = re.compile(rb'([^"\r\n]*+)(?:\r\n?|\n|\Z)')
 QUOTED = r'(?:"[^"]*")+'
 
 
@@ -41,15 +43,15 @@ def cell_pattern(delimiter: str) -> str:
     return rf"(?:{pad}{QUOTED}{pad}|[^{mark}\r\n]*)(?:{mark}|\r\n?|\n|$)"
 
 
-def count_lines(data: bytes, start: int, end: int) -> int:
-    """The line ends between two places in a file."""
-    return data.count(b"\n", start, end) + data.count(b"\r", start, end) - data.count(b"\r\n", start, end)
+def count_lines(text: bytes) -> int:
+    """The number of line ends."""
+    return text.count(b"\n") + (text.count(b"\r") - text.count(b"\r\n") if b"\r" in text else 0)
 
 
 def read_head(data: bytes, delimiter: str | None, header_row: int | None) -> Head:
     """The first rows from `header_row` on, split by the delimiter that is given, declared or likeliest."""
-    start, line = 0, 1
-    if declared := _DECLARED.match(data):
+    start, line = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8), 1
+    if declared := _DECLARED.match(data, start):
         start, line, delimiter = declared.end(), 2, delimiter or declared[1].decode()
     while line < (header_row or 0) and (end := _LINE_END.search(data, start)):
         start, line = end.end(), line + 1
@@ -90,18 +92,22 @@ def _split(data: bytes, start: int, line: int, delimiter: str) -> Head:
     head, limit, spare = Head(delimiter, [], {}), start + _HEAD_BYTES, 4
     while len(head.rows) < HEAD_ROWS and spare:
         if skipped := empty.match(data, start):
-            start, line = skipped.end(), line + count_lines(data, start, skipped.end())
+            start, line = skipped.end(), line + count_lines(skipped[0])
         if start == len(data):
             break
         cells, end = _row(data, start, cell, delimiter.encode())
         if any(cells):
             head.rows.append(Row(line, cells))
             head.spans[line] = start, end
-        start, line, spare = end, line + count_lines(data, start, end), spare - (end > limit)
+        start, line, spare = end, line + count_lines(data[start:end]), spare - (end > limit)
     return head
 
 
 def _row(data: bytes, start: int, cell: re.Pattern[bytes], delimiter: bytes) -> tuple[list[str], int]:
+    line = _UNQUOTED_LINE.match(data, start)
+    if line:
+        parts = line[1].decode().split(delimiter.decode(), dale.MAX_FIELDS)
+        return [part.strip(" ") for part in parts], line.end()
     cells = []
     for found in cell.finditer(data, start):
         text = found[0].rstrip(b"\r\n").removesuffix(delimiter).strip(b" ").decode()

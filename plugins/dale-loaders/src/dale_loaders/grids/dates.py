@@ -14,6 +14,7 @@ _MAX_LAYOUTS = 12
 _DAY = 86_400_000_000
 # In microseconds from 1970.
 _YEAR_1, _YEAR_1000, _YEAR_10000 = -719_162 * _DAY, -354_285 * _DAY, 2_932_897 * _DAY
+_ZEROS = str.maketrans("123456789", "0" * 9)
 _ORDERS = {"day": ("%d", "%m"), "month": ("%m", "%d")}
 
 
@@ -29,7 +30,7 @@ def read_dates(text: pl.Series, cells: list[str], date_format: str | None) -> li
     """The best readings of a column that `cells` is a sample of: two if day and month could swap."""
     order = order_of(date_format)
     readings = [_read(text, cells, order or "day", date_format)]
-    if readings[0].convention and not order:
+    if not order and (readings[0].convention or readings[0].spoiler is not None):
         if readings[0].spoiler is None and _dotted(cells):
             return readings
         # One cell that fails the other way round spares a second pass.
@@ -104,7 +105,8 @@ def _read(text: pl.Series, cells: list[str], order: str, date_format: str | None
 
 
 def _layouts(cells: list[str]) -> list[str]:
-    return list(dict.fromkeys(filter(None, map(layout_of, cells))))[:_MAX_LAYOUTS]
+    unlike = dict.fromkeys(cell.translate(_ZEROS) for cell in cells)
+    return list(dict.fromkeys(filter(None, map(layout_of, unlike))))[:_MAX_LAYOUTS]
 
 
 def _fill(times: pl.Series, text: pl.Series, layouts: list[str], order: str, used: list[str]) -> pl.Series:

@@ -107,10 +107,13 @@ def _table_start(rows: list[Row]) -> int:
     """The first row that is fuller than all above it, if those are a title or export details."""
     start, fullest = 0, len(rows[0].filled)
     for place, row in enumerate(rows[1:], 1):
+        above, below = rows[start:place], rows[place + 1 :][:_ROWS_COMPARED]
         if len(row.filled) > fullest:
             fullest = len(row.filled)
-            if _starts_table(rows[start:place], row, rows[place + 1 :][:_ROWS_COMPARED]):
-                start = place
+            start = place if _starts_table(above, row, below) else start
+        elif len(row.filled) == fullest == 2 and row.line > above[-1].line + 1:
+            # Details come as pairs, so above a table of two columns only an empty row marks their end.
+            start = place if _is_words(row) and _heads_values(row, below) and not _is_table(above) else start
     while start + 1 < len(rows) and _is_remark(rows[start], rows[start + 1]):
         start += 1
     return start
@@ -127,6 +130,8 @@ def _starts_table(above: list[Row], row: Row, below: list[Row]) -> bool:
         return False
     if not _is_heading(row, below):
         return titles and set_apart
+    if _is_table(above):
+        return False
     if _heads_values(row, below):
         return True
     if len(above) > 3 and not set_apart and len(above[0].cells) == 1 and len(row.filled) == 2:
@@ -137,12 +142,26 @@ def _starts_table(above: list[Row], row: Row, below: list[Row]) -> bool:
     return titles or sparse or (set_apart and row.extent > width)
 
 
+def _is_table(rows: list[Row]) -> bool:
+    """Whether these rows are a header with values of one kind below it, and so are no title."""
+    first, *below = rows
+    if not _is_words(first) or len(first.filled) < 2 or len(below) < (2 if len(first.filled) == 2 else 1):
+        return False
+    columns = zip(*(row.kinds for row in below), strict=False)
+    kinds = [{"number" if kind == "year" else kind for kind in column} - {"gap"} for column in columns]
+    return any(len(found) == 1 and not _is_label(min(found)) for found in kinds)
+
+
+def _is_words(row: Row) -> bool:
+    return set(row.kinds) <= {"word", "gap"}
+
+
 def _is_remark(row: Row, following: Row) -> bool:
     """Whether a row is a comment, a `Label:` with its value, or a title above a single column."""
     first = row.filled[0]
     if first.startswith("```") or (first.endswith(":") and len(row.filled) == 2 and row.filled[1][-1] != ":"):
         return True
-    is_heading = set(following.kinds) <= {"word", "gap"}
+    is_heading = _is_words(following)
     if first.startswith("#") and len(first) > 1 and len(row.filled) < len(following.filled):
         return is_heading
     return len(row.filled) == 1 and " " in first and following.line > row.line + 1 and is_heading
@@ -172,7 +191,7 @@ def _heads_values(row: Row, below: list[Row]) -> bool:
 
 
 def _is_heading(row: Row, below: list[Row]) -> bool:
-    if set(row.kinds) <= {"word", "gap"} or _heads_values(row, below):
+    if _is_words(row) or _heads_values(row, below):
         return True
     pairs = [(kind, usual) for kind, usual in _usual_kinds(row, below) if kind != "word"]
     if all(kind == "year" != usual for kind, usual in pairs) and len(pairs) > 1:

@@ -1,16 +1,22 @@
 """The primitive that reads delimited text."""
 
+import codecs
+import io
 from typing import Annotated
 
 from pydantic import AfterValidator
 
 import dale
+from dale_loaders.grids.csv_blocks import NotUtf8Error
 from dale_loaders.grids.csv_body import read_body
 from dale_loaders.grids.csv_head import Head, one_column, read_head
+from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header, find_header
 from dale_loaders.grids.options import GridParams
 from dale_loaders.grids.table import require_shape, to_table
 from dale_loaders.source import load_error, read_text
+
+_TOP_BYTES = 1 << 19
 
 
 def _one_character(delimiter: str) -> str:
@@ -45,18 +51,42 @@ def load_csv(registry: dale.DataRegistry, params: LoadCsvParams) -> dale.Table:
     decision is in the handle's notes. A column that could be misread stays text, and a step that orders
     it or computes on it fails with the reason and the override to use.
     """
-    source = read_text(registry, params.file, params.encoding)
-    head, header = _find_table(registry, source.data, params)
-    grid = read_body(registry, params.file, source.data, head, header).note(*source.notes)
-    # The file's bytes are no longer needed, and typing needs the room.
-    del source
+    head, header, grid = _read_as_it_lies(registry, params) or _read_decoded(registry, params)
     if head.delimiter != ",":
         grid = grid.note(f"Cells are separated by {dale.quote(head.delimiter)}.")
     return to_table(grid, header, params, usual_mark="." if head.delimiter == "," else None)
 
 
-def _find_table(registry: dale.DataRegistry, data: bytes, params: LoadCsvParams) -> tuple[Head, Header]:
-    head = read_head(data, params.delimiter, params.header_row)
+def _read_as_it_lies(registry: dale.DataRegistry, params: LoadCsvParams) -> tuple[Head, Header, Grid] | None:
+    """A large file straight from the disk, if it proves to be UTF-8 and its top holds its head."""
+    if params.encoding or registry.files.size(params.file) <= _TOP_BYTES:
+        return None
+    with registry.files.open(params.file) as stream:
+        top = stream.read(_TOP_BYTES)
+        try:
+            # Archives, workbooks and UTF-16 all have NULs.
+            if b"\0" in top or not codecs.utf_8_decode(top)[1]:
+                return None
+            head = read_head(top, params.delimiter, params.header_row)
+            if not head.rows or head.spans[head.rows[-1].line][1] * 2 > len(top):
+                return None
+            head, header = _find_table(registry, top, head, params)
+            return head, header, read_body(registry, params.file, stream, head, header)
+        except (UnicodeDecodeError, NotUtf8Error):
+            return None
+
+
+def _read_decoded(registry: dale.DataRegistry, params: LoadCsvParams) -> tuple[Head, Header, Grid]:
+    source = read_text(registry, params.file, params.encoding)
+    head = read_head(source.data, params.delimiter, params.header_row)
+    head, header = _find_table(registry, source.data, head, params)
+    grid = read_body(registry, params.file, io.BytesIO(source.data), head, header)
+    return head, header, grid.note(*source.notes)
+
+
+def _find_table(
+    registry: dale.DataRegistry, data: bytes, head: Head, params: LoadCsvParams
+) -> tuple[Head, Header]:
     if not head.rows and not params.header_row:
         raise load_error(params.file, "is empty: it has no header and no rows. Export it again.")
     require_shape(registry, params.file, max((len(row.cells) for row in head.rows[:1]), default=0))

@@ -12,10 +12,14 @@ from dale_loaders.grids.shapes import CURRENCY, Shape, sample, shape_of
 
 _TOTAL = (
     r"(?i)^\s*(?:(?:grand |sub-? ?)?totals?(?: général| general| geral)?|sum|(?:gesamt|zwischen)?summe"
-    r"|gesamt(?:ergebnis)?|totaal|totale|totalt|suma?|summa|razem|итого|всего|合計|合计|总计|총계|합계) ?:?\s*$"
+    r"|gesamt(?:ergebnis)?|totaal|totale|totalt|suma?|summa|razem"
+    r"|итого|всего|合計|合计|总计|총계|합계) ?:?\s*$"
 )
 _SUBTOTAL = rf"{_TOTAL}|\b(?:sub)?total:?$|^(?:sub)?total\b"
-_UNIT = rf"\(\D+\)|\[\D+\]|-|%|°[CF]|{CURRENCY}|[kmcµ]?[gmlsWV](?:[23²³]|/[a-z]+)?|h|min|sec|kWh|lbs?|pcs|units|days"
+_UNIT = (
+    rf"\(\D+\)|\[\D+\]|-|%|°[CF]|{CURRENCY}"
+    r"|[kmcµ]?[gmlsWV](?:[23²³]|/[a-z]+)?|h|min|sec|kWh|lbs?|pcs|units|days"
+)
 _MAX_FOOTER = 10
 _COLUMNS_SUMMED = 20
 

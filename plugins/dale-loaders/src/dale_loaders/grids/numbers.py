@@ -20,10 +20,11 @@ _AS_CODES = "kept as text, since some cells are codes (a leading zero or plus, o
 
 def are_codes(cells: list[str]) -> bool:
     """Whether these cells only happen to be numbers: addresses, telephone numbers, `12E3`."""
-    numbers = [cell for cell in cells if not cell.isdigit() and marks_of(cell)]
-    if not numbers or not all(map(_ALWAYS_A_CODE.fullmatch, numbers)):
+    marked = [cell for cell in cells if not cell.isdigit()]
+    codes = [cell for cell in marked if _ALWAYS_A_CODE.fullmatch(cell)]
+    if not codes or any(marks_of(cell) for cell in marked if cell not in codes):
         return False
-    return not any(map(str.isdigit, cells)) or "e" in numbers[0].lower()
+    return len(marked) == len(cells) or "e" in codes[0].lower()
 
 
 def read_numbers(text: pl.Series, cells: list[str], mark: str | None, *, asked: bool) -> list[Reading]:

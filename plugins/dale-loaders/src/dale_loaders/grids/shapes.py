@@ -4,6 +4,7 @@ The patterns are read by both Python and Polars.
 """
 
 import re
+from functools import lru_cache
 from typing import Literal
 
 import polars as pl
@@ -29,7 +30,7 @@ LOOKALIKES = {"−": "-", "–": "-", "’": "'", "\xa0": " ", "\u202f": " ", "\
 )
 CLOCK = r"^(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9])?(?: ?[AaPp][Mm])?$"
 
-_SAMPLE_SIZE = 48
+_SAMPLE_SIZE = 32
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 _TO_ASCII = str.maketrans(LOOKALIKES)
 
@@ -87,9 +88,13 @@ def sample(text: pl.Series) -> list[str]:
 
 
 def _spread(text: pl.Series) -> list[str]:
-    if len(text) <= _SAMPLE_SIZE:
-        return text.to_list()
+    return (text if len(text) <= _SAMPLE_SIZE else text.gather(_sample_rows(len(text)))).to_list()
+
+
+@lru_cache(maxsize=4)
+def _sample_rows(height: int) -> pl.Series:
     # An uneven stride, so that a column that repeats in a cycle shows more than one of its values.
-    stride = len(text) // _SAMPLE_SIZE
-    starts = (len(text) * step // _SAMPLE_SIZE for step in range(_SAMPLE_SIZE))
-    return [text[start + step * step // 3 % stride] for step, start in enumerate(starts)]
+    stride, steps = height // _SAMPLE_SIZE, range(_SAMPLE_SIZE)
+    return pl.Series(
+        [height * step // _SAMPLE_SIZE + step * step // 3 % stride for step in steps], dtype=pl.UInt32
+    )

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 _MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?$"
 # A workbook keeps a time of day, or a length of time, as a moment just after its first day starts.
-_FIRST_DAY = "1899-12-31 "
+_FIRST_DAY, _FIRST_YEAR = "1899-12-31 ", "1900-"
 
 
 def read_cells(book: fastexcel.ExcelReader, sheet: str, errors: dict[int, dict[int, str]]) -> list[pl.Series]:
@@ -23,13 +23,13 @@ def read_cells(book: fastexcel.ExcelReader, sheet: str, errors: dict[int, dict[i
     # Only a cell that is stored as a number can be read as a boolean, and only a huge one needs telling.
     huge = any((values.abs() >= 2**53).any() for values in numbers.values())
     stored = _read_as(book, sheet, "boolean") if huge else {}
-    timed = any(text.str.starts_with(_FIRST_DAY).any() for text in texts.values())
+    timed = {place for place, text in texts.items() if _holds_times(text)}
     lengths = _read_as(book, sheet, "duration") if timed else {}
     height = max(map(len, texts.values()), default=0)
     columns = [dale.missing(height, pl.String()) for _ in range(max(texts, default=-1) + 1)]
     for place, text in texts.items():
         text = _with_exact_numbers(text, numbers[place], stored.get(place))
-        text = _with_times(text, lengths[place]) if timed else text
+        text = _with_times(text, lengths[place]) if place in timed else text
         if found := {row: error for row, error in errors.get(place, {}).items() if 0 <= row < height}:
             text = text.scatter(list(found), list(found.values()))
         columns[place] = dale.blank_where(_with_dates(text), (text.str.strip_chars() == "").fill_null(False))
@@ -54,13 +54,20 @@ def _with_exact_numbers(text: pl.Series, numbers: pl.Series, stored: pl.Series |
     return numbers.cast(pl.String).zip_with(rounded, text) if rounded.any() else text
 
 
+def _holds_times(text: pl.Series) -> bool:
+    """Whether a column's moments are all too early to be dates."""
+    times = text.str.starts_with(_FIRST_DAY) | (
+        text.str.starts_with(_FIRST_YEAR) & ~text.str.ends_with("00:00:00")
+    )
+    return times.any() and (text.filter(text.str.contains(_MOMENT)) < "1902").all()
+
+
 def _with_times(text: pl.Series, lengths: pl.Series) -> pl.Series:
-    """Hours, minutes and seconds, in a column whose moments are all too early to be dates."""
-    if not text.str.starts_with(_FIRST_DAY).any() or (text.filter(lengths.is_not_null()) >= "1902").any():
-        return text
+    """Hours, minutes and seconds, all of one width so that they order rightly."""
     seconds = lengths.dt.total_seconds()
     hours, minutes, rest = (
-        part.cast(pl.String).str.zfill(2) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)
+        part.cast(pl.String).str.zfill(max(len(str(part.max())), 2))
+        for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)
     )
     clock = hours + ":" + minutes + ":" + rest + text.str.extract(r"(\.[0-9]+)$").fill_null("")
     return clock.zip_with(clock.is_not_null(), text)

@@ -109,7 +109,7 @@ def _whole_rows(archive: zipfile.ZipFile, part: str) -> Iterator[str]:
 
 
 def _measure(survey: Survey, xml: pl.Series) -> None:
-    """Widen the extent to the cells that hold something: the parser sets aside room for the whole rectangle."""
+    """Widen the extent to every filled cell: the parser sets aside room for the whole rectangle."""
     cells = dale.list_items(xml.str.extract_all(rf"{_REFERENCE}(?:[^<>]*[^<>/])?>"))
     places = cells.str.slice(len(' r="')).str.replace_all("'", '"', literal=True).str.splitn('"', 2).struct[0]
     # A row's own number has no letters, and a row may be formatted without holding anything.

@@ -47,9 +47,7 @@ def to_table(grid: Grid, header: Header, params: GridParams, usual_mark: str | N
 def require_shape(registry: dale.DataRegistry, file: str, width: int, height: int = 0) -> None:
     """Refuse a grid with too many columns, or one whose cells alone would not fit."""
     if width > dale.MAX_FIELDS:
-        raise dale.LoadError(
-            f"File {dale.quote(file)} has more than {dale.MAX_FIELDS:,} columns. Split it, or turn it on its side."
-        )
+        raise dale.LoadError(f"File {dale.quote(file)} has more than {dale.MAX_FIELDS:,} columns. Split it.")
     registry.require_room(
         width * height * dale.cell_width(pl.String()), f"File {dale.quote(file)}, as cells,"
     )
