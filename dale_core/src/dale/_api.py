@@ -67,7 +67,7 @@ from dale.files import FileRegistry
 from dale.gate import Approve
 from dale.grammar.cost import scratch_bytes, value_bytes
 from dale.grammar.evaluate import evaluate, matches
-from dale.grammar.measures import Measure, MeasureName, summarise, summary_bytes
+from dale.grammar.measures import Measure, MeasureName, summarise, summarise_in_place, summary_bytes
 from dale.grammar.nodes import FunctionCall, Predicate, Value
 from dale.grammar.order import Priority, SortKey, priority_ranks, sort_order
 from dale.handles import HandleMeta
@@ -203,6 +203,7 @@ __all__ = [
     "sort_order",
     "suggest",
     "summarise",
+    "summarise_in_place",
     "summary_bytes",
     "to_frame",
     "to_json_text",

@@ -46,14 +46,18 @@ class Measure(Params):
     with_: FieldName | None = None
 
     @model_validator(mode="after")
-    def _check_parts(self) -> Self:
+    def _validate(self) -> Self:
+        self.check_parts()
+        return self
+
+    def check_parts(self) -> None:
+        """Raise `ValueError` unless `field`, `q` and `with` suit `fn`."""
         if self.field is None and self.fn != "count":
             raise ValueError(f"'{self.fn}' needs a 'field'")
         if (self.q is None) == (self.fn == "quantile"):
             raise ValueError("'quantile' needs 'q', from 0 to 1, and no other fn takes it")
         if (self.with_ is None) == (self.fn == "corr"):
             raise ValueError("'corr' needs a second field in 'with', and no other fn takes it")
-        return self
 
     def operands(self, table: Table) -> list[pl.Series]:
         """The values to measure (a pair for `corr`), type-checked, and missing in rows that do not count."""
@@ -128,6 +132,20 @@ def summarise(table: Table, by: Sequence[str], measures: Sequence[Measure]) -> T
     ]
     columns = [measure.column(result[f"x{place}"], table) for place, measure in enumerate(measures)]
     return Table.of([*labels, *columns], result.height)
+
+
+def summarise_in_place(table: Table, by: Sequence[str], measure: Measure) -> Column:
+    """The figure for each row's group, repeated in every row of the group."""
+    if not by:
+        figure = summarise(table, by, [measure]).column(measure.as_)
+        return Column(figure.name, figure.values.new_from_index(0, table.height), figure.doubt)
+    keys, operands = key_frame(table.columns(by)), measure.operands(table)
+    strategy: Literal["join", "group_to_rows"] = "join" if measure.fn == "list" else "group_to_rows"
+    figures = _figure(measure, operands[0], pl.col("x"), pl.col("y")).over(
+        keys.columns, mapping_strategy=strategy
+    )
+    frame = keys.with_columns(**dict(zip("xy", operands, strict=False)))
+    return measure.column(frame.select(figures).to_series(), table)
 
 
 def summary_bytes(

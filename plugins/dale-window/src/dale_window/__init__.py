@@ -1,1 +1,15 @@
 """DALE primitives over ordered rows: rolling counts, ranks and visits."""
+
+from __future__ import annotations
+
+import dale
+
+
+@dale.hookimpl
+def dale_primitives() -> list[dale.Primitive]:
+    # Imported here, so that `dale --help` does not wait for Polars.
+    from dale_window.computing import window_compute
+    from dale_window.flagging import window_flag
+    from dale_window.sessions import sessionize
+
+    return [window_flag, window_compute, sessionize]

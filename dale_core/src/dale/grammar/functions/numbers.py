@@ -104,7 +104,7 @@ def _round(number: Column, digits: int | None = None) -> pl.Series:
             return numbers
         steps, rest = numbers // scale, numbers % scale
         up = rest + steps % 2 > scale // 2
-        return _fitted(number, (steps.cast(pl.Int128) + up.cast(pl.Int128)) * scale)
+        return _fitted(number, (steps + up.cast(pl.Int64)) * pl.Series([scale], dtype=pl.Int128))
     scaled = numbers * float(scale) if digits >= 0 else true_divide(numbers, scale)
     nearest = scaled.round()
     rounded = true_divide(nearest, scale) if digits >= 0 else nearest * float(scale)

@@ -1,0 +1,115 @@
+"""Measures over sliding frames, in time that hardly depends on how wide the frames are."""
+
+from math import frexp
+
+import polars as pl
+
+import dale
+from dale_window.arrangement import positions
+from dale_window.frames import Frames
+
+
+def counts(frames: Frames, present: pl.Series) -> pl.Series:
+    """How many rows of each frame are marked as present."""
+    kept = frames.among(present)
+    return kept.ends - kept.starts
+
+
+def slide(measure: dale.Measure, frames: Frames, values: pl.Series, *paired: pl.Series) -> pl.Series:
+    """A measure of the arranged `values` over each frame. `first`, `last` and `list` are not figures."""
+    present = values.is_not_null()
+    if measure.fn == "count":
+        return counts(frames, present)
+    if measure.fn == "count_distinct":
+        return _distinct(frames.among(present), values.drop_nulls())
+    if not present.any():
+        return dale.missing(
+            len(values), values.dtype if measure.fn in ("sum", "min", "max") else pl.Float64()
+        )
+    if measure.fn == "corr":
+        return _correlation(frames.among(present), values.drop_nulls(), paired[0].drop_nulls())
+    if measure.fn in ("sum", "mean"):
+        sums, rows = _sums(frames, values.fill_null(strategy="zero")), counts(frames, present)
+        if measure.fn == "mean":
+            sums = sums.cast(pl.Float64) / rows
+        return dale.blank_where(sums, rows == 0)
+    if measure.fn in ("min", "max") and values.dtype not in (pl.Int64, pl.Float64):
+        ladder = values.drop_nulls().unique().sort()
+        rungs = dale.Matches.on([dale.Column("", values)], [dale.Column("", ladder)], right_unique=True).group
+        return ladder.gather(_rolled(measure, frames, rungs))
+    return _rolled(measure, frames, values)
+
+
+def _sums(frames: Frames, values: pl.Series) -> pl.Series:
+    """Differences of exact running totals. Polars' rolling sum keeps a trace of huge values long gone."""
+    if values.dtype != pl.Float64:
+        return frames.totals(values.cast(pl.Int128) if values.dtype == pl.Int64 else values)
+    if not values.is_finite().all():
+        return values
+    sums = pl.zeros(len(values), eager=True)
+    # Each pass takes about 100 bits as whole numbers. Only values of wildly different size need another.
+    while largest := values.to_frame("x").select(pl.col("x").abs().max()).item():
+        shift = 126 - len(values).bit_length() - frexp(largest)[1]
+        # In two halves, since the whole factor may be beyond a float.
+        a, b = 2.0 ** (shift // 2), 2.0 ** (shift - shift // 2)
+        whole = (values * a * b).cast(pl.Int128)
+        sums += frames.totals(whole).cast(pl.Float64) / a / b
+        values = values - whole.cast(pl.Float64) / a / b
+    return sums
+
+
+def _rolled(measure: dale.Measure, frames: Frames, values: pl.Series) -> pl.Series:
+    marks, width = frames.ruler
+    by, size, x = pl.col("mark").set_sorted(), f"{width}i", pl.col("x")
+    if measure.fn in ("median", "quantile"):
+        share = 0.5 if measure.q is None else measure.q
+        figure = x.cast(pl.Float64).rolling_quantile_by(by, size, quantile=share, interpolation="linear")
+    elif measure.fn == "std":
+        figure = x.cast(pl.Float64).rolling_std_by(by, size, min_samples=2)
+    else:
+        figure = x.rolling_min_by(by, size) if measure.fn == "min" else x.rolling_max_by(by, size)
+    return pl.DataFrame({"mark": marks, "x": values}).select(figure).to_series()
+
+
+def _distinct(frames: Frames, values: pl.Series) -> pl.Series:
+    """A frame's rows, less those whose previous equal value is in the frame too."""
+    rows = pl.DataFrame({"value": values, "row": positions(len(values))})
+    repeats = rows.select("row", previous=pl.col("row").shift().over("value")).drop_nulls()
+    # The frames that hold both rows of a pair are consecutive, so only the two ends of the run are noted.
+    places = positions(len(values))
+    first = frames.ends.search_sorted(places, "right").gather(repeats["row"])
+    past = frames.starts.search_sorted(places, "right").gather(repeats["previous"])
+    held, every = first < past, positions(len(frames.starts)).cast(first.dtype)
+    opened, closed = (ends.filter(held).sort().search_sorted(every, "right") for ends in (first, past))
+    return frames.ends - frames.starts - (opened - closed)
+
+
+def _correlation(frames: Frames, xs: pl.Series, ys: pl.Series) -> pl.Series:
+    """Builds each frame from blocks of 1, 2, 4... rows. Merging keeps digits that subtracting loses."""
+    blocks = {"x": xs.cast(pl.Float64), "y": ys.cast(pl.Float64)}
+    blocks |= dict.fromkeys(("xx", "yy", "xy"), pl.zeros(len(xs), eager=True))
+    lengths, last = frames.ends - frames.starts, len(xs) - 1
+    moments = dict.fromkeys(blocks, pl.zeros(len(lengths), eager=True))
+    size = 1
+    while (lengths >= size).any():
+        done, taken = lengths & (size - 1), lengths & size
+        places = (frames.starts + done).clip(upper_bound=last).cast(pl.UInt32)
+        moments = _merged(moments, done, {name: part.gather(places) for name, part in blocks.items()}, taken)
+        following = {name: part.shift(-size, fill_value=0.0) for name, part in blocks.items()}
+        blocks = _merged(blocks, pl.Series([size]), following, pl.Series([size]))
+        size *= 2
+    spread = moments["xx"].sqrt() * moments["yy"].sqrt()
+    return dale.blank_where((moments["xy"] / spread).clip(-1, 1), spread == 0)
+
+
+def _merged(
+    a: dict[str, pl.Series], a_rows: pl.Series, b: dict[str, pl.Series], b_rows: pl.Series
+) -> dict[str, pl.Series]:
+    """The means and the summed products of deviations of two sets of rows together."""
+    share = b_rows / (a_rows + b_rows).clip(lower_bound=1)
+    weight, used = a_rows * share, (b_rows > 0).cast(pl.Float64)
+    step = {name: b[name] - a[name] for name in "xy"}
+    merged = {name: a[name] + step[name] * share for name in "xy"}
+    for name in ("xx", "yy", "xy"):
+        merged[name] = a[name] + b[name] * used + step[name[0]] * weight * step[name[1]]
+    return merged

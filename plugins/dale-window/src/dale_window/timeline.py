@@ -1,0 +1,45 @@
+"""A field of numbers or times, as points between which distances can be measured exactly."""
+
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Self
+
+import polars as pl
+
+import dale
+
+_TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """`points` are floats, or whole ticks. `scale` is the ticks in a second, or 1 for plain numbers."""
+
+    points: pl.Series
+    scale: Fraction = Fraction(1)
+
+    @classmethod
+    def of(cls, column: dale.Column) -> Self:
+        if column.kind in ("int", "float", "decimal", "null"):
+            return cls(_roomy(column.numbers()))
+        if column.kind not in ("str", "date", "datetime", "time", "duration"):
+            raise column.mismatch("numbers or times", "Convert it with to_number or to_time.")
+        times = column.times() if column.kind == "str" else column.values
+        unit = getattr(times.dtype, "time_unit", "ns")
+        scale = Fraction(1, 86_400) if times.dtype == pl.Date else Fraction(_TICKS_PER_SECOND[unit])
+        return cls(_roomy(times.to_physical().cast(pl.Int64)), scale)
+
+    def reversed(self) -> "Timeline":
+        """The same points, running the other way."""
+        return Timeline(pl.zeros(1, self.points.dtype, eager=True) - self.points, self.scale)
+
+    def ticks(self, distance: float) -> Fraction:
+        """A distance from a plan, in ticks. It is taken as written: 0.1 s is exactly 100 ms."""
+        return Fraction(str(distance)) * self.scale
+
+
+def _roomy(points: pl.Series) -> pl.Series:
+    """The points in a type that can hold the distance between any two."""
+    if points.dtype == pl.Int64 and not points.is_between(-(2**62) + 1, 2**62 - 1).all():
+        return points.cast(pl.Int128)
+    return points
