@@ -90,6 +90,29 @@ In this CloudTrail JSON, find console sign-ins that did not use MFA.
 """
 TASKS = {" ".join(task.split()): needs for task, needs in re.findall(r"(?s)(.+?)\n->([^\n]*)", _TASKS)}
 
+
+def model_steps(plan):
+    """A plan as a model would send it to `dale ask`, where the host has loaded the files and will export."""
+    steps, renamed = [], {}
+    for step in plan["steps"]:
+        step = {
+            key: renamed.get(value, value) if key.endswith("handle") else value for key, value in step.items()
+        }
+        if "file" in step and step.keys() - {"primitive", "file", "name", "description", "intent"}:
+            # A load with options is the model's to make, under a name that is still free.
+            renamed[step["name"]] = step["name"] = f"{step['name']}_again"
+        if "name" in step and step["name"] != step.get("file"):
+            steps.append(step)
+    return steps
+
+
+def listed(request):
+    """The primitives that a first request shows in full, and those that it only names."""
+    catalog = request["messages"][1]["content"].partition("\nHandles:")[0]
+    in_full, _, named = catalog.partition("\nAlso callable")
+    return set(re.findall(r"^(\w+)\(", in_full, re.M)), set(" ".join(re.findall(r": (.*)", named)).split())
+
+
 _VERBS = ["score", "convert", "detect", "rank", "clean", "merge", "forecast", "sample", "validate", "count"]
 _TOPICS = ["invoice", "genome", "route", "tweet", "ledger", "image", "patient", "stock", "sensor", "contract"]
 
@@ -99,6 +122,10 @@ class _CrowdParams(dale.NewHandleParams):
     field: dale.FieldName
     threshold: float = 0.5
     as_: dale.NewField
+
+
+class _CrowdFilterParams(_CrowdParams):
+    where: dale.Predicate | None = None
 
 
 def crowded_catalog():
@@ -114,7 +141,7 @@ def crowded_catalog():
         return dale.Primitive(
             f"{verb}_{topic}_{number}",
             work,
-            _CrowdParams,
+            _CrowdParams if number % 3 else _CrowdFilterParams,
             bounded_by_input=True,
             creates_handle=True,
             keywords=f"{verb} {topic}",

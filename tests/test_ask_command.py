@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 import pytest
+from ask_tasks import model_steps
 from scripted_model import ScriptedModel, final, plan
 from workload_answers import ANSWERS, is_right
 from workload_data import EXAMPLES, inputs
@@ -57,16 +58,7 @@ def test_a_real_process_answers_in_one_request_and_says_nothing_else(dale):
 @pytest.mark.parametrize("name", ANSWERS)
 def test_a_saved_plan_gives_the_same_bytes_with_no_model(dale, name, tmp_path):
     files, example = inputs(name, EXAMPLES / name), workload_plan(name)
-    # A default load is the host's, and the host exports.
-    loaded = {
-        s["name"] for s in example["steps"] if s.get("file") == s.get("name") and "remove_envelope" not in s
-    }
-    steps = [s for s in example["steps"] if "name" in s and s["name"] not in loaded]
-    steps = json.loads(
-        json.dumps(steps)
-        .replace('"name": "response"', '"name": "unwrapped"')
-        .replace('"handle": "response"', '"handle": "unwrapped"')
-    )
+    steps = model_steps(example)
     reply = plan(*steps, handle=steps[-1]["name"])
     command = ["ask", example["task"], *files.values(), "--out", "asked.json", "--save-plan", "plan.json"]
     status, _, err = dale(*command, replies=[reply, final(handle=steps[-1]["name"])])

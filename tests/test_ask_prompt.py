@@ -5,7 +5,7 @@ import re
 
 import polars as pl
 import pytest
-from ask_tasks import TASKS, crowded_catalog
+from ask_tasks import TASKS, crowded_catalog, listed
 from scripted_model import ScriptedModel, final, plan
 
 import dale
@@ -36,11 +36,7 @@ def first_request(monkeypatch):
 def test_the_first_request_is_small_and_knows_what_the_task_needs(first_request, catalog, ceiling):
     requests = {task: first_request(task, catalog) for task in TASKS}
     assert max(len(json.dumps(request)) for request in requests.values()) <= ceiling
-    listed = {task: request["messages"][1]["content"] for task, request in requests.items()}
-    told = {
-        task: set(re.findall(r"\w+", " ".join(re.findall(r"^\w+\(|^[\w-]+: [\w ]+$", text, re.M))))
-        for task, text in listed.items()
-    }
+    told = {task: set().union(*listed(request)) for task, request in requests.items()}
     assert sum(told[task] >= set(needs.split()) for task, needs in TASKS.items()) >= 36
 
 
@@ -62,7 +58,7 @@ def test_a_very_wide_table_costs_little_more(first_request):
 
 def test_a_primitive_that_was_not_shown_can_be_found_and_called(first_request):
     step = {
-        "primitive": "clean_contract_494",
+        "primitive": "validate_tweet_438",
         "handle": "sales",
         "field": "order",
         "as": "x",
@@ -70,7 +66,7 @@ def test_a_primitive_that_was_not_shown_can_be_found_and_called(first_request):
     }
     first_request.server.replies.append(plan(step, handle="sales_2"))
     answer = dale.ask("top five", catalog=CATALOGS["crowded"], sales=sales(3))
-    assert answer.plan.steps[0]["primitive"] == "clean_contract_494"
-    assert "clean_contract_494" not in first_request.server.sent
+    assert answer.plan.steps[0]["primitive"] == "validate_tweet_438"
+    assert "validate_tweet_438" not in first_request.server.sent
     session = dale.agent.Session(dale.DataRegistry(catalog=CATALOGS["crowded"]), dale.ActionLog())
-    assert session.find_primitives("clean_contract_494").text.startswith("clean_contract_494(handle")
+    assert session.find_primitives("validate_tweet_438").text.startswith("validate_tweet_438(handle")

@@ -145,7 +145,7 @@ def _end(reply: Reply, response: ModelResponse) -> End[Any] | None:
         raise reply.error
     if reply.error.safe_message == _NO_CALL:
         raise AgentError(
-            "The model keeps answering in words, with no plan. If it cannot call tools, try dale ask --structured.",
+            "The model sends words, never a plan. If it cannot call tools, try dale ask --structured.",
             found=response.text or "",
         )
     stopped = f"The model made one mistake three times, and was stopped. {reply.error.code}: {reply.error}"

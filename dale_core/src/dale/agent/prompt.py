@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from itertools import zip_longest
+from itertools import islice
 from typing import Any, get_args
 
 from dale.agent.search import search
@@ -15,11 +15,13 @@ from dale.signatures import signature
 from dale.spec import Primitive
 
 CATALOG_TITLE = "Primitives (? is optional):"
-_IN_FULL_CHARS = 4300
+_IN_FULL_CHARS = 4900
 _NAMES_CHARS = 1100
 _NAMES_PER_FAMILY = 24
-_EXAMPLES = 3
+_EXAMPLES_CHARS = 600
+_SMALL_CATALOG = 20
 _CONSIDERED = 24
+_BEST = 6
 _GENERAL = 12
 
 RULES = """\
@@ -58,43 +60,56 @@ def describe_primitive(spec: Primitive, *, example: bool = True) -> str:
     """A primitive's signature and summary on one line, and its example on the next."""
     arrow = " ->" if spec.creates_handle else ":"
     text = f"{spec.name}({clip(signature(spec), 900)}){arrow} {clip(spec.summary, 240)}"
-    if example and spec.example:
-        params = json.dumps(to_jsonable(spec.example.params), separators=(",", ":"), ensure_ascii=False)
-        text += f"\n e.g. {params}" if len(params) <= 320 else ""
-    return text
+    return text + _example(spec) if example else text
+
+
+def _example(spec: Primitive) -> str:
+    if spec.example is None:
+        return ""
+    params = json.dumps(to_jsonable(spec.example.params), separators=(",", ":"), ensure_ascii=False)
+    return f"\n e.g. {params}" if len(params) <= 400 else ""
 
 
 def describe_catalog(specs: Sequence[Primitive], task: str, files: FileRegistry, unread: bool) -> str:
     """The primitives that suit the task in full, and the rest by name. `unread` is for files yet to load."""
     ranked = by_relevance(specs, task, files, unread)
     shown = in_full(ranked)
-    rest = _by_family([spec for spec in ranked if spec.name not in shown])
-    return "\n".join([CATALOG_TITLE, *shown.values(), *rest])
+    # A family stands where its most relevant member does, whether that was shown or not.
+    families: dict[str, list[str]] = {}
+    for spec in {spec.name: spec for spec in [*ranked, *specs]}.values():
+        families.setdefault(spec.distribution, []).extend([] if spec.name in shown else [spec.name])
+    return "\n".join([CATALOG_TITLE, *shown.values(), *_by_name(families)])
 
 
 def in_full(ranked: Sequence[Primitive]) -> dict[str, str]:
-    """The descriptions of as many of the first primitives as there is room for."""
-    shown, room = dict[str, str](), _IN_FULL_CHARS
+    """The descriptions of as many of the first primitives as there is room for, and then their examples."""
+    shown, room = dict[str, str](), _IN_FULL_CHARS - _EXAMPLES_CHARS
     for spec in ranked[:_CONSIDERED]:
-        text = describe_primitive(spec, example=len(shown) < _EXAMPLES)
-        if len(text) < room:
+        if len(text := describe_primitive(spec, example=False)) < room:
             shown[spec.name] = text
             room -= len(text) + 1
+    room += _EXAMPLES_CHARS
+    for spec in (spec for spec in ranked if spec.name in shown and not spec.reveals_values):
+        if len(example := _example(spec)) <= room:
+            shown[spec.name] += example
+            room -= len(example)
     return shown
 
 
 def by_relevance(specs: Sequence[Primitive], task: str, files: FileRegistry, unread: bool) -> list[Primitive]:
-    """The best matches take turns with the general tools, which a task needs without saying so."""
-    suffixes = tuple(path.name.lower() for path in files.inputs.values()) if unread else ()
-    loaders = [s for s in specs if any(name.endswith(s.reads) for name in suffixes)]
-    exporters = [
-        s for s in specs if any(o.path.name.lower().endswith(s.writes) for o in files.outputs.values())
-    ]
+    """The best matches, then the general tools, which a task needs without saying so, then other matches."""
+    inputs = [path.name.lower() for path in files.inputs.values() if unread]
+    outputs = [output.path.name.lower() for output in files.outputs.values()]
+    loaders = [spec for spec in specs if any(name.endswith(spec.reads) for name in inputs)]
+    exporters = [spec for spec in specs if any(name.endswith(spec.writes) for name in outputs)]
     found = search(specs, task)
-    matches = [s for s in found if not (s.reads or s.writes)]
-    general = sorted(filter(_is_general, specs), key=lambda spec: len(spec.param_schema.model_fields))
-    turns = [spec for pair in zip_longest(matches, general[:_GENERAL]) for spec in pair if spec]
-    ordered = [*turns[:4], *loaders[:4], *exporters[:1], *turns, *found, *specs]
+    best = [spec for spec in found if not (spec.reads or spec.writes)][:_BEST]
+    # Of very many candidates, the tools with the shortest names tend to be the most general.
+    general = islice(
+        filter(_is_general, sorted(specs, key=lambda s: (not s.keywords, len(s.name)))), _GENERAL
+    )
+    ordered = [*best[:2], *loaders[:4], *exporters[:1], *general, *best, *found]
+    ordered += specs if len(specs) <= _SMALL_CATALOG else ()
     return list({spec.name: spec for spec in ordered}.values())
 
 
@@ -116,17 +131,15 @@ def _uses_grammar(annotations: Iterable[Any], depth: int) -> bool:
     return False
 
 
-def _by_family(specs: Sequence[Primitive]) -> list[str]:
-    families: dict[str, list[str]] = {}
-    for spec in specs:
-        families.setdefault(spec.distribution, []).append(spec.name)
-    lines, room, unnamed = [], _NAMES_CHARS, len(specs)
+def _by_name(families: dict[str, list[str]]) -> list[str]:
+    total = sum(map(len, families.values()))
+    lines, room, unnamed = [], _NAMES_CHARS, total
     for family, names in families.items():
         named = names if len(names) <= _NAMES_PER_FAMILY else names[:5]
         line = f"{family}: {' '.join(named)}"
-        if len(line) < room:
+        if named and len(line) < room:
             lines.append(line)
             room, unnamed = room - len(line) - 1, unnamed - len(named)
     if unnamed:
         lines.append(f"and {unnamed:,} more.")
-    return ["Also callable; find_primitives gives their parameters:", *lines] if specs else []
+    return ["Also callable; find_primitives gives their parameters:", *lines] if total else []

@@ -21,7 +21,7 @@ _REPAIRS: dict[type[Exception], str] = {
     exceptions.ModelContextWindowExceededError: "has too small a context window for this task",
     exceptions.ModelTimeoutError: "did not answer in time. DALE_TIMEOUT sets the seconds to wait",
     exceptions.ModelConnectionError: "cannot be reached. Check the network and the server's address",
-    exceptions.ModelRequestRejectedError: "rejected the request. If it cannot call tools, try dale ask --structured",
+    exceptions.ModelRequestRejectedError: "refused the request. If it lacks tools, try dale ask --structured",
 }
 
 
