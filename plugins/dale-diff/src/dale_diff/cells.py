@@ -1,5 +1,7 @@
 """Whether two cells hold the same value."""
 
+from typing import Any
+
 import polars as pl
 
 import dale
@@ -37,3 +39,28 @@ def _lists_differ(current: dale.Column, previous: dale.Column) -> pl.Series:
     a, b = (dale.Column(c.name, dale.list_items(c.values.gather(alike))) for c in (current, previous))
     owners = dale.list_items(alike.repeat_by(lengths.gather(alike)))
     return changed.scatter(owners.filter(differ(a, b)), True)
+
+
+def stackable(column: dale.Column, as_mixed: bool) -> dale.Column:
+    """The column, as `mixed` cells if it must share a field with other types."""
+    if not as_mixed or column.kind in ("mixed", "null"):
+        return column
+    values = column.values
+    if _is_json(values.dtype):
+        return dale.Column(
+            column.name, dale.blank_where(dale.to_json_text(values), values.is_null()).cast(dale.MIXED)
+        )
+    # Only Python can spell these, so each distinct value is spelt once.
+    first = dale.first_rows([column])
+    distinct = first.unique().sort()
+    spelt = dale.unify([column.take(distinct), dale.Column("", dale.missing(0, dale.MIXED))])[0]
+    return dale.Column(column.name, spelt.gather(distinct.search_sorted(first)))
+
+
+def _is_json(dtype: Any) -> bool:
+    kind = dale.kind_of(dtype)
+    if kind == "list":
+        return _is_json(dtype.inner)
+    if kind == "record":
+        return all(_is_json(field.dtype) for field in dtype.fields)
+    return kind in ("str", "int", "float", "bool", "null")

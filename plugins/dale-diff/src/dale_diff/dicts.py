@@ -6,7 +6,7 @@ import polars as pl
 
 import dale
 from dale_diff.cells import differ
-from dale_diff.pairing import Pairing, numbered
+from dale_diff.pairing import Pairing, numbered, stable_order
 
 _STATUSES = pl.Series(["unchanged", "changed", "new", "removed"])
 
@@ -42,7 +42,7 @@ def _entries(table: dale.Table, whole_key: bool) -> _Entries:
     if table.holds != "records":
         return _Entries(table, keys)
     first = dale.first_rows(keys)
-    order = pl.select(pl.arg_sort_by(pl.lit(first), maintain_order=True)).to_series()
+    order = stable_order(first)
     runs = first.gather(order).rle().struct.unnest()
     return _Entries(table, [key.take(runs["value"]) for key in keys], order, runs["len"])
 

@@ -14,6 +14,11 @@ def numbered(count: int) -> pl.Series:
     return pl.int_range(count, dtype=pl.UInt32, eager=True).alias("")
 
 
+def stable_order(keys: pl.Series) -> pl.Series:
+    """The row numbers sorted by key, and then by row."""
+    return keys.to_frame("key").select(pl.arg_sort_by("key", maintain_order=True)).to_series()
+
+
 @dataclass(frozen=True)
 class Pairing:
     """One line for each left row, then one for each right row that has no partner.

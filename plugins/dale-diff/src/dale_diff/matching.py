@@ -1,0 +1,66 @@
+"""One-to-one choices among the rows that could be paired."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+import dale
+from dale_diff.nearness import Scale
+from dale_diff.pairing import stable_order
+
+
+def in_turn(left: Sequence[dale.Column], right: Sequence[dale.Column]) -> pl.Series:
+    """Each left row's partner, when the nth row with a key takes the nth right row with that key."""
+    left_groups, right_groups = groups(left, right)
+    rights = stable_order(right_groups)
+    sizes = right_groups.to_frame("group").group_by("group").len()
+    counts = pl.zeros(len(right_groups), pl.UInt32, eager=True).scatter(sizes["group"], sizes["len"])
+    turns = (
+        left_groups.to_frame("group")
+        .select(pl.int_range(pl.len(), dtype=pl.UInt32).over("group"))
+        .to_series()
+    )
+    places = (counts.cum_sum() - counts).gather(left_groups) + turns
+    return rights.gather(dale.blank_where(places, (turns >= counts.gather(left_groups)).fill_null(False)))
+
+
+def groups(left: Sequence[dale.Column], right: Sequence[dale.Column]) -> tuple[pl.Series, pl.Series]:
+    """Each side's rows, labelled with the first right row that has their key. A left row may have none."""
+    a, b = dale.aligned_keys(left, right)
+    both = pl.concat([b, a])
+    first = dale.first_rows([dale.Column("", key) for key in both])
+    ours = first.slice(b.height)
+    incomplete = a.select(pl.any_horizontal(pl.all().is_null())).to_series()
+    return dale.blank_where(ours, (ours >= b.height) | incomplete), first.head(b.height)
+
+
+def closest_first(pairs: pl.DataFrame, scales: Sequence[Scale], left_height: int) -> pl.Series:
+    """Each left row's partner, when pairs that are near on every scale are taken in order of distance."""
+    pairs = pairs.with_columns(distance=pl.lit(0.0))
+    for scale in scales:
+        a, b = scale.left.gather(pairs["left"]), scale.right.gather(pairs["right"])
+        share = scale.gaps(a, b).abs().cast(pl.Float64) / (scale.tolerance or 1)
+        pairs = pairs.with_columns(pl.col("distance") + share).filter(scale.near(a, b))
+    pairs = pairs.sort("distance", "left", "right").drop("distance")
+    partners = dale.missing(left_height, pl.UInt32())
+    # A pair that is the first for both its rows is certain to be taken, and most pairs are settled that way.
+    while count := pairs.height:
+        taken = pairs.filter(pl.col("left").is_first_distinct() & pl.col("right").is_first_distinct())
+        partners = partners.scatter(taken["left"], taken["right"])
+        pairs = pairs.filter(
+            partners.gather(pairs["left"]).is_null(), ~pl.col("right").is_in(taken["right"].implode())
+        )
+        if pairs.height > 0.8 * count:
+            return _one_by_one(pairs, partners)
+    return partners
+
+
+def _one_by_one(pairs: pl.DataFrame, partners: pl.Series) -> pl.Series:
+    """Settle long chains, in which each choice waits for the one before it."""
+    chosen: dict[int, int] = {}
+    used: set[int] = set()
+    for left, right in pairs.iter_rows():
+        if left not in chosen and right not in used:
+            chosen[left] = right
+            used.add(right)
+    return partners.scatter(list(chosen), list(chosen.values()))

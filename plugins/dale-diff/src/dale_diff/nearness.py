@@ -1,0 +1,76 @@
+"""How far apart two numbers or times are, measured against a tolerance."""
+
+import sys
+from dataclasses import dataclass
+from decimal import Decimal
+from functools import cached_property
+from typing import Self
+
+import polars as pl
+
+import dale
+
+NUMBERS = {"int", "float", "decimal"}
+_DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Scale:
+    """Two fields as numbers of one dtype, and the widest gap that counts as near."""
+
+    left: pl.Series
+    right: pl.Series
+    tolerance: int | float
+
+    @classmethod
+    def of(cls, left: dale.Column, right: dale.Column, tolerance: float) -> Self:
+        """Numbers are taken in their own unit, and times in seconds."""
+        kinds = {left.kind, right.kind} - {"null"}
+        if kinds and kinds <= {"date", "datetime", "str"}:
+            return cls(*_microseconds(left, right, tolerance), _whole(tolerance, 10**6))
+        if kinds == {"duration"}:
+            a, b = (spans.dt.total_microseconds() for spans in dale.comparable(left, right))
+            return cls(a, b, _whole(tolerance, 10**6))
+        a, b = left.numbers(), right.numbers()
+        if a.dtype == b.dtype == pl.Int64:
+            return cls(a, b, _whole(tolerance, 1))
+        return cls(a.cast(pl.Float64), b.cast(pl.Float64), float(tolerance))
+
+    def gaps(self, a: pl.Series, b: pl.Series) -> pl.Series:
+        """How far each of `b` lies above each of `a`."""
+        if a.dtype == pl.Float64:
+            return (b - a).fill_nan(0)
+        return b - a if self._is_small else b.cast(pl.Int128) - a.cast(pl.Int128)
+
+    def near(self, a: pl.Series, b: pl.Series) -> pl.Series:
+        """Whether each pair is within the tolerance. A missing value is near nothing."""
+        gaps = self.gaps(a, b).abs()
+        if a.dtype == pl.Float64 and self.tolerance:
+            # As floats, 1.01 and 1.00 are slightly more than 0.01 apart.
+            rounding = (
+                a.abs().clip(upper_bound=sys.float_info.max) + self.tolerance
+            ) * sys.float_info.epsilon
+            return (gaps <= rounding * 2 + self.tolerance).fill_null(False)
+        limit = pl.Series(
+            [min(self.tolerance, 2**62) if gaps.dtype == pl.Int64 else self.tolerance], dtype=gaps.dtype
+        )
+        return (gaps <= limit).fill_null(False)
+
+    @cached_property
+    def _is_small(self) -> bool:
+        return all(side.is_between(-(2**61), 2**61).all() for side in (self.left, self.right))
+
+
+def _whole(tolerance: float, units: int) -> int:
+    return min(int(Decimal(str(tolerance)) * units), 2**64)
+
+
+def _microseconds(left: dale.Column, right: dale.Column, tolerance: float) -> tuple[pl.Series, pl.Series]:
+    a, b = dale.comparable(
+        *(c if c.kind == "null" else dale.Column(c.name, c.times()) for c in (left, right))
+    )
+    if a.dtype == pl.Date and 0 < tolerance < _DAY:
+        raise dale.InvalidParamsError(
+            f"{dale.quote(left.name)} holds dates, and a tolerance on them is in seconds. Give {_DAY} for each day."
+        )
+    return a.dt.epoch("us"), b.dt.epoch("us")

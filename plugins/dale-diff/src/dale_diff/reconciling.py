@@ -1,0 +1,134 @@
+"""Two ledgers, paired line by line."""
+
+from typing import Annotated, Self
+
+import polars as pl
+from pydantic import Field, model_validator
+
+import dale
+from dale_diff.candidates import Candidates
+from dale_diff.matching import closest_first, groups, in_turn
+from dale_diff.nearness import Scale
+from dale_diff.pairing import Pairing
+
+_STATUSES = pl.Series(["matched", "left_only", "right_only"])
+
+
+class FieldPair(dale.Params):
+    left: dale.FieldName
+    right: Annotated[dale.FieldName, dale.FieldOf("right_handle")]
+
+
+class NearPair(FieldPair):
+    tolerance: float = Field(ge=0, description="widest gap, inclusive; seconds for dates and times")
+
+
+class ReconcileParams(dale.NewHandleParams):
+    left_handle: dale.ListHandle
+    right_handle: dale.ListHandle
+    on: list[FieldPair] = Field([], max_length=64)
+    within: list[NearPair] = Field([], max_length=16)
+    suffix: dale.NewField = "_right"
+    as_: dale.NewField = "status"
+
+    @model_validator(mode="after")
+    def _something_matches(self) -> Self:
+        if not self.on and not self.within:
+            raise ValueError("give on, within or both")
+        return self
+
+
+def _keys(
+    registry: dale.DataRegistry, params: ReconcileParams
+) -> tuple[list[dale.Column], list[dale.Column]]:
+    left, right = registry.data(params.left_handle), registry.data(params.right_handle)
+    return left.columns(pair.left for pair in params.on), right.columns(pair.right for pair in params.on)
+
+
+@dale.once_per_step
+def _candidates(registry: dale.DataRegistry, params: ReconcileParams) -> tuple[Candidates, list[Scale]]:
+    left, right = registry.data(params.left_handle), registry.data(params.right_handle)
+    scales = [Scale.of(left.column(p.left), right.column(p.right), p.tolerance) for p in params.within]
+    if params.on:
+        ours, theirs = groups(*_keys(registry, params))
+    else:
+        theirs = pl.zeros(right.height, pl.UInt32, eager=True)
+        ours = pl.repeat(0 if right.height else None, left.height, dtype=pl.UInt32, eager=True)
+    return Candidates.of(ours, theirs, scales), scales
+
+
+@dale.once_per_step
+def _pairing(registry: dale.DataRegistry, params: ReconcileParams) -> Pairing:
+    if params.within:
+        candidates, scales = _candidates(registry, params)
+        partners = closest_first(candidates.pairs(), scales, registry.data(params.left_handle).height)
+    else:
+        partners = in_turn(*_keys(registry, params))
+    return Pairing.of(partners, registry.data(params.right_handle).height)
+
+
+def _estimate(registry: dale.DataRegistry, params: ReconcileParams) -> dale.CostEstimate:
+    sides = registry.data(params.left_handle), registry.data(params.right_handle)
+    lines = sum(side.height for side in sides)
+    pairs = _candidates(registry, params)[0].count if params.within else 0
+    if pairs <= lines:
+        lines = _pairing(registry, params).height
+    size = lines * dale.size_of(_STATUSES.tail(1))
+    for side in sides:
+        size += side.nbytes + (lines - side.height) * sum(map(dale.cell_width, side.frame.dtypes))
+    return dale.CostEstimate(max(lines, pairs), size)
+
+
+@dale.primitive(
+    "reconcile",
+    ReconcileParams,
+    cost_estimator=_estimate,
+    creates_handle=True,
+    keywords="bank ledger statement invoices payments pair match once unmatched leftovers tolerance days apart",
+    example=dale.Example(
+        data={
+            "bank": [{"amount": 40, "day": "2026-03-02"}, {"amount": 40, "day": "2026-03-05"}],
+            "ledger": [{"amount": 40, "day": "2026-03-04"}],
+        },
+        params={
+            "left_handle": "bank",
+            "right_handle": "ledger",
+            "on": [{"left": "amount", "right": "amount"}],
+            "within": [{"left": "day", "right": "day", "tolerance": 259200}],
+        },
+        gives=[
+            {
+                "status": "left_only",
+                "amount": 40,
+                "day": "2026-03-02",
+                "amount_right": None,
+                "day_right": None,
+            },
+            {
+                "status": "matched",
+                "amount": 40,
+                "day": "2026-03-05",
+                "amount_right": 40,
+                "day_right": "2026-03-04",
+            },
+        ],
+    ),
+)
+def reconcile(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Table:
+    """Pair rows one to one, equal `on` and near `within`: status (matched|left_only|right_only) + both sides' fields.
+
+    The closest pairs are taken first, where distance is the sum of each gap as a share of its tolerance. Ties go
+    to the earlier left row, then the earlier right row. A missing value matches nothing. A day is 86400 seconds.
+    Left rows keep their order, and the right leftovers follow in theirs. A right field whose name is taken gets
+    `suffix`. The gate counts the pairs that agree `on` and pass the most selective of `within`.
+    """
+    left, right = registry.data(params.left_handle), registry.data(params.right_handle)
+    pairing = _pairing(registry, params)
+    codes = pairing.partners.is_null().cast(pl.UInt32).extend_constant(2, len(pairing.leftovers))
+    taken = {params.as_, *left.names}
+    theirs = (c.named(c.name + params.suffix) if c.name in taken else c for c in right.columns())
+    status = dale.Column(params.as_, _STATUSES.gather(codes))
+    table = dale.Table.of([status, *map(pairing.left, left.columns()), *map(pairing.right, theirs)])
+    if left.height and right.height and len(pairing.leftovers) == right.height:
+        return table.warn("No rows were paired. Check the fields, their signs and the tolerances.")
+    return table

@@ -1,0 +1,64 @@
+"""Values that only one side has."""
+
+from typing import Annotated
+
+import dale
+
+
+class SetDifferenceParams(dale.NewHandleParams):
+    handle: dale.Handle
+    other_handle: dale.Handle
+    field: dale.FieldName | None = None
+    other_field: Annotated[dale.FieldName | None, dale.FieldOf("other_handle")] = None
+
+
+def _members(table: dale.Table, field: str | None) -> list[dale.Column] | None:
+    """The field, or a dict's key fields, or the only field there is."""
+    if field is not None:
+        return [table.column(field)]
+    if table.kind == "dict":
+        return table.columns(table.key_fields)
+    return table.columns(table.names or ["value"]) if len(table.names) <= 1 else None
+
+
+def _whole(parts: list[dale.Column]) -> dale.Column:
+    if len(parts) == 1:
+        return parts[0]
+    return dale.Column("key", dale.make_tuples([part.values for part in parts]))
+
+
+@dale.primitive(
+    "set_difference",
+    SetDifferenceParams,
+    bounded_by_input=True,
+    creates_handle=True,
+    keywords="missing absent only in except minus not in other unmatched never",
+    example=dale.Example(
+        data={"staff": [{"user": "ana"}, {"user": "bo"}], "trained": [{"user": "bo"}]},
+        params={"handle": "staff", "other_handle": "trained", "field": "user"},
+        gives={"ana"},
+    ),
+)
+def set_difference(registry: dale.DataRegistry, params: SetDifferenceParams) -> dale.Table:
+    """Make a set of the values of `field`, or the keys, that the other handle lacks.
+
+    With no field, a dict gives its keys, and a set or a list with one field gives its values. For a wider list,
+    `other_field` defaults to `field`. A missing value is a member like any other. Members keep the order of
+    their first appearance.
+    """
+    table, other = registry.data(params.handle), registry.data(params.other_handle)
+    ours = _members(table, params.field)
+    if ours is None:
+        raise dale.InvalidParamsError(f"{dale.quote(params.handle)} has several fields. Give field.")
+    theirs = _members(other, params.other_field)
+    if theirs is None:
+        try:
+            theirs = other.columns(column.name for column in ours)
+        except dale.FieldNotFoundError as error:
+            raise error.within(f"Handle {dale.quote(params.other_handle)} needs other_field") from None
+    a, b = dale.aligned_keys(
+        *((ours, theirs) if len(ours) == len(theirs) else ([_whole(ours)], [_whole(theirs)]))
+    )
+    only = a.with_row_index("row").join(b, on=a.columns, how="anti", nulls_equal=True, maintain_order="left")
+    rows = only.unique(a.columns, keep="first", maintain_order=True)["row"]
+    return dale.Table.of([_whole(ours).named("value").take(rows)], kind="set", holds="value")

@@ -1,0 +1,58 @@
+"""A list of edges, read as a graph whose nodes are numbered in order of first appearance."""
+
+from dataclasses import dataclass
+
+import polars as pl
+
+import dale
+from dale_graph.forest import numbered
+
+
+class EdgeParams(dale.NewHandleParams):
+    handle: dale.ListHandle
+    source_field: dale.FieldName
+    target_field: dale.FieldName
+
+
+@dataclass(frozen=True)
+class Graph:
+    """Nodes, and the edges between their numbers.
+
+    Attributes:
+        nodes: Each node's value. A row that lacks one end is no edge, but its other end is a node.
+        rows: The row that each edge comes from.
+    """
+
+    nodes: dale.Column
+    sources: pl.Series
+    targets: pl.Series
+    rows: pl.Series
+
+    @property
+    def size(self) -> int:
+        """The number of nodes."""
+        return len(self.nodes.values)
+
+
+@dale.once_per_step
+def read_graph(registry: dale.DataRegistry, params: EdgeParams) -> Graph:
+    """The graph that a step names."""
+    table = registry.data(params.handle)
+    source, target = table.columns([params.source_field, params.target_field])
+    places = numbered(2 * table.height)
+    both = pl.concat(dale.unify([source, target]), rechunk=True)
+    ends = dale.Column("node", both, source.doubt or target.doubt).take(
+        places // 2 + places % 2 * table.height
+    )
+    first = dale.first_rows([ends])
+    is_new = (first == places) & ends.values.is_not_null()
+    codes = (is_new.cum_sum() - 1).gather(first)
+    edges = pl.DataFrame({"source": codes.gather_every(2), "target": codes.gather_every(2, 1)})
+    edges = edges.with_row_index("row").filter(source.values.is_not_null() & target.values.is_not_null())
+    return Graph(ends.take(is_new.arg_true()), edges["source"], edges["target"], edges["row"])
+
+
+def price_nodes(registry: dale.DataRegistry, params: EdgeParams, numbers: int) -> dale.CostEstimate:
+    """The price of a row for each node, with this many whole numbers beside it."""
+    graph = read_graph(registry, params)
+    return dale.CostEstimate(graph.size, dale.size_of(graph.nodes.values) + 8 * numbers * graph.size)
