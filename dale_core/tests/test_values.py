@@ -150,3 +150,53 @@ def test_a_value_that_contains_itself_is_refused():
     loop.append(loop)
     with pytest.raises(dale.RegistryLimitError, match="nested"):
         round_trip([{"v": loop}])
+
+
+def test_values_beyond_polars_types_survive():
+    early = datetime.min.replace(tzinfo=timezone(timedelta(hours=5)))
+    rows = [{"span": timedelta.max, "early": early, "n": 1.5, "o": {"\ud800": 1}}]
+    rows.append(dict.fromkeys(rows[0]) | {"n": 10**400})
+    assert round_trip(rows) == rows
+
+
+def test_text_first_does_not_turn_the_rest_into_text():
+    for other in (1, 1.5, True, b"x", ["x"], date(2024, 1, 2), Decimal(1)):
+        assert repr(round_trip(["a", other])) == repr(["a", other])
+
+
+def test_a_field_name_must_be_valid_text():
+    with pytest.raises(dale.TypeMismatchError, match="valid text"):
+        round_trip([{"\ud800": 1}])
+
+
+def test_mixed_cells_are_spelt_as_valid_json_and_never_lost():
+    cells = dale.to_series([{(1, 2): float("inf"), 3: {"b", "a"}}, Decimal("1.10"), "\ud800", "plain"])
+    assert list(dale.to_text(cells)) == ['{"[1,2]":1e999,"3":["a","b"]}', "1.10", '"\\ud800"', "plain"]
+
+
+def test_each_row_of_a_frame_is_an_object():
+    assert list(dale.to_json_text(dale.to_frame([{"$0": 1}]))) == ['{"$0":1}']
+    assert list(dale.to_json_text(dale.to_frame([{}]))) == ["{}"]
+
+
+def test_numpy_values_are_plain_at_any_depth():
+    numpy = pytest.importorskip("numpy")
+    values = [numpy.datetime64("2024-01-02", "ns"), {"n": numpy.int64(3)}, [numpy.array([1, 2])]]
+    assert round_trip(values) == [datetime(2024, 1, 2), {"n": 3}, [[1, 2]]]
+
+
+def test_pandas_own_types_are_taken_and_later_edits_are_not():
+    pandas = pytest.importorskip("pandas")
+    frame = pandas.DataFrame(
+        {
+            "size": pandas.Categorical([2, None]),
+            "count": pandas.array([2**60 + 1, None], "Int64"),
+            "month": pandas.PeriodIndex(["2024-01", None], freq="M"),
+            "wait": pandas.to_timedelta([1, None], "D"),
+            "n": [1, 2],
+        }
+    )
+    table = dale.to_table(frame)
+    frame.loc[0, "n"] = 9
+    first = {"size": 2, "count": 2**60 + 1, "month": "2024-01", "wait": timedelta(days=1), "n": 1}
+    assert table.to_python() == [first, dict.fromkeys(first) | {"n": 2}]

@@ -105,5 +105,5 @@ def _pandas_column(column: Any) -> pl.Series:
         # Beyond NumPy's plain types Polars needs pyarrow, which may not be installed.
         with suppress(ImportError, TypeError, ValueError, NotImplementedError, pl.exceptions.PolarsError):
             # A copy, so that the caller's later in-place edits do not reach the handle.
-            return normalise(pl.from_pandas(column.copy()).to_frame("v"), foreign=True).to_series()
+            return normalise(pl.DataFrame({"v": pl.from_pandas(column.copy())}), foreign=True).to_series()
     return to_series(column.tolist())

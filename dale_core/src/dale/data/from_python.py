@@ -135,7 +135,7 @@ def _lists(values: Sequence[Any], depth: int) -> pl.Series:
 
 
 def _records(values: Sequence[Any], depth: int) -> pl.Series | None:
-    gaps = None in values
+    gaps = not all(values) and None in values
     records = [value or {} for value in values] if gaps else values
     names, cells = _keys(records)
     # Keys that are many, or differ from row to row, are data: as field names they would reach the model.

@@ -3,12 +3,17 @@
 import codecs
 import gzip
 import io
+import re
 import zlib
 from dataclasses import dataclass
 
 import dale
 
 _CHUNK = 1 << 20
+# Digits and plain words say nothing of the encoding, and drown what does.
+_WORDS_BEYOND_ASCII = re.compile(rb'[A-Za-z ]{0,20}[\x80-\xff][^,;"\t\n]*')
+# On a few names from several languages the scores nearly tie, and the commonest encoding should win.
+_ODDS: dict[str | None, int] = {"Windows-1252": 3}
 _BINARY_FORMATS = {
     b"PK\x03\x04": "an Excel workbook or another zip archive. Read a workbook with load_excel",
     b"\xd0\xcf\x11\xe0": "an Excel workbook or another Office file. Read a workbook with load_excel",
@@ -94,14 +99,25 @@ def _first_foreign_line(data: bytes) -> int | None:
 def _detect(file: str, data: bytes, start: int) -> str:
     import chardet
 
-    if not data[:start].isascii():
-        # Any other encoding would garble the UTF-8 letters above this line.
-        problem = "is not UTF-8, though the lines above it are. Repair the line, or set encoding."
+    sample = data[start : start + 200_000]
+    if not data[:start].isascii() or _is_mostly_utf8(sample):
+        # Any other encoding would garble the letters that are UTF-8.
+        problem = "is not UTF-8, though other lines are. Repair the line, or set encoding."
         raise load_error(file, problem, data.count(b"\n", 0, start) + 1)
-    found = chardet.detect(data[start : start + 200_000], prefer_superset=True)["encoding"]
+    if b"\0" not in sample and not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        sample = b" ".join(_WORDS_BEYOND_ASCII.findall(sample))
+    era = chardet.EncodingEra.MODERN_WEB
+    guesses = chardet.detect_all(sample, ignore_threshold=True, prefer_superset=True, encoding_era=era)
+    found = max(guesses, key=lambda guess: guess["confidence"] * _ODDS.get(guess["encoding"], 1))["encoding"]
     if found is None:
         raise load_error(file, "is not text in any known encoding. If it is text, set encoding.")
     return found
+
+
+def _is_mostly_utf8(sample: bytes) -> bool:
+    """Whether most lines with anything beyond ASCII are UTF-8, which no other encoding is by chance."""
+    lines = [line.decode(errors="replace") for line in sample.split(b"\n") if not line.isascii()]
+    return len(lines) > 1 and sum("\ufffd" in line for line in lines) * 2 <= len(lines)
 
 
 def _recode(file: str, data: bytes, encoding: str) -> bytes:

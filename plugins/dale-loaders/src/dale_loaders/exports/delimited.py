@@ -29,10 +29,9 @@ def write_csv(table: dale.Table, file: IO[bytes], *, separator: str, escape: boo
 
 def _is_padded(values: pl.Series) -> bool:
     """Whether any text has spaces around it, which readers keep only inside quotes."""
-    return (
-        values.dtype == pl.String
-        and (values.str.strip_chars().str.len_bytes() != values.str.len_bytes()).any()
-    )
+    if values.dtype != pl.String:
+        return False
+    return ((values >= " ") & (values < "!")).any() or values.str.ends_with(" ").any()
 
 
 def _cells(column: dale.Column, escape: bool) -> tuple[pl.Series, int]:

@@ -10,5 +10,9 @@ _HARMLESS = r"^ *(?:[+\-]\p{Sc}?[0-9.,]+(?:[eE][+\-]?[0-9]+)? ?[%\p{Sc}]?|-+|\+)
 def formula_rows(text: pl.Series) -> pl.Series:
     """The rows, counted from 0, whose text would be taken for a formula."""
     text = text.alias("")
-    rows = text.str.contains(_FORMULA).arg_true()
-    return rows.filter(~text.gather(rows).str.contains(_HARMLESS)) if len(rows) else rows
+    # Comparing is ten times cheaper than matching, and clears text that starts with a letter or a digit.
+    rows = ((text < "0") | ((text >= "=") & (text < "A")) | (text > "~")).arg_true()
+    if rows.is_empty():
+        return rows
+    suspects = text.gather(rows)
+    return rows.filter(suspects.str.contains(_FORMULA) & ~suspects.str.contains(_HARMLESS))

@@ -25,7 +25,7 @@ def write_parquet(table: dale.Table, file: IO[bytes]) -> None:
     file.write(packed.getbuffer())
 
 
-def _has_mixed(dtype: pl.DataType | type[pl.DataType]) -> bool:
+def _has_mixed(dtype: object) -> bool:
     if isinstance(dtype, pl.Struct):
         return any(_has_mixed(field.dtype) for field in dtype.fields)
     return _has_mixed(dtype.inner) if isinstance(dtype, pl.List) else dtype == dale.MIXED

@@ -1,14 +1,37 @@
 """A table from values that are parsed a batch at a time, so that few are alive as Python objects."""
 
+import gc
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from itertools import chain, repeat
 from typing import Any
 
 import polars as pl
 
 import dale
+from dale_loaders.source import load_error
 
 BATCH_BYTES = 1 << 20
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """Parsed JSON has no cycles, yet searching it for them can take longer than parsing it."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+def whole_table(file: str, value: Any) -> dale.Table:
+    """The table of a parsed value. A shape that none can hold is the file's fault."""
+    try:
+        return dale.to_table(value)
+    except (dale.RegistryLimitError, dale.TypeMismatchError) as error:
+        raise load_error(file, f"cannot be held. {error.safe_message}") from None
 
 
 def table_of(
@@ -18,22 +41,21 @@ def table_of(
     frames: list[pl.DataFrame] = []
     dtypes: dict[str, set[pl.DataType]] = {}
     held = height = 0
-    for table in map(dale.to_table, filter(None, batches())):
+    for table in (whole_table(file, batch) for batch in batches() if batch):
         if table.holds != "record":
-            return dale.to_table(list(chain.from_iterable(batches())))
+            return whole_table(file, list(chain.from_iterable(batches())))
         frames.append(table.frame)
         for name, dtype in table.frame.schema.items():
             dtypes.setdefault(name, set()).add(dtype)
         if len(dtypes) > dale.MAX_FIELDS:
-            raise dale.RegistryLimitError(f"A handle may have at most {dale.MAX_FIELDS:,} fields.")
+            raise load_error(file, f"has over {dale.MAX_FIELDS:,} fields, the most that a handle holds.")
         held, height = held + table.nbytes, height + table.height
         # A field takes room in every row, also in those that lack it.
-        registry.require_room(max(held, height * len(dtypes)), f"File {dale.quote(file)}, once parsed,")
+        widths = sum(max(map(dale.cell_width, found)) for found in dtypes.values())
+        registry.require_room(max(held, height * widths), f"File {dale.quote(file)}, once parsed,")
     if len(frames) == 1:
         return dale.Table(frames[0])
     typed = {name: found - {pl.Null()} or found for name, found in dtypes.items()}
-    widths = sum(max(map(dale.cell_width, found)) for found in typed.values())
-    registry.require_room(height * widths, f"File {dale.quote(file)}, once parsed,")
     retyped = _whole_fields([name for name, found in typed.items() if len(found) > 1], batches)
     columns = (
         dale.Column(name, retyped[name] if name in retyped else _stacked(frames, name, *found))

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, Any
 
 from pydantic import Field
 
@@ -37,7 +37,7 @@ def _prepare(registry: dale.DataRegistry, params: FlattenJsonParams) -> _Flatten
             levels.append(unpack(levels[-1].elements))
         levels.append(unpack(inside(levels[-1].elements, name)))
     last = levels[-1]
-    if not last.has_arrays and last.counts.any():
+    if not last.has_arrays and not last.elements.values.is_empty():
         raise last.holder.mismatch("arrays", "End path at a field that holds them.")
     return _Flattening(levels, [_carried(table, levels, name) for name in carry], _fields(last, params))
 
@@ -68,7 +68,7 @@ def _fields(last: Level, params: FlattenJsonParams) -> list[dale.Column]:
     if params.as_ is None and elements.kind == "record":
         return [dale.Column(*part) for part in dale.record_parts(elements.values).items()]
     if params.as_ is None and elements.kind == "mixed":
-        cells = [{} if cell is None else cell for cell in dale.to_values(elements.values)]
+        cells: list[Any] = [{} if cell is None else cell for cell in dale.to_values(elements.values)]
         if all(isinstance(cell, dict) for cell in cells):
             return dale.Table(dale.to_frame(cells)).columns()
         if any(cell and isinstance(cell, dict) for cell in cells):

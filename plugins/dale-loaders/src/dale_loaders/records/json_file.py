@@ -9,13 +9,11 @@ from msgspec import Raw
 from pydantic import Field
 
 import dale
-from dale_loaders.records.batches import BATCH_BYTES, table_of
-from dale_loaders.records.parsing import Reader, UnusualError, quickly
+from dale_loaders.records.batches import BATCH_BYTES, collector_paused, table_of, whole_table
+from dale_loaders.records.parsing import Reader, UnusualError, members, quickly
 from dale_loaders.source import load_error, read_text, require_content
 
-_RAW = msgspec.json.Decoder(Raw)
 _ITEMS = msgspec.json.Decoder(list[Raw])
-_MEMBERS = msgspec.json.Decoder(dict[str, Raw])
 
 
 class LoadJsonParams(dale.NewHandleParams):
@@ -48,18 +46,13 @@ def load_json(registry: dale.DataRegistry, params: LoadJsonParams) -> dale.Table
     """
     source = require_content(params.file, read_text(registry, params.file, params.encoding))
     reader = Reader(registry, params.file, params.repeated_keys)
-    try:
-        table = _load(reader, params, _unparsed(source.data))
-    except UnusualError:
-        table = _load(reader, params, reader.document(source.data))
+    with collector_paused():
+        try:
+            table = _load(reader, params, Raw(source.data.lstrip(b" \t\r\n")))
+        except (UnusualError, msgspec.MsgspecError, RecursionError):
+            table = None
+        table = table or _load(reader, params, reader.document(source.data))
     return replace(table, notes=source.notes + table.notes)
-
-
-def _unparsed(data: bytes) -> Raw:
-    try:
-        return _RAW.decode(data)
-    except (msgspec.MsgspecError, RecursionError):
-        raise UnusualError from None
 
 
 def _load(reader: Reader, params: LoadJsonParams, node: Any) -> dale.Table:
@@ -75,6 +68,7 @@ def _load(reader: Reader, params: LoadJsonParams, node: Any) -> dale.Table:
         table = table_of(reader.registry, params.file, lambda: _batches(reader, node, items))
         return replace(table, notes=notes)
     if _shape(node) is not dict:
+        _opened(node)  # Text that is not JSON at all has a better error.
         place = "at that path" if params.path else "in all"
         raise load_error(params.file, f"holds one scalar {place}. Give an array or an object.")
     if isinstance(node, Raw):
@@ -82,7 +76,7 @@ def _load(reader: Reader, params: LoadJsonParams, node: Any) -> dale.Table:
         node = quickly(text)
     if len(node) < 100 and _is_envelope(node):
         notes = ("The object wraps one array. To get its items as rows, load with remove_envelope.",)
-    return replace(dale.to_table(node), notes=notes)
+    return replace(whole_table(params.file, node), notes=notes)
 
 
 def _batches(reader: Reader, node: Any, items: list[Any]) -> Iterator[list[Any]]:
@@ -102,9 +96,11 @@ def _shape(node: Any) -> type | None:
 
 
 def _opened(node: Any) -> Any:
-    if not isinstance(node, Raw) or _shape(node) is None:
+    if not isinstance(node, Raw):
         return node
-    return _ITEMS.decode(node) if _shape(node) is list else quickly(bytes(node), _MEMBERS.decode)
+    if _shape(node) is None:
+        return quickly(bytes(node))
+    return _ITEMS.decode(node) if _shape(node) is list else members(node)
 
 
 def _child(file: str, parent: Any, key: str | int) -> Any:

@@ -1,5 +1,6 @@
 """Reading JSON Lines."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any, Literal
@@ -7,11 +8,12 @@ from typing import Any, Literal
 import msgspec
 
 import dale
-from dale_loaders.records.batches import BATCH_BYTES, table_of
+from dale_loaders.records.batches import BATCH_BYTES, collector_paused, table_of
 from dale_loaders.records.parsing import Reader, UnusualError, quickly
 from dale_loaders.source import load_error, read_text, require_content
 
 _DECODER = msgspec.json.Decoder()
+_FILLED_LINE = re.compile(rb"\S[^\r\n]*")
 
 
 class LoadJsonlParams(dale.NewHandleParams):
@@ -40,10 +42,19 @@ def load_jsonl(registry: dale.DataRegistry, params: LoadJsonlParams) -> dale.Tab
     """
     source = require_content(params.file, read_text(registry, params.file, params.encoding))
     reader = Reader(registry, params.file, params.repeated_keys)
-    table = table_of(registry, params.file, lambda: _batches(reader, source.data))
+    with collector_paused():
+        table = table_of(registry, params.file, lambda: _batches(reader, source.data))
     if table.height == 1 and table.holds == "value" and table.types["value"].startswith("list[{"):
         raise load_error(params.file, "is one JSON array, not a record a line. Use load_json (.json).")
     return replace(table, notes=source.notes)
+
+
+def _decode(text: bytes) -> list[Any]:
+    values = _DECODER.decode_lines(text)
+    # msgspec parts values at any space, and so would make rows of each number in a line of text.
+    if values and not isinstance(values[0], dict) and len(values) != len(_FILLED_LINE.findall(text)):
+        raise UnusualError
+    return values
 
 
 def _batches(reader: Reader, data: bytes) -> Iterator[list[Any]]:
@@ -53,7 +64,7 @@ def _batches(reader: Reader, data: bytes) -> Iterator[list[Any]]:
         end = data.find(b"\n{", start + BATCH_BYTES) + 1 or len(data)
         reader.require_room(text := data[start:end])
         try:
-            yield quickly(text, _DECODER.decode_lines)
+            yield quickly(text, _decode)
         except UnusualError:
             line, counted = line + data.count(b"\n", counted, start), start
             yield list(reader.lines(text, line))

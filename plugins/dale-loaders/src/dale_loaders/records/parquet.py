@@ -1,9 +1,9 @@
 """Reading Parquet."""
 
 import io
-import json
 from pathlib import Path
 
+import msgspec
 import polars as pl
 
 import dale
@@ -47,15 +47,26 @@ def load_parquet(registry: dale.DataRegistry, params: LoadParquetParams) -> dale
         size = decompressed_size(source.data)
         registry.require_room(size, f"File {dale.quote(params.file)}, once decompressed,")
         frame = pl.read_parquet(io.BytesIO(source.data))
-        mixed = set(json.loads(pl.read_parquet_metadata(io.BytesIO(source.data)).get(MIXED_FIELDS, "[]")))
+        listed = pl.read_parquet_metadata(io.BytesIO(source.data)).get(MIXED_FIELDS, "")
     except (ValueError, TypeError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
         raise load_error(params.file, "is Parquet, but damaged or cut short. Fetch it again.") from None
+    mixed = _names(listed)
     ours = {values.name: _mixed_cells(values) for values in frame if values.name in mixed}
     ours = {name: cells for name, cells in ours.items() if cells is not None}
     rest = dale.Table.of(dale.Column(values.name, values) for values in frame if values.name not in ours)
-    plain = dale.normalise(rest.frame, foreign=True)
+    try:
+        plain = dale.normalise(rest.frame, foreign=True)
+    except dale.NumberOverflowError as error:
+        raise load_error(params.file, f"cannot be held. {error.safe_message}") from None
     columns = (dale.Column(name, plain.get_column(name, default=ours.get(name))) for name in frame.columns)
     return dale.Table.of(columns, frame.height, notes=source.notes)
+
+
+def _names(listed: str) -> set[str]:
+    try:
+        return msgspec.json.decode(listed, type=set[str])
+    except msgspec.MsgspecError:
+        return set()
 
 
 def _mixed_cells(values: pl.Series) -> pl.Series | None:

@@ -30,16 +30,45 @@ class _RepeatedKeyError(Exception):
     pass
 
 
+class _Key:
+    """A key that equals no other, so that a dict keeps its repeats."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+
+_MEMBERS = msgspec.json.Decoder(dict[_Key, msgspec.Raw], dec_hook=lambda _, text: _Key(text))
+
+
 def quickly(text: bytes, decode: Callable[[bytes], Any] = msgspec.json.decode) -> Any:
     """The value of valid JSON in which no key is repeated."""
     try:
         value = decode(text)
         # A member that lost to a repeated key takes its colon with it.
-        if _colons(msgspec.json.encode(value)) == _colons(text):
+        if (colons := _colons(text)) == _outer_members(value) or colons == _colons(
+            msgspec.json.encode(value)
+        ):
             return value
     except (msgspec.MsgspecError, RecursionError):
         pass
     raise UnusualError
+
+
+def members(node: msgspec.Raw) -> dict[str, msgspec.Raw]:
+    """An object's members, checked but not parsed, if no key is repeated."""
+    every = _MEMBERS.decode(node)
+    distinct = {key.text: value for key, value in every.items()}
+    if len(distinct) < len(every):
+        raise UnusualError
+    return distinct
+
+
+def _outer_members(value: Any) -> int:
+    """For flat records this accounts for every colon, and saves writing them out to count."""
+    try:
+        return sum(map(dict.__len__, value if isinstance(value, list) else [value]))
+    except TypeError:
+        return 0
 
 
 def _colons(text: bytes) -> int:
@@ -74,7 +103,7 @@ class Reader:
         """The values on consecutive lines."""
         text, place = data.decode(), 0
         while (start := _skip_space(text, place)) < len(text):
-            if 0 < place == start and text[start - 1] not in "]}":
+            if place and text[place - 1] != "}" and not re.search("[\r\n]", text[place:start]):
                 raise load_error(self.file, "is not JSON. Repair it.", _line(text, start, first_line))
             value, place = self._value(text, start, first_line, by_record=True)
             yield value

@@ -1,0 +1,177 @@
+"""JSON arrives as written, or the error gives the line."""
+
+import gc
+import json
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+import dale
+from dale.testing import call, run
+from dale_loaders.records import json_file
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, **params):
+        path = tmp_path / "data.json"
+        path.write_text(text, encoding="utf-8", newline="")
+        return run("load_json", file=path, **params)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        [],
+        {},
+        [1, 2],
+        [{}, {}],
+        [{"v": "7"}, {"v": 7}, {"v": True}, {"v": [7]}, {"v": {"deep": [7]}}],
+        [{"n": 2**63}, {"n": -(10**40)}, {"n": 1}],
+        [{"n": 2**53 + 1}, {"n": 0.5}],
+        [{"a": 1}, None, "x"],
+        [{"at": "12:30:00", "day": "2024-01-02", "zip": "00501", "half": "\ud83d"}],
+        [{"*": 1, "^a$": 2, "": 3, "$0": 4}],
+        {"ann": "gold", "bo": "silver"},
+        {"ann": {"age": 3}, "bo": {"age": 4}},
+        {"total": 2, "rows": [{"id": 1}], "page": {"next": None}},
+    ],
+    ids=ascii,
+)
+def test_a_document_is_loaded_intact(load, value):
+    assert repr(load(json.dumps(value, indent=1))) == repr(value)
+
+
+def test_absent_keys_are_missing_and_a_late_fraction_is_kept(load):
+    rows = load(json.dumps([{"n": 1}] * 300 + [{"n": 2.5, "late": "x"}]))
+    assert (rows[0], rows[-1]) == ({"n": 1, "late": None}, {"n": 2.5, "late": "x"})
+
+
+def test_nan_is_missing_and_infinity_is_a_number(load):
+    assert load("[NaN, -Infinity, 1e999, 1.5]") == [None, float("-inf"), float("inf"), 1.5]
+
+
+cells = st.recursive(
+    st.none() | st.booleans() | st.integers(-3, 3) | st.sampled_from([0.5, 2**60, "a:b"]),
+    lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("xy"), inner),
+    max_leaves=3,
+)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=150)
+@given(st.lists(st.dictionaries(st.sampled_from("ab*"), cells), max_size=5))
+def test_batches_give_the_table_that_all_rows_at_once_would(tmp_path_factory, rows):
+    path = tmp_path_factory.getbasetemp() / "batches.json"
+    path.write_text(json.dumps(rows))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(json_file, "BATCH_BYTES", 1)
+        assert repr(run("load_json", file=path)) == repr(dale.to_table(rows).to_python())
+
+
+@pytest.mark.parametrize("extra", ["1", "NaN"])
+def test_path_and_envelope_pick_a_part(load, extra):
+    text = '{"took": %s, "pages": [{"n": 2, "rows": [{"id": 1}, {"id": 2}]}]}' % extra  # noqa: UP031
+    rows = [{"id": 1}, {"id": 2}]
+    assert load(text, path=["pages", 0, "rows"]) == rows
+    assert load(text, path=["pages", 0], remove_envelope=True) == rows
+    assert load(text, remove_envelope=True) == [{"n": 2, "rows": rows}]
+
+
+def test_an_envelope_is_never_assumed_but_is_noted(tmp_path):
+    (path := tmp_path / "reply.json").write_text('{"ok": true, "k_1984": [1]}')
+    meta = call("load_json", file=path)[0].handle
+    assert meta.kind == "dict"
+    assert "remove_envelope" in meta.notes[0]
+    assert "k_1984" not in repr(meta)
+
+
+@pytest.mark.parametrize("text", ["[1]", '{"a": 1}', '{"a": [1], "b": []}', '{"a": [1], "b": {}}', "3"])
+def test_another_shape_has_no_envelope(load, text):
+    with pytest.raises(dale.LoadError, match=r"envelope|exactly one array"):
+        load(text, remove_envelope=True)
+
+
+@pytest.mark.parametrize("params", [{"path": ["nobody"]}, {"remove_envelope": True}])
+def test_only_the_host_is_told_an_objects_keys(load, params):
+    with pytest.raises(dale.LoadError) as caught:
+        load('{"ann@example.com": [1], "bo@example.com": [2]}', **params)
+    assert "ann@" in caught.value.message
+    assert "ann@" not in json.dumps(caught.value.to_payload())
+
+
+@pytest.mark.parametrize(
+    ("path", "cause"), [(["a"], "one scalar"), (["a", "b"], "scalar before"), (["b", 1], "no item 1")]
+)
+def test_a_path_that_leads_nowhere(load, path, cause):
+    with pytest.raises(dale.LoadError, match=cause):
+        load('{"a": 1, "b": [[]]}', path=path)
+
+
+@pytest.mark.parametrize(
+    ("text", "params"),
+    [
+        ('[{"a": 1},\n{"a": 1, "a": 2}]', {}),
+        ('[{"t": "1:2", "o": {"a": 1,\n"a": true}}]', {}),
+        ('[{"t": "\\u003a", "a": 1,\n"\\u0061": 2}]', {}),
+        ('{"a": {"a": 1},\n"a": 2}', {}),
+        ('{"a": [1],\n"a": [2]}', {"path": ["a"]}),
+        ('{"a": [1],\n"a": [2]}', {"remove_envelope": True}),
+    ],
+)
+def test_a_repeated_key_never_loses_a_value_in_silence(load, text, params):
+    with pytest.raises(dale.LoadError, match=r"line 2 repeats a key.*repeated_keys"):
+        load(text, **params)
+
+
+def test_a_repeated_key_can_be_settled(load):
+    assert load('{"a": 1, "a": 2}', repeated_keys="first") == {"a": 1}
+    assert load('{"a": 1, "a": 2}', repeated_keys="last") == {"a": 2}
+    assert load('{"a": 1, "a": 1}') == {"a": 1}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "is empty"),
+        (" \n", "is empty"),
+        ('[\n{"a": "s3cret"},\n]', "line 3 is not valid JSON"),
+        ('[\r{"a": "s3cret"},\r]', "line 3 is not valid JSON"),
+        ('[\n{"a": "s3cret"}', "line 2 .* stops part-way"),
+        ('[\n\n{"a": "s3cret', "line 3 .* unterminated string"),
+        ("{'a': 's3cret'}", "line 1 .* double quotes"),
+        ("name,s3cret\n", "line 1 is not valid JSON"),
+        ('{"a": "s3cret"}\n{"a": 2}', "line 2 .* load_jsonl"),
+        ('[{"a": 1}]\n[{"a": 2}]', "line 2 .* load_jsonl"),
+        ('"s3cret"', "one scalar"),
+        ("[" + "9" * 5000 + "]", "thousands of digits"),
+    ],
+    ids=lambda text: text[:20],
+)
+def test_broken_json_is_refused_with_its_line(load, text, cause):
+    with pytest.raises(dale.LoadError, match=cause) as caught:
+        load(text)
+    assert "s3cret" not in caught.value.safe_message
+    assert gc.isenabled()
+
+
+@pytest.mark.parametrize(("opening", "closing"), [("[", "]"), ('{"a":', "}")])
+def test_200_levels_load_and_far_more_are_refused(load, opening, closing):
+    text = opening * 200 + "1" + closing * 200
+    assert load(text) == json.loads(text)
+    for depth in (300, 200_000):
+        with pytest.raises(dale.LoadError, match="200 levels"):
+            load(opening * depth + "1" + closing * depth)
+
+
+def test_too_many_fields_are_refused(load):
+    with pytest.raises(dale.DaleError, match="20,000 fields"):
+        load(json.dumps([{f"k{n}": n} for n in range(20_001)]))
+
+
+def test_rows_that_outgrow_their_file_answer_to_the_limit(tmp_path):
+    (path := tmp_path / "sparse.json").write_text(json.dumps([dict.fromkeys("abcdefgh", "")] + [{}] * 5000))
+    with pytest.raises(dale.RegistryLimitError, match="once parsed"):
+        run("load_json", file=path, limits=dale.RegistryLimits(max_total_bytes=100_000))
