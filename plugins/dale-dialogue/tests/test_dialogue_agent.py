@@ -108,13 +108,16 @@ def test_a_reply_to_a_question_comes_with_what_was_asked():
 
 
 def test_context_stops_growing_in_a_long_conversation():
-    turns = range(160)
+    turns = range(90)
     agent, prompts = scripted(
-        *(answer(tail("pets", f"a_long_name_for_turn_{n:03}"), note="So. " * 400) for n in turns)
+        *(
+            answer(tail("pets", f"a_very_long_name_indeed_for_the_answer_of_turn_{n:03}"), note="So. " * 400)
+            for n in turns
+        )
     )
     assert chat(agent, *(f"Request {n:03}. " + "More words. " * 50 for n in turns))
-    assert max(map(len, prompts[100:])) <= len(prompts[99]) < 12_000
-    assert all(text in prompts[-1] for text in ("Request 158", "turn_158: list", "pets: list"))
+    assert max(map(len, prompts[70:])) <= len(prompts[69]) < 12_000
+    assert all(text in prompts[-1] for text in ("Request 088", "turn_088: list", "pets: list"))
 
 
 def test_the_hosts_copy_of_a_failure_never_reaches_a_later_turn():

@@ -2,10 +2,12 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
 
+import pytest
 from mcp_harness import step
 
 COMMAND = [sys.executable, "-m", "dale", "mcp"]
@@ -33,6 +35,16 @@ def test_a_plugin_that_prints_cannot_corrupt_the_stream(tmp_path):
     assert (server.returncode, rest) == (0, "")
     for source in ("the import", "a hook", "print", "the original stream", "the descriptor"):
         assert f"noise from {source}" in errors
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_ctrl_c_ends_a_server_that_is_waiting_for_a_client():
+    with subprocess.Popen(COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
+        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
+        server.stdin.flush()
+        server.stdout.readline()
+        server.send_signal(signal.SIGINT)
+        assert server.wait(20) == -signal.SIGINT
 
 
 def test_the_plugin_is_free_to_load():

@@ -4,7 +4,18 @@ import os
 import sys
 from typing import TextIO
 
-from dale.cli import Files, KeepFormulas, LogFile, MaxBytes, MaxRows, Outs, Private, open_registry, side_files
+from dale.cli import (
+    Files,
+    KeepFormulas,
+    LogFile,
+    MaxBytes,
+    MaxRows,
+    Outs,
+    Private,
+    open_registry,
+    say,
+    side_files,
+)
 
 
 def mcp(
@@ -24,11 +35,16 @@ def mcp(
     records = side_files(registry, {"log": log_file})
 
     import asyncio
+    import signal
 
     from dale_mcp.server import serve
     from dale_mcp.service import Service
 
-    asyncio.run(serve(Service(registry, records), wire))
+    service = Service(registry, records)
+    say("Serving MCP on stdin and stdout. An assistant or editor starts this command and talks to it.")
+    # A thread is always waiting on stdin, and would hold up an orderly exit. Outputs are safe from a kill.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    asyncio.run(serve(service, wire))
 
 
 def _take_stdout() -> TextIO:

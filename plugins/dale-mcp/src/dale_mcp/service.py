@@ -6,8 +6,8 @@ from functools import partial
 from typing import Any
 
 import dale
-from dale.agent import Reply, Session, export_answer, load_inputs
-from dale.cli import plain, say, show_step
+from dale.agent import DaleResult, Reply, Session, export_answer, load_inputs
+from dale.cli import say, show_step
 
 _RENEWAL = (
     "The assistant has used up its allowance of steps, or of cell values that it may read from your files. "
@@ -66,7 +66,7 @@ class Service:
         self._session.new_turn(renew=False)
 
     def _settle(self, reply: Reply, can_ask: bool) -> Told | Question:
-        told = self._deliver(reply) if reply.result else Told(reply.text, reply.failed)
+        told = self._deliver(reply.text, reply.result) if reply.result else Told(reply.text, reply.failed)
         self._audit()
         if reply.pending:
             return Question(self._price(reply.pending), self._resume)
@@ -85,7 +85,7 @@ class Service:
                 f"{estimate.primitive} would grow past {estimate.threshold_rows:,} rows or "
                 f"{estimate.threshold_bytes:,} bytes (in a private run, its price is in the server's log)"
             )
-        intent = dale.clip(plain(self._log.entries[-1].intent), 200)
+        intent = dale.clip(self._log.entries[-1].intent, 200)
         return f"{price}. Run it anyway? The assistant's reason: {intent!r}"
 
     def _out_of_allowance(self, error: dale.DaleError | None) -> bool:
@@ -100,23 +100,20 @@ class Service:
         self._session.new_turn()
         return replace(told, text=f"{told.text}\nThe person has renewed the allowance: send that step again.")
 
-    def _deliver(self, reply: Reply) -> Told:
+    def _deliver(self, text: str, result: DaleResult) -> Told:
         """Write a finished task's answer to the outputs, and begin the next task."""
-        session, logged = self._session, len(self._log.entries)
-        handle = reply.result.handle if reply.result else None
+        session, logged, handle = self._session, len(self._log.entries), result.handle
         try:
             if handle:
                 export_answer(self._registry, self._log, handle, since=session.first_entry)
         except dale.DaleError as error:
             cause = next((entry for entry in self._log.entries[logged:] if entry.error), error)
-            return Told(
-                f"{reply.text}\n{session.view.tell('answer', 'But it was not written.', cause)}", True
-            )
+            return Told(f"{text}\n{session.view.tell('answer', 'But it was not written.', cause)}", True)
+        for warning in result.warnings:
+            say(f"Warning: {warning}")
         session.new_turn(renew=False)
         unseen = _NO_OUTPUT if handle and not self._registry.files.outputs else ""
-        return Told(
-            f"{reply.text}\n{session.view.tell('answer', *self._log.entries[logged:], unseen)}".strip()
-        )
+        return Told(f"{text}\n{session.view.tell('answer', *self._log.entries[logged:], unseen)}".strip())
 
     def _audit(self) -> None:
         for shown in self._log.shown[self._audited :]:
