@@ -98,6 +98,13 @@ def test_no_more_than_fifty_items_at_any_level():
     assert (len(row), row["..."]) == (51, "+450 more items")
 
 
+def test_keys_that_are_spelt_alike_all_show():
+    alike = {"...": 0, 1: 1, "1": 2, "1'": 3, "1''": 4}
+    [[shown, _]] = peek([[alike, "x" * 9000]])["sample"]
+    assert list(shown.values()) == [0, 1, 2, 3, 4] and "..." not in shown
+    assert peek({"k" * 500: 1})["truncated"]
+
+
 def test_one_long_field_does_not_crowd_out_the_others():
     [row] = peek([{"body": "x" * 10**6, "id": 7, "tags": ["a"]}])["sample"]
     assert (row["id"], row["tags"]) == (7, ["a"]) and len(row["body"]) > 3000

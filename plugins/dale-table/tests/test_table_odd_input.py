@@ -131,6 +131,16 @@ def test_an_empty_list_stays_open_to_any_field():
             assert run("sort_by", handle=registry.data("result"), keys=[{"field": "other"}]) == []
 
 
+def test_an_inner_join_with_an_empty_list_stays_open_to_its_fields():
+    rows = [{"k": 1}]
+    for table in (
+        result_of("join", left_handle=rows, right_handle=[], on=["k"]),
+        result_of("join_lookup", base_handle=rows, index_handle={}, on=["k"], how="inner"),
+        result_of("concat", handles=[[], []], source_field="from"),
+    ):
+        assert run("sort_by", handle=table, keys=[{"field": "other"}]) == []
+
+
 def test_rows_without_fields_are_still_rows():
     rows = pl.DataFrame(height=2)
     assert run("join", left_handle=rows, right_handle=rows, on=[]) == [{}] * 4

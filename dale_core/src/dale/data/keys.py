@@ -18,6 +18,7 @@ from dale.errors import DuplicateKeyError, quote
 
 # Hashes only propose matches, so no result depends on the seed, and no file can be made to collide.
 _SEED = random.SystemRandom().getrandbits(63)
+_EARLY_ROWS = 10_000
 
 
 def key_frame(columns: Sequence[Column]) -> pl.DataFrame:
@@ -158,11 +159,9 @@ def _find(wanted: pl.DataFrame, distinct: pl.DataFrame, missing_matches: bool) -
 
 def _surely_distinct(keys: pl.DataFrame) -> bool:
     """Distinct hashes prove distinct keys, at a fraction of the cost of comparing text."""
-    if keys.height < 2:
-        return True
-    hashes = _hashes(keys)
-    rough_count = int(hashes.approx_n_unique() or 0)  # type: ignore[arg-type]
-    return rough_count > 0.9 * keys.height and hashes.n_unique() == keys.height
+    # Keys that repeat mostly show it early on.
+    parts = [keys.head(_EARLY_ROWS), keys] if keys.height > _EARLY_ROWS else [keys]
+    return keys.height < 2 or all(_hashes(part).n_unique() == part.height for part in parts)
 
 
 def _hashes(keys: pl.DataFrame) -> pl.Series:

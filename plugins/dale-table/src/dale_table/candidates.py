@@ -37,13 +37,16 @@ def surviving_pairs(
             registry.require_room(scratch, "The text that 'where' makes")
             pairs = pairs.filter(dale.matches(where, table))
         if best or one_each:
-            pairs = pairs[leading_rows(_gathered(ranked, pairs), best, 1, pairs["left"].set_sorted())]
+            owners = dale.Column("left", pairs["left"].set_sorted())
+            pairs = pairs[leading_rows(_gathered(ranked, pairs), best, 1, [owners])]
         survivors.append(pairs)
     return pl.concat(survivors, rechunk=True)
 
 
 def check_pair_tests(sides: Sides, where: dale.Predicate | None, best: Sequence[dale.SortKey]) -> None:
     """Raise now for a misspelt or mistyped field, before anyone is asked to approve the price."""
+    if where is None and not best:
+        return
     no_pairs = pl.DataFrame(schema={"left": pl.UInt32, "right": pl.UInt32})
     if where is not None:
         dale.matches(where, _gathered(_find_fields(sides, where), no_pairs))

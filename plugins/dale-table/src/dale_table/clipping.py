@@ -2,8 +2,9 @@
 
 import json
 from bisect import bisect_right
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import islice
 from typing import Any
 
@@ -35,6 +36,22 @@ class Branch:
     total: int
     keyed: bool
     least_share: int = _ITEM_SHARE
+
+    @cached_property
+    def labels(self) -> list[str]:
+        """The keys as short text. One that comes out like an earlier one, or like the mark, gains a prime."""
+        taken = {"...": None}
+        for key, _ in self.entries:
+            label = Clipper().fit(_key_text(key), _LABEL_BYTES)
+            while label in taken:
+                label += "'"
+            taken[label] = None
+        return list(taken)[1:]
+
+    def spaced(self) -> Iterator[tuple[int, Any]]:
+        """Each value, after the bytes that its key and punctuation take."""
+        for place, (_, value) in enumerate(self.entries):
+            yield json_bytes(self.labels[place]) + 4 if self.keyed else 2, value
 
 
 class Clipper:
@@ -72,14 +89,9 @@ class Clipper:
         mark = [f"+{left_out} more items"] if left_out else []
         if not branch.keyed:
             return values + mark
-        shown: dict[str, Any] = {}
-        labels = [self.fit(_key_text(key), _LABEL_BYTES) for key, _ in entries[: len(values)]]
-        for label, value in zip([*labels, "..."], values + mark, strict=False):
-            # Keys that differ can be spelt or cut alike.
-            while label in shown:
-                label += "'"
-            shown[label] = value
-        return shown if json_bytes(shown) <= budget else self._branch(branch, budget - _MARK_BYTES, depth)
+        labels = branch.labels[: len(values)]
+        self.cut |= any(_size(_key_text(key), MAX_BYTES) > _LABEL_BYTES for key, _ in entries[: len(values)])
+        return dict(zip([*labels, "..."], values + mark, strict=False))
 
 
 def json_bytes(value: Any) -> int:
@@ -120,11 +132,6 @@ def _key_text(key: Any) -> Any:
     return plain if isinstance(plain, str) else json.dumps(plain)
 
 
-def _overhead(branch: Branch, key: Any) -> int:
-    """The bytes of an entry's key and punctuation."""
-    return _size(_key_text(key), _LABEL_BYTES) + 4 if branch.keyed else 2
-
-
 def _size(value: Any, limit: int, depth: int = 0) -> int:
     """The bytes that `value` needs, or `limit` if that is less. It reads no further than it must."""
     value = _opened(value)
@@ -133,8 +140,8 @@ def _size(value: Any, limit: int, depth: int = 0) -> int:
     if not isinstance(value, Branch):
         return min(limit, json_bytes(value))
     size = 2 if value.total == len(value.entries) else _MARK_BYTES
-    for key, item in value.entries:
-        size += _overhead(value, key)
+    for overhead, item in value.spaced():
+        size += overhead
         if size >= limit or depth >= _MAX_DEPTH:
             return limit
         size += _size(item, limit - size, depth + 1)
@@ -148,8 +155,8 @@ def _budgets(branch: Branch, budget: int) -> list[int]:
     spare = budget - _MARK_BYTES
     share = max(branch.least_share, spare // len(branch.entries) - _LABEL_BYTES)
     needs: list[int] = []
-    for key, item in branch.entries:
-        spare -= _overhead(branch, key)
+    for overhead, item in branch.spaced():
+        spare -= overhead
         need = _size(item, share)
         if need > spare:
             # The first entry is shown in whatever room there is.

@@ -44,12 +44,13 @@ class JoinParams(dale.NewHandleParams):
 @dale.once_per_step
 def _sides(registry: dale.DataRegistry, params: JoinParams) -> Sides:
     left, right = registry.data(params.left_handle), registry.data(params.right_handle)
+    if params.how in ("semi", "anti") and params.where is None:
+        return Sides(left, dale.Table.of([], right.height), _match_any(left, right, params.on))
     merged = {key.left for key in params.on if key.left == key.right and key.left in left.frame}
-    brings_fields = params.how not in ("semi", "anti") or params.where
     columns = [
         column.named(column.name + params.suffix) if column.name in left.frame else column
         for column in right.columns()
-        if brings_fields and column.name not in merged
+        if column.name not in merged
     ]
     for column in columns:
         if column.name in left.frame:
@@ -70,6 +71,19 @@ def _match(left: dale.Table, right: dale.Table, on: list[JoinKey]) -> dale.Match
     return dale.Matches(group.alias(""), row_numbers(right.height).implode())
 
 
+def _match_any(left: dale.Table, right: dale.Table, on: list[JoinKey]) -> dale.Matches:
+    """Matches that tell only which left rows have one. Grouping the smaller side is enough for that."""
+    if left.height >= right.height:
+        return _match(left, right, on)
+    back = _match(right, left, [JoinKey(left=key.right, right=key.left) for key in on])
+    _, matched = _each_group_once(back).pairs()
+    return dale.Matches(dale.missing(left.height, pl.UInt32()).scatter(matched, 0))
+
+
+def _each_group_once(matches: dale.Matches) -> dale.Matches:
+    return dale.Matches(matches.group.unique(), matches.members)
+
+
 def _estimate(registry: dale.DataRegistry, params: JoinParams) -> dale.CostEstimate:
     sides = _sides(registry, params)
     left, right, group = sides.left, sides.right, sides.matches.group
@@ -85,16 +99,12 @@ def _estimate(registry: dale.DataRegistry, params: JoinParams) -> dale.CostEstim
     if params.best and right.height:
         size = min(size, left.nbytes + left.height * dale.row_bytes(right.frame).top_k(1).item())
     if params.how == "full":
-        alone = (
-            right.height if params.where or params.best else right.height - _matched_right_rows(sides.matches)
-        )
+        alone = right.height
+        if not (params.where or params.best):
+            alone -= int(_each_group_once(sides.matches).counts.sum())
         rows += alone
         size += alone * blank_row_bytes(left) + (right.nbytes if alone else 0)
     return dale.CostEstimate(rows, size)
-
-
-def _matched_right_rows(matches: dale.Matches) -> int:
-    return int(dale.Matches(matches.group.unique(), matches.members).counts.sum())
 
 
 @dale.primitive(
@@ -127,8 +137,10 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
     """
     sides = _sides(registry, params)
     left, how = sides.left, params.how
-    if is_shapeless(left) and how != "full":
-        return left.head(0)
+    if (is_shapeless(left) and how != "full") or (
+        is_shapeless(registry.data(params.right_handle)) and how == "inner"
+    ):
+        return dale.Table.of([]).warn(*sides.warnings)
     if how in ("semi", "anti"):
         return left.take(_kept(registry, sides, params)).warn(*sides.warnings)
     if params.where or params.best:

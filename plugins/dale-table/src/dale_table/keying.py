@@ -71,7 +71,7 @@ def dict_frequency(registry: dale.DataRegistry, params: KeyParams) -> dale.Table
 
     Keys come in order of first appearance. As a field, the number is called `count`.
     """
-    count = dale.Measure(fn="count", as_=unused_name("count", params.key_fields))
+    count = dale.Measure.model_validate({"fn": "count", "as": unused_name("count", params.key_fields)})
     counts = dale.summarise(registry.data(params.handle), params.key_fields, [count])
     return counts.as_dict(params.key_fields, "value")
 

@@ -1,6 +1,6 @@
 """Attaching fields from a dict."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import Field
 
@@ -14,7 +14,7 @@ class JoinLookupParams(dale.NewHandleParams):
     base_handle: dale.ListHandle
     index_handle: dale.DictHandle
     on: list[dale.FieldName] = Field(min_length=1, description="base fields, in the order of the dict's key")
-    fields: Annotated[list[str] | None, dale.FieldOf(None)] = Field(
+    fields: list[str] | None = Field(
         None, description="default: all but the key; for a dict of single values, the one name to give them"
     )
     how: Literal["left", "inner"] = "left"
@@ -59,7 +59,7 @@ def join_lookup(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.T
     any other clash of names is `FIELD_COLLISION`. A missing key never matches.
     """
     sides = _sides(registry, params)
-    if is_shapeless(sides.left):
-        return sides.left.head(0)
+    if is_shapeless(sides.left) or (is_shapeless(sides.right) and params.how == "inner"):
+        return dale.Table.of([]).warn(*sides.warnings)
     lefts, rights = sides.matches.pairs(keep_unmatched=params.how == "left")
     return sides.joined(lefts, rights, right_wins=rights.is_not_null())

@@ -1,6 +1,5 @@
 """What `join` and `join_lookup` share: pricing pairs of rows, and laying them side by side."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Self
 
@@ -37,7 +36,8 @@ class Sides:
     @property
     def shared(self) -> list[str]:
         """The names that both sides have."""
-        return [name for name in self.right.names if name in self.left.frame]
+        taken = set(self.left.names)
+        return [name for name in self.right.names if name in taken]
 
     @property
     def warnings(self) -> list[str]:
@@ -58,23 +58,16 @@ class Sides:
     def joined(self, lefts: pl.Series, rights: pl.Series, right_wins: pl.Series) -> dale.Table:
         """These pairs of rows as one table. `right_wins` marks where a shared field has the right's value."""
         left, right = take(self.left, lefts), take(self.right, rights)
-        return left.with_columns(*_merged(left, right.columns(), right_wins), overwrite=True).warn(
-            *self.warnings
-        )
+        for name in () if right_wins.all() else self.shared:
+            theirs = right.column(name)
+            merged = theirs.values.zip_with(right_wins, left.column(name).values)
+            right = right.with_columns(dale.Column(name, merged, theirs.doubt), overwrite=True)
+        return left.with_columns(*right.columns(), overwrite=True).warn(*self.warnings)
 
 
 def blank_row_bytes(table: dale.Table) -> int:
     """The size of a row of missing values."""
     return sum(map(dale.cell_width, table.frame.dtypes))
-
-
-def _merged(left: dale.Table, right: Iterable[dale.Column], right_wins: pl.Series) -> Iterable[dale.Column]:
-    for column in right:
-        if column.name in left.frame and not right_wins.all():
-            values = column.values.zip_with(right_wins, left.column(column.name).values)
-            yield dale.Column(column.name, values, column.doubt)
-        else:
-            yield column
 
 
 def _total(sizes: pl.Series) -> int:

@@ -17,8 +17,8 @@ class SelectFieldsParams(dale.NewHandleParams):
     handle: dale.ListHandle
     add: Annotated[list[Addition], dale.FieldOf(None)] = Field([], max_length=1000)
     rename: dict[str, dale.NewField] = Field({}, description="old name to new")
-    keep: list[str] | None = Field(None, min_length=1)
-    drop: list[str] = Field([])
+    keep: Annotated[list[dale.FieldName] | None, dale.FieldOf(None)] = Field(None, min_length=1)
+    drop: Annotated[list[dale.FieldName], dale.FieldOf(None)] = Field([])
 
 
 def _estimate(registry: dale.DataRegistry, params: SelectFieldsParams) -> dale.CostEstimate:

@@ -58,5 +58,4 @@ def top_k(registry: dale.DataRegistry, params: TopKParams) -> dale.Table:
     of first appearance. With `k` 1 and no `keys`, this drops the rows that repeat a key.
     """
     table = registry.data(params.handle)
-    groups = dale.first_rows(table.columns(params.by)) if params.by else None
-    return table.take(leading_rows(table, params.keys, min(params.k, table.height), groups))
+    return table.take(leading_rows(table, params.keys, min(params.k, table.height), table.columns(params.by)))

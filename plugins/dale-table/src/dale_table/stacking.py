@@ -7,7 +7,7 @@ from pydantic import Field
 
 import dale
 from dale_table.retyping import Stack
-from dale_table.shapes import first_doubt
+from dale_table.shapes import first_doubt, is_shapeless
 
 
 class ConcatParams(dale.NewHandleParams):
@@ -63,7 +63,7 @@ def concat(registry: dale.DataRegistry, params: ConcatParams) -> dale.Table:
         own, dtype = dict(zip(handles, stack.pieces, strict=True)), stack.pieces[0].dtype
         pieces = [own[handle] if handle in own else dale.missing(height, dtype) for handle, height in sources]
         columns.append(dale.Column(name, pl.concat(pieces), first_doubt(stack.columns)))
-    if params.source_field:
+    if params.source_field and not all(map(is_shapeless, tables)):
         labels = [pl.Series([handle]).new_from_index(0, height) for handle, height in sources]
         columns.append(dale.Column(params.source_field, pl.concat(labels)))
     bare = len(columns) == 1 and {table.holds for table in tables if table.height} == {"value"}

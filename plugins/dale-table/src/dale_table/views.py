@@ -123,7 +123,7 @@ def _from_json(text: Any) -> Any:
     """One level of a large JSON value. What lies below stays unparsed until it is read."""
     import msgspec
 
-    opening = memoryview(text)[:1]
+    opening = bytes(memoryview(text)[:1])
     if len(text) > _SMALL_JSON_BYTES and opening in (b"[", b"{"):
         # msgspec refuses the odd text that only Python can hold, such as half a surrogate pair.
         with suppress(msgspec.DecodeError):
