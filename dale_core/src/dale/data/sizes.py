@@ -32,7 +32,7 @@ def cell_bytes(series: pl.Series) -> pl.Series:
         ends = lengths.cum_sum()
         content = running.gather(ends) - running.gather(ends - lengths)
     elif kind in ("str", "mixed"):
-        content = (series.str.len_bytes() if kind == "str" else series.bin.size()).fill_null(0).cast(pl.Int64)
+        content = _text_bytes(series).fill_null(0)
     else:
         content = pl.zeros(len(series), pl.Int64, eager=True)
     return content + cell_width(series.dtype)
@@ -48,17 +48,22 @@ def row_bytes(frame: pl.DataFrame) -> pl.Series:
 def size_of(data: pl.DataFrame | pl.Series) -> int:
     """The size of a frame or a column, in bytes."""
     if isinstance(data, pl.DataFrame):
-        return sum(map(size_of, data))
+        return sum(map(size_of, data.get_columns()))
     dtype = data.dtype
     if isinstance(dtype, pl.Struct):
         return size_of(data.struct.unnest())
-    fixed = cell_width(dtype) * len(data)
-    if isinstance(dtype, pl.List):
+    kind = kind_of(dtype)
+    fixed = _WIDTHS.get(kind, 8) * len(data)
+    if kind == "list":
         return fixed + size_of(list_items(data))
-    if not _varies(dtype):
+    if kind not in ("str", "mixed"):
         return fixed
     # Polars knows its text bytes at once, but counts any that lie under a missing value.
-    return int(cell_bytes(data).sum()) if data.null_count() else fixed + int(data.estimated_size())
+    return fixed + int(_text_bytes(data.alias("")).sum() if data.null_count() else data.estimated_size())
+
+
+def _text_bytes(cells: pl.Series) -> pl.Series:
+    return (cells.str.len_bytes() if cells.dtype == pl.String else cells.bin.size()).cast(pl.Int64)
 
 
 def _varies(dtype: pl.DataType) -> bool:
