@@ -1,7 +1,7 @@
 """The one path to a primitive: look up, validate, check, price, gate, run, record."""
 
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
@@ -39,14 +39,20 @@ def call_primitive(registry: DataRegistry, name: str, params: Mapping[str, Any])
 
 
 def dispatch(
-    registry: DataRegistry, name: str, params: Mapping[str, Any], approve: Approve | None = None
+    registry: DataRegistry,
+    name: str,
+    params: Mapping[str, Any],
+    approve: Approve | None = None,
+    on_parsed: Callable[[Call], None] = lambda call: None,
 ) -> PrimitiveOutput:
     """Run one primitive, asking `approve` if the gate refuses. A step that fails leaves no handle or file."""
     with registry.lock, step_memory():
         _count_call(registry)
         spec = registry.catalog.get(name)
         with _blaming(spec.owner, name):
-            call = _checked(registry, parse_call(spec, params))
+            call = parse_call(spec, params)
+            on_parsed(call)
+            call = _checked(registry, call)
         existing = set(registry.handle_names())
         try:
             with registry.files.transaction():

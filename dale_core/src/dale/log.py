@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
+from dale.calls import Call
 from dale.data.text import to_jsonable
 from dale.errors import DaleError, clip
 from dale.handles import HandleMeta
@@ -52,6 +53,11 @@ class LogEntry:
         if self.handle:
             return self.handle.summary + " (approved)" * self.approved
         return f"wrote {', '.join(self.writes)}" if self.writes else "done"
+
+    def note_wiring(self, call: Call) -> None:
+        """Record the handles and outputs that the step names."""
+        named = call.references
+        self.reads, self.releases, self.writes = named.handle_names, named.released, tuple(named.outputs)
 
     def to_json(self) -> dict[str, Any]:
         """The entry as JSON."""

@@ -5,7 +5,6 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
-from dale.calls import parse_call
 from dale.dispatch import dispatch
 from dale.errors import CostGateError, DaleError, InvalidParamsError, quote
 from dale.gate import Approve
@@ -35,8 +34,8 @@ def run_step(registry: DataRegistry, step: Any, log: ActionLog, approve: Approve
         if name in registry.catalog:
             spec = registry.catalog.get(name)
             entry.distribution, entry.version = spec.distribution, spec.version
-        entry.output = dispatch(registry, name, params, approve)
-        _note_wiring(registry, entry)
+        entry.output = dispatch(registry, name, params, approve, entry.note_wiring)
+        entry.reads = tuple(entry.handle.source_handles) if entry.handle else entry.reads
     except DaleError as error:
         entry.error = error
         raise
@@ -56,12 +55,6 @@ def run_step(registry: DataRegistry, step: Any, log: ActionLog, approve: Approve
             found=f"{estimate}.",
         )
     return entry
-
-
-def _note_wiring(registry: DataRegistry, entry: LogEntry) -> None:
-    named = parse_call(registry.catalog.get(entry.primitive), entry.params).references
-    entry.reads = tuple(entry.handle.source_handles) if entry.handle else named.handle_names
-    entry.releases, entry.writes = named.released, tuple(named.outputs)
 
 
 def handle_name(file: str) -> str:

@@ -103,7 +103,7 @@ def gather(data: Rows, rows: pl.Series) -> Rows:
 
 def missing(length: int, dtype: pl.DataType | None = None) -> pl.Series:
     """A column with no values."""
-    return pl.Series(dtype=dtype or pl.Null).clear(length)
+    return pl.Series([None], dtype=dtype or pl.Null).new_from_index(0, length)
 
 
 def blank_where(values: pl.Series, unwanted: pl.Series) -> pl.Series:
