@@ -104,5 +104,7 @@ def test_fields_may_be_named_like_patterns():
 
 
 def test_listing_the_family_loads_no_heavy_library():
-    code = "import sys, dale_graph; dale_graph.dale_primitives(); print({'numpy', 'scipy', 'rapidfuzz'} & {*sys.modules})"
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+    code = "import sys, dale_graph; dale_graph.dale_primitives(); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "dale_graph.entities" in loaded
+    assert not {"numpy", "scipy", "rapidfuzz"} & set(loaded)

@@ -43,7 +43,7 @@ def by_climbing(parents, rules):
 
 @st.composite
 def forests(draw):
-    names = [f"n{number}" for number in range(draw(st.integers(1, 14)))]
+    names = [f"n{number}" for number in range(draw(st.integers(0, 14)))]
     links = [
         (name, draw(st.sampled_from([*names[:at][::-1], None, "x", "y"]))) for at, name in enumerate(names)
     ]

@@ -11,14 +11,14 @@ from dale_diff.nearness import Scale
 
 @dataclass(frozen=True)
 class Candidates:
-    """For each `left` row, a run from `start` up to `end` in `rights`, the right rows sorted by group and value."""
+    """For each `left` row, a run from `start` up to `end` in `rights`, which are sorted by group."""
 
     runs: pl.DataFrame
     rights: pl.Series
 
     @classmethod
     def of(cls, left_groups: pl.Series, right_groups: pl.Series, scales: Sequence[Scale]) -> Self:
-        """Rows in one group that are near on whichever scale leaves the fewest. A missing group has no rows."""
+        """Rows in one group; if those are many, the ones that are near on the most selective scale."""
         lefts = _usable(left_groups, [scale.left for scale in scales])
         rights = _usable(right_groups, [scale.right for scale in scales])
         sizes = rights.group_by("group").len()

@@ -47,7 +47,7 @@ def _entries(table: dale.Table, whole_key: bool) -> _Entries:
     return _Entries(table, [key.take(runs["value"]) for key in keys], order, runs["len"])
 
 
-def _field_names(dtype: pl.DataType | type[pl.DataType]) -> set[str]:
+def _field_names(dtype: object) -> set[str]:
     if isinstance(dtype, pl.List):
         return _field_names(dtype.inner)
     return {field.name for field in dtype.fields} if isinstance(dtype, pl.Struct) else set()
@@ -95,12 +95,12 @@ def _estimate(registry: dale.DataRegistry, params: DictDiffParams) -> dale.CostE
     ),
 )
 def dict_diff(registry: dale.DataRegistry, params: DictDiffParams) -> dale.Table:
-    """Compare two dicts: {key, status: new|removed|changed|unchanged, previous_value, current_value} per key.
+    """Compare two dicts: {key, status: new|removed|changed|unchanged, previous_value, current_value}.
 
-    Values are compared by value: 2 equals 2.0, the order of a record's fields does not count, and neither does
-    a key field that only one side's records hold. The order of a list does count. A key whose value is missing
-    is still a key. A field that is all text on one side and all numbers on the other is `TYPE_MISMATCH`.
-    The current keys come first, in their order, and then the removed ones in theirs.
+    Values are compared by value: 2 equals 2.0, the order of a record's fields does not count, and neither
+    does a key field that only one side's records hold. The order of a list does count. A key whose value is
+    missing is still a key. A field that is all text on one side and all numbers on the other is
+    `TYPE_MISMATCH`. The current keys come first, in their order, and then the removed ones in theirs.
     """
     current, previous, pairing = _paired(registry, params)
     now = pairing.left(dale.Column("current_value", current.values()))

@@ -71,6 +71,6 @@ def _microseconds(left: dale.Column, right: dale.Column, tolerance: float) -> tu
     )
     if a.dtype == pl.Date and 0 < tolerance < _DAY:
         raise dale.InvalidParamsError(
-            f"{dale.quote(left.name)} holds dates, and a tolerance on them is in seconds. Give {_DAY} for each day."
+            f"{dale.quote(left.name)} holds dates, but a tolerance is in seconds. Give {_DAY} for each day."
         )
     return a.dt.epoch("us"), b.dt.epoch("us")

@@ -84,7 +84,7 @@ def _estimate(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Cost
     ReconcileParams,
     cost_estimator=_estimate,
     creates_handle=True,
-    keywords="bank ledger statement invoices payments pair match once unmatched leftovers tolerance days apart",
+    keywords="bank ledger statement invoices payments pair match once unmatched leftovers tolerance",
     example=dale.Example(
         data={
             "bank": [{"amount": 40, "day": "2026-03-02"}, {"amount": 40, "day": "2026-03-05"}],
@@ -115,12 +115,13 @@ def _estimate(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Cost
     ),
 )
 def reconcile(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Table:
-    """Pair rows one to one, equal `on` and near `within`: status (matched|left_only|right_only) + both sides' fields.
+    """Pair rows one to one, closest first: status (matched|left_only|right_only) and both sides' fields.
 
-    The closest pairs are taken first, where distance is the sum of each gap as a share of its tolerance. Ties go
-    to the earlier left row, then the earlier right row. A missing value matches nothing. A day is 86400 seconds.
-    Left rows keep their order, and the right leftovers follow in theirs. A right field whose name is taken gets
-    `suffix`. The gate counts the pairs that agree `on` and pass the most selective of `within`.
+    A pair is equal in every `on` and near in every `within`. Its distance is the sum of each gap as a share
+    of its tolerance. Ties go to the earlier left row, then the earlier right row. A missing value matches
+    nothing. A day is 86400 seconds. Left rows keep their order, and the right leftovers follow in theirs. A
+    right field whose name is taken gets `suffix`. The gate counts the pairs that agree `on` and pass the most
+    selective of `within`.
     """
     left, right = registry.data(params.left_handle), registry.data(params.right_handle)
     pairing = _pairing(registry, params)

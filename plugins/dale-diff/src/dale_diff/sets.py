@@ -42,9 +42,9 @@ def _whole(parts: list[dale.Column]) -> dale.Column:
 def set_difference(registry: dale.DataRegistry, params: SetDifferenceParams) -> dale.Table:
     """Make a set of the values of `field`, or the keys, that the other handle lacks.
 
-    With no field, a dict gives its keys, and a set or a list with one field gives its values. For a wider list,
-    `other_field` defaults to `field`. A missing value is a member like any other. Members keep the order of
-    their first appearance.
+    With no field, a dict gives its keys, and a set or a list with one field gives its values. For a wider
+    list, `other_field` defaults to `field`. A missing value is a member like any other. Members keep the
+    order of their first appearance.
     """
     table, other = registry.data(params.handle), registry.data(params.other_handle)
     ours = _members(table, params.field)

@@ -136,12 +136,12 @@ def _estimate(registry: dale.DataRegistry, params: TableDiffParams) -> dale.Cost
     ),
 )
 def table_diff(registry: dale.DataRegistry, params: TableDiffParams) -> dale.Table:
-    """Compare two tables: keys + {status, field, previous_value, current_value} per changed cell or new/removed row.
+    """List changed cells and new or removed rows: keys + {status, field, previous_value, current_value}.
 
     `status` is `changed`, `new` or `removed`; the last two have no field or values. A repeated key is
     `DUPLICATE_KEY`. Values are compared as in `dict_diff`, and a field that one table lacks is missing there.
-    When the compared fields differ in type, and are not all numbers, the two value fields are `mixed`.
-    Rows follow the current table and then its fields, and the removed rows come last.
+    When the compared fields differ in type, and are not all numbers, the two value fields are `mixed`. Rows
+    follow the current table and then its fields, and the removed rows come last.
     """
     diff = _diff(registry, params)
     new, removed = _whole_records(diff.pairing)

@@ -28,8 +28,8 @@ from dale_graph.edges import EdgeParams, price_nodes, read_graph
 def graph_connected_components(registry: dale.DataRegistry, params: EdgeParams) -> dale.Table:
     """Group the nodes that edges connect, in either direction: {node, component, size}.
 
-    Nodes come in order of first appearance, and components are numbered from 1 in that order.
-    A row that lacks one end is no edge, but its other end is a node.
+    Nodes come in order of first appearance, and components are numbered from 1 in that order. A row that
+    lacks one end is no edge, but its other end is a node.
     """
     from dale_graph import sparse
 

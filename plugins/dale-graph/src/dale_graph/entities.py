@@ -101,7 +101,7 @@ def _links_by_similarity(names: _Names, threshold: float) -> pl.DataFrame:
     ResolveEntitiesParams,
     cost_estimator=_estimate,
     creates_handle=True,
-    keywords="duplicates deduplicate fuzzy same person customer merge identity household record linkage spelling",
+    keywords="duplicates deduplicate fuzzy same person customer merge identity household linkage spelling",
     example=dale.Example(
         data={
             "people": [
@@ -128,10 +128,10 @@ def _links_by_similarity(names: _Names, threshold: float) -> pl.DataFrame:
 def resolve_entities(registry: dale.DataRegistry, params: ResolveEntitiesParams) -> dale.Table:
     """Add an id shared by rows that are linked, however indirectly, by an equal value or a similar text.
 
-    Rows keep their order, and ids count from 1 in order of first appearance. A missing value, blank text or an
-    empty list links nothing. Texts are similar when the function `similarity` gives at least `threshold`; a row
-    with a missing `block_by` value is compared with none. The gate counts pairs of distinct texts in a block,
-    and a text counts once for every 64 characters. The limit for one text is 10,000 characters.
+    Rows keep their order, and ids count from 1 in order of first appearance. A missing value, blank text or
+    an empty list links nothing. Texts are similar when the function `similarity` gives at least `threshold`;
+    a row with a missing `block_by` value is compared with none. The gate counts pairs of distinct texts in a
+    block, and a text counts once for every 64 characters. The limit for one text is 10,000 characters.
     """
     from dale_graph import sparse
 

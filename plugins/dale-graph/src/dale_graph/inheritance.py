@@ -24,8 +24,8 @@ class Inheritance:
     Attributes:
         holder_of: For each node, the nearest holder at or above it.
         parents: For each holder, the next one above.
-        rules: The best rule of each holder and group, sorted by `start`, which packs those two. It covers the
-            pairs up to `end`. `score` packs its rank and row, and `top` says that it is the highest in its group.
+        rules: The best rule of each group and holder, sorted by `start`, which packs those two. It covers the
+            pairs up to `end`. `score` packs its rank and row; `top` says that its group has no rule above it.
     """
 
     holder_of: pl.Series

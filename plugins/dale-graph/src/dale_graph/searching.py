@@ -12,7 +12,7 @@ from dale_graph.sparse import Numbers
 def search(
     graph: Graph, starts: pl.Series, max_depth: int | None, *, directed: bool, depth_first: bool
 ) -> pl.DataFrame:
-    """The `node`, `depth` and `parent` of each visit, in order. A start may be numbered past the graph's nodes."""
+    """The `node`, `depth` and `parent` of each visit, in order. Starts may lie past the graph's nodes."""
     sources, targets, first = sparse.array(graph.sources), sparse.array(graph.targets), sparse.array(starts)
     if not directed:
         sources, targets = (

@@ -1,11 +1,11 @@
-"""Graph algorithms on numbered nodes, by SciPy. Import this module only when a step runs: SciPy is slow to load."""
+"""Graph algorithms on numbered nodes. SciPy is slow to load, so import this only when a step runs."""
 
 from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
-from scipy.sparse import csgraph, csr_array
+from scipy.sparse import csgraph, csr_array  # type: ignore[import-untyped, unused-ignore]
 
 Numbers = NDArray[Any]
 
@@ -66,7 +66,7 @@ def _matrix(size: int, sources: Numbers, targets: Numbers) -> Any:
 
 
 def _in_order(size: int, sources: Numbers, targets: Numbers, costs: Numbers | None = None) -> Any:
-    """A matrix that keeps each node's edges in their order, where SciPy would sort them and add up repeats."""
+    """A matrix that keeps each node's edges in their order, where SciPy would sort and merge them."""
     count = len(sources)
     by_source = csr_array((targets, (sources, np.arange(count, dtype=np.int32))), shape=(size, count))
     weights = np.ones(count) if costs is None else costs[by_source.indices]

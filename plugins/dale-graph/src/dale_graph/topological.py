@@ -23,9 +23,9 @@ from dale_graph.edges import EdgeParams, price_nodes, read_graph
 def graph_topological_sort(registry: dale.DataRegistry, params: EdgeParams) -> dale.Table:
     """Order nodes so that each edge's source comes before its target: {node, level}.
 
-    A node that no edge leads to has level 0; any other is one above the highest of its sources. Rows are sorted
-    by level, then by first appearance. A loop is `GRAPH_CYCLE`, which names the first row on one.
-    A row that lacks one end is no edge, but its other end is a node.
+    A node that no edge leads to has level 0; any other is one above the highest of its sources. Rows are
+    sorted by level, then by first appearance. A loop is `GRAPH_CYCLE`, which names the first row on one. A
+    row that lacks one end is no edge, but its other end is a node.
     """
     from dale_graph import sparse
 

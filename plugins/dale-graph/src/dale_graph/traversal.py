@@ -101,14 +101,15 @@ def _example(*visited: tuple[str, int, str | None]) -> dale.Example:
     TraversalParams,
     cost_estimator=lambda registry, params: _price(_breadth_first(registry, params)),
     creates_handle=True,
-    keywords="reachable downstream upstream impact descendants reports hops distance shortest path indirect",
+    keywords="reachable downstream upstream impact descendants reports hops shortest path indirect",
     example=_example(("app", 0, None), ("web", 1, "app"), ("db", 1, "app"), ("tls", 2, "web")),
 )
 def graph_bfs(registry: dale.DataRegistry, params: TraversalParams) -> dale.Table:
     """Follow edges from the start nodes, nearest first: {node, depth (fewest hops), parent}.
 
-    Starts have depth 0 and no parent, and are taken in the order given; a node's edges are followed in row order.
-    Each node comes once, so loops are harmless. A start that is in no row reaches only itself, with a warning.
+    Starts have depth 0 and no parent, and are taken in the order given; a node's edges are followed in row
+    order. Each node comes once, so loops are harmless. A start that is in no row reaches only itself, with a
+    warning.
     """
     return _table(_breadth_first(registry, params))
 
@@ -124,8 +125,8 @@ def graph_bfs(registry: dale.DataRegistry, params: TraversalParams) -> dale.Tabl
 def graph_dfs(registry: dale.DataRegistry, params: TraversalParams) -> dale.Table:
     """Follow edges from the start nodes, one branch at a time: {node, depth, parent}.
 
-    It reaches the same nodes as `graph_bfs`, with starts and edges taken in the same order. `depth` counts the
-    path that the walk took. With `max_depth` it keeps to shortest paths, so that a detour never hides a node
-    that is within reach.
+    It reaches the same nodes as `graph_bfs`, with starts and edges taken in the same order. `depth` counts
+    the path that the walk took. With `max_depth` it keeps to shortest paths, so that a detour never hides a
+    node that is within reach.
     """
     return _table(_depth_first(registry, params))

@@ -86,7 +86,7 @@ def _estimate(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> da
     GraphWalkResolveParams,
     cost_estimator=_estimate,
     creates_handle=True,
-    keywords="inherit hierarchy tree org chart manager ancestor parent folder permissions access policy effective",
+    keywords="inherit hierarchy tree org chart manager ancestor parent folder permissions access effective",
     example=dale.Example(
         data={
             "org": {"ana": {"manager": None}, "bo": {"manager": "ana"}},
@@ -111,11 +111,12 @@ def _estimate(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> da
     ),
 )
 def graph_walk_resolve(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> dale.Table:
-    """Pass rules down a hierarchy: {node_id, group, winning value} for each node and group with a rule on or above it.
+    """Pass rules down a hierarchy: {node_id, <group_field>, <value_field>} with each node's winning values.
 
-    The value earliest in `priority` wins, however far up it is set; a value that is not listed is an error.
-    A parent that is no node ends the chain: its rules apply below it, but it gets no rows of its own.
-    A loop is `GRAPH_CYCLE`. Nodes keep their order, and groups come in order of first appearance in the rules.
+    A node has a row for each group with a rule on it or on an ancestor. The value earliest in `priority`
+    wins, however far up it is set; a value that is not listed is an error. A parent that is no node ends the
+    chain: its rules apply below it, but it gets no rows of its own. A loop is `GRAPH_CYCLE`. Nodes keep their
+    order, and groups come in order of first appearance in the rules.
     """
     walk, rules = _walk(registry, params), registry.data(params.rules_handle)
     counts = walk.groups_by_holder.cast(pl.UInt32)
