@@ -172,3 +172,10 @@ def test_a_bad_predicate_is_refused_briefly(predicate, words):
 def test_the_limits_themselves_are_allowed():
     assert run(KEEP, handle=[{"v": 1}], predicate=nested(16)) == [{"v": 1}]
     assert run(KEEP, handle=[{"v": 1}], predicate={"or": [nested(2)] * 127}) == [{"v": 1}]
+
+
+def test_a_computed_value_can_stand_where_a_field_does():
+    rows = [{"ip": "10.0.0.1"}, {"ip": "8.8.8.8"}, {"ip": None}]
+    inside = {"fn": "in_subnet", "args": [{"field": "ip"}, {"const": "10.0.0.0/8"}]}
+    assert run(KEEP, handle=rows, predicate={"field": inside, "op": "==", "value": True}) == rows[:1]
+    assert run(KEEP, handle=rows, predicate={"field": inside, "op": "!=", "value": True}) == rows[1:]

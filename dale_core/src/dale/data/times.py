@@ -42,6 +42,17 @@ def _likeliest_first(text: pl.Series) -> list[str]:
     return sorted(layouts, key=lambda layout: layout != first)
 
 
+def in_zone(local: pl.Series, zone: str | None) -> pl.Series:
+    """Wall-clock times as instants in `zone`, by the offset before the change if it repeats or skips them."""
+    if zone is None:
+        return local
+    exact = local.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    if exact.null_count() == local.null_count():
+        return exact
+    before = local.dt.offset_by("-48h").dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+    return exact.fill_null(before.dt.offset_by("48h"))
+
+
 def format_iso(times: pl.Series) -> pl.Series:
     """Dates, times and durations as ISO 8601 text, with fractions of a second only where there are any."""
     times, dtype = times.alias(""), times.dtype

@@ -7,10 +7,10 @@ from typing import Any
 import polars as pl
 
 from dale.data.column import Column
-from dale.data.compare import comparable, in_zone
+from dale.data.compare import comparable
 from dale.data.from_python import to_series
 from dale.data.text import to_text
-from dale.data.times import parse_iso
+from dale.data.times import in_zone, parse_iso
 from dale.data.to_python import to_values
 from dale.data.types import TIMES, list_items
 from dale.errors import TypeMismatchError, quote

@@ -8,12 +8,12 @@ import polars as pl
 
 from dale.data.column import Column
 from dale.data.text import to_text
-from dale.data.times import parse_iso
+from dale.data.times import in_zone, parse_iso
 from dale.data.types import NESTED, NUMBERS, TIMES, blank_where
 from dale.errors import InvalidParamsError, NumberOverflowError, quote
 from dale.grammar.functions.function import Function, exact_floats, one_of, one_type, some_text
 from dale.grammar.functions.numbers import true_divide
-from dale.grammar.functions.times import from_microseconds, localised, scaled, zone_of
+from dale.grammar.functions.times import from_microseconds, scaled, zone_of
 
 _EPOCHS = {"epoch": 1_000_000, "epoch_ms": 1_000, "epoch_us": 1}
 _CODE = re.compile(r"%\.?.?", re.DOTALL)
@@ -106,7 +106,7 @@ def _to_time(value: Column, format: str = "iso", zone: str | None = None) -> pl.
         instants = from_microseconds(value, scaled(value, _EPOCHS[format])).dt.replace_time_zone("UTC")
         return instants.dt.convert_time_zone(zone or "UTC")
     if value.kind in TIMES or value.kind == "null":
-        return _placed(value, value.times(), zone)
+        return _placed(value.times(), zone)
     if value.kind not in ("str", "mixed") and (format == "iso" or value.kind != "int"):
         raise value.mismatch(
             "text", "For a number, give the format 'epoch', 'epoch_ms' or one like '%Y%m%d'."
@@ -120,16 +120,16 @@ def _to_time(value: Column, format: str = "iso", zone: str | None = None) -> pl.
     if zone and format == "iso" and zone_of(times):
         offset = text.str.contains(_OFFSET).fill_null(True)
         local = blank_where(times.dt.replace_time_zone(None), offset)
-        return times.dt.convert_time_zone(zone).zip_with(offset, localised(value, local, zone))
-    return _placed(value, times, zone)
+        return times.dt.convert_time_zone(zone).zip_with(offset, in_zone(local, zone))
+    return _placed(times, zone)
 
 
-def _placed(value: Column, times: pl.Series, zone: str | None) -> pl.Series:
+def _placed(times: pl.Series, zone: str | None) -> pl.Series:
     if zone is None:
         return times
     if zone_of(times):
         return times.dt.convert_time_zone(zone)
-    return localised(value, times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times, zone)
+    return in_zone(times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times, zone)
 
 
 def _parse(value: Column, text: pl.Series, layout: str) -> pl.Series:

@@ -6,7 +6,8 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from dale.data.column import Column
-from dale.data.compare import comparable, in_zone
+from dale.data.compare import comparable
+from dale.data.times import in_zone
 from dale.errors import NumberOverflowError
 from dale.grammar.functions.function import Function, one_of, whole_number, whole_numbers
 from dale.grammar.functions.numbers import true_divide
@@ -28,13 +29,6 @@ def from_microseconds(source: Column, microseconds: pl.Series) -> pl.Series:
     outside = ~microseconds.is_between(_FIRST, _LAST)
     source.reject(outside, "gives a time outside the years 1 to 9999. Check the unit.", NumberOverflowError)
     return microseconds.cast(pl.Int64).cast(pl.Datetime("us"))
-
-
-def localised(source: Column, wall: pl.Series, zone: str | None) -> pl.Series:
-    """Wall-clock times as instants in `zone`."""
-    instants = in_zone(wall, zone)
-    source.reject(instants.is_null() & wall.is_not_null(), "gives a time that its zone skipped. Use UTC.")
-    return instants
 
 
 def scaled(source: Column, factor: int) -> pl.Series:
@@ -83,7 +77,7 @@ def _truncate_time(time: Column, unit: str, count: int = 1) -> pl.Series:
     # Stepping back keeps apart the two passes through a repeated hour, but is wrong across a change.
     back = (times.dt.epoch("us") - excess).cast(pl.Datetime("us", zone_of(times)))
     crossed = (_wall(back) != start).fill_null(False)
-    return localised(time, start, zone_of(times)).zip_with(crossed, back) if crossed.any() else back
+    return in_zone(start, zone_of(times)).zip_with(crossed, back) if crossed.any() else back
 
 
 _PARTS: dict[str, Callable[[pl.Series], pl.Series]] = {
@@ -137,7 +131,10 @@ def _add_time(time: Column, amount: Column, unit: str) -> pl.Series:
     else:
         microseconds = _add_months(time, _wall(times), scaled(steps, _MONTHS[unit]))
     moved = from_microseconds(time, microseconds)
-    return moved.dt.date() if times.dtype == pl.Date else localised(time, moved, zone_of(times))
+    if zone_of(times) is None:
+        return moved.dt.date() if times.dtype == pl.Date else moved
+    # Adding nothing must not turn the second pass through a repeated hour into the first.
+    return times.dt.cast_time_unit("us").zip_with(steps.values == 0, in_zone(moved, zone_of(times)))
 
 
 TIME_FUNCTIONS = [

@@ -1,0 +1,90 @@
+"""Arithmetic against Python's."""
+
+import math
+import operator
+import random
+
+import pytest
+from grammar_support import A, B, fn, seeded, worked
+from hypothesis import given
+from hypothesis import strategies as st
+
+import dale
+
+wholes = (
+    st.integers(-9, 9) | st.integers(-(2**63), 2**63 - 1) | st.sampled_from([-(2**63), 2**63 - 1, 2**53 + 1])
+)
+fractions = st.floats(allow_nan=False, allow_infinity=False) | st.integers(-9999, 9999).map(
+    lambda n: n / 1000
+)
+columns = st.sampled_from([wholes, fractions]).flatmap(
+    lambda s: st.lists(s | st.none(), min_size=3, max_size=3)
+)
+PAIRS = {
+    "add": operator.add,
+    "subtract": operator.sub,
+    "multiply": operator.mul,
+    "divide": operator.truediv,
+    "divide_or_null": lambda a, b: a / b if b else None,
+    "modulo": operator.mod,
+}
+
+
+def agrees(value, python, *columns):
+    try:
+        expected = [None if None in row else python(*row) for row in zip(*columns, strict=True)]
+        fits = all(math.isfinite(n) if type(n) is float else -(2**63) <= (n or 0) < 2**63 for n in expected)
+    except (ZeroDivisionError, OverflowError):
+        fits = False
+    if fits:
+        assert [(n, type(n)) for n in worked(value, *columns)] == [(n, type(n)) for n in expected]
+    else:
+        with pytest.raises((dale.NumberOverflowError, dale.DivisionByZeroError), match="Row"):
+            worked(value, *columns)
+
+
+@seeded(100)
+@given(columns, columns)
+def test_arithmetic_agrees_with_python_or_fails_with_the_row(a, b):
+    for name, python in PAIRS.items():
+        agrees(fn(name, A, B), python, a, b)
+
+
+@seeded(100)
+@given(columns, st.integers(-3, 3) | st.sampled_from([-18, 18]))
+def test_rounding_agrees_with_python(a, digits):
+    for name, python in {"round": round, "floor": math.floor, "ceil": math.ceil, "abs": abs}.items():
+        agrees(fn(name, A), python, a)
+    agrees(fn("round", A, digits), lambda n: round(n, digits), a)
+
+
+def test_large_frames_agree_too():
+    draw = random.Random(0).randrange
+    small, big = list(range(-30_000, 30_000)), [draw(2**62) for _ in range(60_000)]
+    assert worked(fn("divide", A, 10), small) == [n / 10 for n in small]
+    assert worked(fn("divide", A, 10**9), big) == [n / 10**9 for n in big]
+    assert worked(fn("round", fn("divide", A, 1000), 2), small) == [round(n / 1000, 2) for n in small]
+
+
+def test_least_and_greatest_need_every_value():
+    assert worked(fn("least", A, B, 2.5), [1, 3, None, 1], [2, 4, 1, None]) == [1, 2.5, None, None]
+    assert worked(fn("greatest", A, B), ["a", "c"], ["b", "b"]) == ["b", "c"]
+
+
+def test_a_case_or_a_coalesce_guards_a_division():
+    ratio = fn("divide", 6, A)
+    guarded = {"case": [{"when": {"field": "a", "op": "!=", "value": 0}, "then": ratio}], "else": -1}
+    assert worked(guarded, [0, 4, None]) == [-1, 1.5, None]
+    assert worked(fn("coalesce", B, ratio), [0, 4], [7, None]) == [7, 1.5]
+    with pytest.raises(dale.DivisionByZeroError, match="Row 2"):
+        worked(ratio, [4, 0])
+
+
+def test_the_first_branch_that_holds_wins():
+    bands = [{"when": {"field": "a", "op": "<", "value": n}, "then": {"const": f"<{n}"}} for n in (5, 10)]
+    assert worked({"case": bands}, [1, 7, 12, None]) == ["<5", "<10", None, None]
+
+
+def test_a_large_whole_number_is_never_rounded_to_sit_beside_a_fraction():
+    with pytest.raises(dale.NumberOverflowError, match="Row 1"):
+        worked(fn("coalesce", A, 0.5), [2**53 + 1, None])
