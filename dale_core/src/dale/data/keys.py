@@ -13,7 +13,7 @@ import polars as pl
 
 from dale.data.column import Column
 from dale.data.compare import comparable
-from dale.data.types import list_items, make_lists, missing
+from dale.data.types import list_items, missing
 from dale.errors import DuplicateKeyError, quote
 
 # Hashes only propose matches, so no result depends on the seed, and no file can be made to collide.
@@ -99,11 +99,14 @@ class Matches:
         return self.members.list.len().cast(pl.Int64).gather(self.group).fill_null(0)
 
     def totals(self, weights: pl.Series) -> pl.Series:
-        """For each left row, the sum of its matches' `weights`."""
-        weights = weights.alias("").rechunk()
+        """For each left row, the sum of its matches' `weights`, which are whole numbers."""
+        weights = weights.alias("").cast(pl.Int64).rechunk()
         if self.members is not None:
+            each = weights.gather(list_items(self.members))
+            running = pl.concat([pl.Series([0]), each.fill_null(0).cum_sum()], rechunk=True)
             sizes = self.members.list.len()
-            weights = make_lists(weights.gather(list_items(self.members)), sizes).list.sum()
+            ends = sizes.cum_sum()
+            weights = running.gather(ends) - running.gather(ends - sizes)
         return weights.gather(self.group).fill_null(0).alias("")
 
     def pairs(self, keep_unmatched: bool = False) -> tuple[pl.Series, pl.Series]:

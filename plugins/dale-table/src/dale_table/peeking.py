@@ -62,7 +62,8 @@ def _first(value: Any, count: int) -> Any:
 
 
 def _enter(value: Any, step: str | int) -> Any:
-    holders = list(islice(_holders(value), _MAX_SEARCHED)) if isinstance(step, str) else [value]
+    searched = islice(_within_lists(value), _MAX_SEARCHED) if isinstance(step, str) else [value]
+    holders = [holder for holder in searched if holder is not None]
     if holders and all(_inside(holder, step) is _NOTHING for holder in holders):
         fields = holders[0] if isinstance(holders[0], Record) else None
         repair = (
@@ -72,13 +73,13 @@ def _enter(value: Any, step: str | int) -> Any:
     return _picked(value, step)
 
 
-def _holders(value: Any) -> Iterator[Any]:
+def _within_lists(value: Any) -> Iterator[Any]:
     """The values that a key would be looked up in: this one, or the first items of a list, to any depth."""
-    if is_list(value):
+    if is_list(value) and len(value):
         for item in islice(value, MAX_ITEMS):
-            yield from _holders(item)
-    elif value is not None:
-        yield value
+            yield from _within_lists(item)
+    else:
+        yield None if is_list(value) else value
 
 
 def _picked(value: Any, step: str | int) -> Any:

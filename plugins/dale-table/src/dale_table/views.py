@@ -60,6 +60,10 @@ class Entries:
     def _labels(self) -> pl.Series:
         return dale.first_rows(self.table.columns(self.table.key_fields))
 
+    @cached_property
+    def _rows(self) -> Items:
+        return rows_of(self.table)
+
     def first(self, count: int) -> list[tuple[Any, Any]]:
         """The first keys, each with its value."""
         grouped = self.table.holds == "records"
@@ -77,11 +81,10 @@ class Entries:
         return self._value(rows[0]) if len(rows) else default
 
     def _value(self, row: int) -> Any:
-        items = rows_of(self.table)
         if self.table.holds != "records":
-            return items[row]
+            return self._rows[row]
         members = (self._labels == row).arg_true()
-        return Items(len(members), lambda place: items[members[place]])
+        return Items(len(members), lambda place: self._rows[members[place]])
 
 
 def rows_of(table: dale.Table) -> Items:
