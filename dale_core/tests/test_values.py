@@ -200,3 +200,7 @@ def test_pandas_own_types_are_taken_and_later_edits_are_not():
     frame.loc[0, "n"] = 9
     first = {"size": 2, "count": 2**60 + 1, "month": "2024-01", "wait": timedelta(days=1), "n": 1}
     assert table.to_python() == [first, dict.fromkeys(first) | {"n": 2}]
+
+
+def test_a_jsonable_value_has_no_infinity():
+    assert dale.to_jsonable({"a": (float("-inf"), 1.5)}) == {"a": ["-Infinity", 1.5]}

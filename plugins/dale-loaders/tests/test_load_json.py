@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 import dale
 from dale.testing import call, run
-from dale_loaders.records import json_file
+from dale_loaders.records import batches
 
 
 @pytest.fixture
@@ -67,7 +67,7 @@ def test_batches_give_the_table_that_all_rows_at_once_would(tmp_path_factory, ro
     path = tmp_path_factory.getbasetemp() / "batches.json"
     path.write_text(json.dumps(rows))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(json_file, "BATCH_BYTES", 1)
+        patch.setattr(batches, "_BATCH_BYTES", 0)
         assert repr(run("load_json", file=path)) == repr(dale.to_table(rows).to_python())
 
 
@@ -164,6 +164,32 @@ def test_200_levels_load_and_far_more_are_refused(load, opening, closing):
     for depth in (300, 200_000):
         with pytest.raises(dale.LoadError, match="200 levels"):
             load(opening * depth + "1" + closing * depth)
+
+
+@pytest.mark.parametrize(
+    ("values", "repair"),
+    [
+        (["9.50", "10.00", ""], "to_number"),
+        (["9", "10"], "to_number"),
+        (["31/01/2024", "02/03/2024 10:15"], "to_time"),
+        (["Dec 3, 2023", "9 Apr 2024"], "to_time"),
+        (["20", "10"], None),
+        (["007", "10"], None),
+        (["9", "ten"], None),
+        (["2024-01-31", "2023-12-03"], None),
+    ],
+)
+def test_quoted_numbers_and_spelt_dates_stay_text_and_refuse_a_misleading_order(tmp_path, values, repair):
+    rows = [{"v": value} for value in values]
+    (path := tmp_path / "data.json").write_text(json.dumps(rows))
+    for _, registry in (call("load_json", file=path), call("flatten_json", handle=[{"a": rows}], path=["a"])):
+        assert registry.materialize("result") == rows
+        column = registry.data("result").column("v")
+        if repair is None:
+            assert list(column.ordered()) == values
+        else:
+            with pytest.raises(dale.TypeMismatchError, match=repair):
+                column.ordered()
 
 
 def test_too_many_fields_are_refused(load):

@@ -4,12 +4,12 @@ import pytest
 
 import dale
 from dale.testing import run
-from dale_loaders.records import json_lines
+from dale_loaders.records import batches
 
 
-@pytest.fixture(params=[1, 1 << 20], ids=["a record a batch", "one batch"])
+@pytest.fixture(params=[0, 1 << 20], ids=["a record a batch", "one batch"])
 def load(tmp_path, monkeypatch, request):
-    monkeypatch.setattr(json_lines, "BATCH_BYTES", request.param)
+    monkeypatch.setattr(batches, "_BATCH_BYTES", request.param)
 
     def load(text, **params):
         (path := tmp_path / "data.jsonl").write_bytes(text.encode())

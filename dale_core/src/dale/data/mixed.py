@@ -7,6 +7,7 @@ import json
 from collections.abc import Callable, Iterable
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
+from itertools import islice
 from typing import Any
 from uuid import UUID
 
@@ -33,7 +34,11 @@ _COLLECTIONS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set, "froze
 
 def encode_mixed(values: Iterable[Any]) -> pl.Series:
     """A mixed field holding these Python values."""
-    return pl.Series([_encode(value) for value in values], dtype=MIXED)
+    remaining = iter(values)
+    cells: list[bytes | None] = []
+    while batch := list(islice(remaining, 500)):
+        cells += _encode_plain(batch) or map(_encode, batch)
+    return pl.Series(cells, dtype=MIXED)
 
 
 def decode(cell: bytes | None) -> Any:
@@ -71,6 +76,17 @@ def native(value: Any) -> Any:
         if isinstance(value, base):
             return base(value)
     return str.__str__(value) if isinstance(value, str) else value
+
+
+def _encode_plain(values: list[Any]) -> list[bytes | None] | None:
+    """The cells, if JSON spells every value exactly. One check for all is cheaper than one each."""
+    try:
+        cells = list(map(to_json, values))
+        if from_json(b"[%b]" % b",".join(cells), allow_inf_nan=False) == values:
+            return [None if cell == b"null" else cell for cell in cells]
+    except ValueError:
+        pass
+    return None
 
 
 def _encode(value: Any) -> bytes | None:

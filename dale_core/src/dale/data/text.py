@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal
+from math import isfinite
 from typing import Any
 
 import polars as pl
@@ -58,7 +59,16 @@ def to_json_text(series: pl.Series | pl.DataFrame) -> pl.Series:
 
 def to_jsonable(value: Any) -> Any:
     """A Python value with its dates, tuples and the like spelt as JSON spells them."""
-    return to_jsonable_python(value, bytes_mode="base64", inf_nan_mode="strings")
+    return _finite(to_jsonable_python(value, bytes_mode="base64"))
+
+
+def _finite(value: Any) -> Any:
+    """Infinities and NaN as text. Pydantic's option for this applies only when it writes the JSON."""
+    if isinstance(value, dict):
+        return {key: _finite(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_finite, value))
+    return json.dumps(value) if isinstance(value, float) and not isfinite(value) else value
 
 
 def _polars_can_encode(series: pl.Series) -> bool:

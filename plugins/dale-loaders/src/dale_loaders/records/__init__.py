@@ -2,8 +2,7 @@
 
 import dale
 from dale_loaders.records.flatten import flatten_json
-from dale_loaders.records.json_file import load_json
-from dale_loaders.records.json_lines import load_jsonl
+from dale_loaders.records.json_loaders import load_json, load_jsonl
 from dale_loaders.records.lines import load_lines
 from dale_loaders.records.parquet import load_parquet
 

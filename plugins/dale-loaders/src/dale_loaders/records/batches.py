@@ -9,9 +9,16 @@ from typing import Any
 import polars as pl
 
 import dale
+from dale_loaders.records.parsing import Reader
 from dale_loaders.source import load_error
 
-BATCH_BYTES = 1 << 20
+# Small enough that a batch's Python objects stay in the processor's cache.
+_BATCH_BYTES = 1 << 18
+
+
+def batch_bytes(record_bytes: int) -> int:
+    """How much text to parse at a time. Wide records need more, since each field has a cost per batch."""
+    return min(max(_BATCH_BYTES, 1000 * record_bytes), 24 * _BATCH_BYTES)
 
 
 @contextmanager
@@ -34,15 +41,15 @@ def whole_table(file: str, value: Any) -> dale.Table:
         raise load_error(file, f"cannot be held. {error.safe_message}") from None
 
 
-def table_of(
-    registry: dale.DataRegistry, file: str, batches: Callable[[], Iterator[list[Any]]]
-) -> dale.Table:
+def table_of(reader: Reader, text_bytes: int, batches: Callable[[], Iterator[list[Any]]]) -> dale.Table:
     """The same table as from all the values at once. Where batches disagree, they are parsed again."""
+    registry, file = reader.registry, reader.file
     frames: list[pl.DataFrame] = []
     dtypes: dict[str, set[pl.DataType]] = {}
     held = height = 0
     for table in (whole_table(file, batch) for batch in batches() if batch):
         if table.holds != "record":
+            reader.require_room(text_bytes)
             return whole_table(file, list(chain.from_iterable(batches())))
         frames.append(table.frame)
         for name, dtype in table.frame.schema.items():

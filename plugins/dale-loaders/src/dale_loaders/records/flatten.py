@@ -7,13 +7,14 @@ from typing import Annotated, Any
 from pydantic import Field
 
 import dale
+from dale_loaders.records.doubts import doubt_of
 from dale_loaders.records.nesting import Level, inside, object_members, unpack
 
 
 class FlattenJsonParams(dale.NewHandleParams):
     handle: Annotated[str, dale.HandleRef(("list", "dict"))]
     path: list[str] = Field(min_length=1, max_length=200, description="fields down to the array")
-    carry_fields: list[str] | None = Field(
+    carry_fields: Annotated[list[dale.FieldName] | None, dale.FieldOf(None)] = Field(
         default=None, description="outer fields to repeat on each row; a.b for one on the way"
     )
     as_: dale.NewField | None = Field(default=None, description="field for each element, kept whole")
@@ -126,4 +127,5 @@ def flatten_json(registry: dale.DataRegistry, params: FlattenJsonParams) -> dale
                 "Rename it first, or set 'as' to keep each element whole under another name.",
                 {"field": field.name[:60]},
             )
-    return dale.Table.of([*carried.values(), *plan.fields], len(last.elements.values))
+    fields = [dale.Column(field.name, field.values, doubt_of(field)) for field in plan.fields]
+    return dale.Table.of([*carried.values(), *fields], len(last.elements.values))

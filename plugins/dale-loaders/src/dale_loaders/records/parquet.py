@@ -1,9 +1,9 @@
 """Reading Parquet."""
 
 import io
+import json
 from pathlib import Path
 
-import msgspec
 import polars as pl
 
 import dale
@@ -64,8 +64,8 @@ def load_parquet(registry: dale.DataRegistry, params: LoadParquetParams) -> dale
 
 def _names(listed: str) -> set[str]:
     try:
-        return msgspec.json.decode(listed, type=set[str])
-    except msgspec.MsgspecError:
+        return set(json.loads(listed))
+    except (ValueError, TypeError, RecursionError):
         return set()
 
 

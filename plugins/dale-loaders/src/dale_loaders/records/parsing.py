@@ -19,7 +19,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _KEY_OR_BRACE = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")\s*(:?)|[{}]')
 # Python values take about this many times the room of their JSON.
 _GROWTH = 8
-_SMALL_BYTES = 4 << 20
+_SMALL_BYTES = 8 << 20
 
 
 class UnusualError(Exception):
@@ -84,14 +84,14 @@ class Reader:
     file: str
     repeated_keys: Literal["first", "last"] | None
 
-    def require_room(self, text: bytes) -> None:
-        """Raise unless all of `text` can be held as Python values at once."""
-        if len(text) > _SMALL_BYTES:
-            self.registry.require_room(_GROWTH * len(text), f"File {dale.quote(self.file)}, once parsed,")
+    def require_room(self, text_bytes: int) -> None:
+        """Raise unless this much JSON can be held as Python values at once."""
+        if text_bytes > _SMALL_BYTES:
+            self.registry.require_room(_GROWTH * text_bytes, f"File {dale.quote(self.file)}, once parsed,")
 
     def document(self, data: bytes) -> Any:
         """The one value that a file holds."""
-        self.require_room(data)
+        self.require_room(len(data))
         text = data.decode()
         value, end = self._value(text, _skip_space(text, 0), first_line=1, by_record=False)
         if (rest := _skip_space(text, end)) < len(text):

@@ -1,91 +1,64 @@
 """Reading one JSON document."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 from msgspec import Raw
-from pydantic import Field
 
 import dale
-from dale_loaders.records.batches import BATCH_BYTES, collector_paused, table_of, whole_table
+from dale_loaders.records.batches import batch_bytes, collector_paused, table_of, whole_table
 from dale_loaders.records.parsing import Reader, UnusualError, members, quickly
-from dale_loaders.source import load_error, read_text, require_content
+from dale_loaders.source import load_error
 
 _ITEMS = msgspec.json.Decoder(list[Raw])
 
 
-class LoadJsonParams(dale.NewHandleParams):
-    file: dale.InputFile
-    remove_envelope: bool = Field(default=False, description="unwrap an object's only array")
-    path: list[str | int] | None = Field(default=None, description="keys down to the part to load")
-    repeated_keys: Literal["first", "last"] | None = None
-    encoding: str | None = None
-
-
-@dale.primitive(
-    "load_json",
-    LoadJsonParams,
-    bounded_by_input=True,
-    creates_handle=True,
-    reads=(".json", ".json.gz"),
-    keywords="read open import api response nested object array envelope",
-    example=dale.Example(
-        files={"reply.json": '{"done": true, "users": [{"id": 1, "plan": "pro"}, {"id": 2}]}'},
-        params={"file": "reply", "path": ["users"]},
-        gives=[{"id": 1, "plan": "pro"}, {"id": 2, "plan": None}],
-    ),
-)
-def load_json(registry: dale.DataRegistry, params: LoadJsonParams) -> dale.Table:
-    """Read JSON: an array gives a list, an object a dict.
-
-    `path` picks a part of the document, by keys and by positions counted from 0. `remove_envelope` then
-    unwraps an object that has exactly one array and otherwise only scalars. A key that an object repeats
-    with another value is an error, unless `repeated_keys` says which value to keep.
-    """
-    source = require_content(params.file, read_text(registry, params.file, params.encoding))
-    reader = Reader(registry, params.file, params.repeated_keys)
+def read_document(reader: Reader, data: bytes, path: list[str | int], remove_envelope: bool) -> dale.Table:
+    """The table of the array or object at `path`."""
     with collector_paused():
-        try:
-            table = _load(reader, params, Raw(source.data.lstrip(b" \t\r\n")))
-        except (UnusualError, msgspec.MsgspecError, RecursionError):
-            table = None
-        table = table or _load(reader, params, reader.document(source.data))
-    return replace(table, notes=source.notes + table.notes)
+        with suppress(UnusualError, msgspec.MsgspecError, RecursionError):
+            return _load(reader, Raw(data.lstrip(b" \t\r\n")), path, remove_envelope)
+        return _load(reader, reader.document(data), path, remove_envelope)
 
 
-def _load(reader: Reader, params: LoadJsonParams, node: Any) -> dale.Table:
+def _load(reader: Reader, node: Any, path: list[str | int], remove_envelope: bool) -> dale.Table:
     """A node is a Python value, or `Raw` text that is parsed no further than needed."""
     notes: tuple[str, ...] = ()
-    for key in params.path or ():
-        node = _child(params.file, _opened(node), key)
-    if params.remove_envelope:
-        node = _unwrapped(params.file, _opened(node))
+    for key in path:
+        node = _child(reader.file, _opened(node), key)
+    if remove_envelope:
+        node = _unwrapped(reader.file, _opened(node))
         notes = ("Loaded the envelope's one array, and left out the scalars beside it.",)
     if _shape(node) is list:
         items = _opened(node)
-        table = table_of(reader.registry, params.file, lambda: _batches(reader, node, items))
+        table = table_of(
+            reader, len(node) if isinstance(node, Raw) else 0, lambda: _batches(reader, node, items)
+        )
         return replace(table, notes=notes)
     if _shape(node) is not dict:
         _opened(node)  # Text that is not JSON at all has a better error.
-        place = "at that path" if params.path else "in all"
-        raise load_error(params.file, f"holds one scalar {place}. Give an array or an object.")
+        place = "at that path" if path else "in all"
+        raise load_error(reader.file, f"holds one scalar {place}. Give an array or an object.")
     if isinstance(node, Raw):
-        reader.require_room(text := bytes(node))
-        node = quickly(text)
+        reader.require_room(len(node))
+        node = quickly(bytes(node))
     if len(node) < 100 and _is_envelope(node):
         notes = ("The object wraps one array. To get its items as rows, load with remove_envelope.",)
-    return replace(whole_table(params.file, node), notes=notes)
+    return replace(whole_table(reader.file, node), notes=notes)
 
 
 def _batches(reader: Reader, node: Any, items: list[Any]) -> Iterator[list[Any]]:
     if not isinstance(node, Raw):
         yield items
         return
-    count = max(1, len(items) * BATCH_BYTES // len(node))
+    record_bytes = len(node) // max(len(items), 1)
+    count = max(1, batch_bytes(record_bytes) // record_bytes)
     for start in range(0, len(items), count):
-        reader.require_room(text := b"[%b]" % b",".join(items[start : start + count]))
+        text = b"[%b]" % b",".join(items[start : start + count])
+        reader.require_room(len(text))
         yield quickly(text)
 
 
