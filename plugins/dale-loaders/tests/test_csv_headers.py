@@ -143,3 +143,7 @@ def test_a_table_is_no_title_for_a_wider_one():
     with pytest.raises(dale.LoadError, match="line 5"):
         load(text)
     assert load(text, header_row=5).height == 2
+
+
+def test_group_names_repeated_over_their_columns():
+    assert load("Shop,Sales,Sales\nname,cash,card\nNorth,1,2\nSouth,3,4\n").names == ["name", "cash", "card"]

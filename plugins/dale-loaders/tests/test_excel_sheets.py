@@ -121,3 +121,9 @@ def test_what_would_not_fit_is_refused(book, tmp_path):
         sheet.write("XFD1048576", "far")
     with pytest.raises(dale.RegistryLimitError, match="as cells"):
         load(tmp_path / "corners.xlsx", limits=dale.RegistryLimits(max_total_bytes=10**9))
+
+
+def test_a_cover_page_is_passed_over(book):
+    prose = [["Figures for the spring"], ["Made by the finance team"]]
+    assert load(book(First=prose, About=[["a", "b"]], Data=[["a"], [1]])).frame.item() == 1
+    assert load(book(First=prose)).frame.item() == "Made by the finance team"

@@ -41,6 +41,10 @@ class Candidate:
 
 def consider(name: str, text: pl.Series, params: GridParams) -> Candidate:
     """Read one column as the kind that was asked for, or else as what most of it looks like."""
+    if text.dtype != pl.String:
+        return Candidate(
+            name, text, None, "number", [Reading(text, convention="." if text.dtype.is_float() else None)]
+        )
     wanted = params.types.get(name)
     cells = [] if wanted == "text" else sample(text)
     kind = wanted.removesuffix("_or_missing") if wanted else _likely_kind(cells, params.date_format)
@@ -108,6 +112,8 @@ def _spoiled(candidate: Candidate, reading: Reading, where: str) -> str:
         repairs.insert(0, f"{_override(candidate, kind + '_or_missing')} to make such cells missing")
     if kind == "date":
         repairs.insert(0, "a date_format that fits")
+    if reading.spoiler == 0:
+        repairs.append("header_row if that is the header")
     return f"{where} is not {_NAMES[kind]}. Load it with {', or '.join(repairs)}."
 
 

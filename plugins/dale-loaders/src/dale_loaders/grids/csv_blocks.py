@@ -1,6 +1,7 @@
 """One block of delimited text as cells: by Polars' reader if it is tidy, and cell by cell if it is not."""
 
 import re
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,22 +9,34 @@ import polars as pl
 
 import dale
 from dale_loaders.grids.csv_head import QUOTED, cell_pattern, literal
+from dale_loaders.grids.csv_plain import NotPlainError, code_starts
 from dale_loaders.grids.reading import first_true
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How rows are cut. They need `named` cells, and those past `width` must be empty."""
+    """How rows are cut. They need `named` cells, and those past `width` must be empty.
+
+    `numbers` gives the dtype of each column that is not read as text, by place.
+    """
 
     delimiter: str
     named: int
     width: int
     usual: int
+    numbers: Mapping[int, pl.DataType]
 
     @cached_property
     def names(self) -> list[str]:
         """Scratch names for the cells of a usual row."""
         return [f"c{place}" for place in range(self.usual)]
+
+    @cached_property
+    def schema(self) -> pl.Schema:
+        """What Polars reads a usual row as."""
+        return pl.Schema(
+            {name: self.numbers.get(place, pl.String()) for place, name in enumerate(self.names)}
+        )
 
     @cached_property
     def header(self) -> bytes:
@@ -50,7 +63,10 @@ class Block:
 
 def read_block(data: bytes, layout: Layout) -> Block:
     """The cells of `data`, which is the layout's header and then whole lines."""
-    return _tidy(data, layout) or _untidy(data[len(layout.header) :], layout)
+    block = _tidy(data, layout)
+    if block is None and layout.numbers:
+        raise NotPlainError
+    return block or _untidy(data[len(layout.header) :], layout)
 
 
 def _as_text(data: bytes) -> pl.Series:
@@ -62,20 +78,13 @@ def _as_text(data: bytes) -> pl.Series:
 
 def _tidy(data: bytes, layout: Layout) -> Block | None:
     """The block, unless it has something that Polars would refuse or, worse, misread."""
-    mark, quoted, padded = literal(layout.delimiter), b'"' in data, False
-    if quoted:
-        bare = rf'[^ {mark}"\r\n](?:[^{mark}"\r\n]*[^ {mark}"\r\n])?'
-        if not _as_text(data).str.contains(rf"\A(?:(?:{QUOTED}|{bare})?(?:{mark}|\r?\n))*\z").item():
-            return None
-    elif b"\r" in data or b" " in data:
-        text = _as_text(data)
-        if b"\r" in data and text.str.contains(r"\r(?:[^\n]|\z)").item():
-            return None
-        padded = b" " in data and text.str.contains(rf" {mark}|{mark} | \n|\n | \r").item()
+    quoted = b'"' in data
+    tidy, padded = _inspect(data, layout, quoted)
+    if not tidy:
+        return None
     try:
-        cells = pl.read_csv(
-            data, separator=layout.delimiter, infer_schema=False, null_values=[""] if quoted else None
-        )
+        empty = [""] if quoted else None
+        cells = pl.read_csv(data, separator=layout.delimiter, schema=layout.schema, null_values=empty)
     except pl.exceptions.PolarsError:
         return None
     if layout.usual > layout.width:
@@ -84,16 +93,37 @@ def _tidy(data: bytes, layout: Layout) -> Block | None:
         cells = cells[:, : layout.width]
     if cells.to_series(layout.named - 1).null_count() and not _is_even(data, cells, layout, quoted):
         return None
-    if padded and layout.delimiter != " ":
+    if padded:
         return Block(cells.select(pl.all().str.strip_chars(" ").replace("", None)), quoted, padded=True)
     return Block(cells, quoted)
 
 
+def _inspect(data: bytes, layout: Layout, quoted: bool) -> tuple[bool, bool]:
+    """Whether Polars may read these bytes, and whether it will leave spaces to drop."""
+    mark = literal(layout.delimiter)
+    faults = code_starts(data, layout.delimiter) if layout.numbers else []
+    spaces = (
+        [rf" {mark}|{mark} | \n|\n | \r"] if not quoted and b" " in data and layout.delimiter != " " else []
+    )
+    if not (quoted or faults or spaces or b"\r" in data):
+        return True, False
+    text = _as_text(data)
+    if quoted:
+        bare = rf'[^ {mark}"\r\n](?:[^{mark}"\r\n]*[^ {mark}"\r\n])?'
+        if not text.str.contains(rf"\A(?:(?:{QUOTED}|{bare})?(?:{mark}|\r?\n))*\z").item():
+            return False, False
+    elif b"\r" in data and text.str.contains(r"\r(?:[^\n]|\z)").item():
+        return False, False
+    padded = any(text.str.contains(pattern).item() for pattern in spaces)
+    return not (faults and (padded or any(text.str.contains(fault).item() for fault in faults))), padded
+
+
 def _is_even(data: bytes, cells: pl.DataFrame, layout: Layout, quoted: bool) -> bool:
     """Whether the delimiters add up, since Polars fills a short row without a word."""
-    if quoted:
-        inside = cells.select(pl.all().str.count_matches(layout.delimiter, literal=True).sum())
-        count = data.count(layout.delimiter.encode(), len(layout.header)) - sum(inside.row(0))
+    if quoted or layout.numbers:
+        count = data.count(layout.delimiter.encode(), len(layout.header))
+        texts = [column for column in cells if quoted and column.dtype == pl.String]
+        count -= sum(int(text.str.count_matches(layout.delimiter, literal=True).sum()) for text in texts)
     else:
         content = sum(cells.select(pl.all().str.len_bytes().sum()).row(0))
         count = len(data) - len(layout.header) - content - cells.height * (2 if b"\r" in data else 1)

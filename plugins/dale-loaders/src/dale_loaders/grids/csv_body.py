@@ -3,10 +3,13 @@
 They are read in blocks, so that the file is never held whole and one odd row does not slow the rest.
 """
 
+import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from typing import BinaryIO
 
@@ -15,21 +18,37 @@ import polars as pl
 import dale
 from dale_loaders.grids.csv_blocks import Block, Layout, read_block
 from dale_loaders.grids.csv_head import Head, count_lines, literal
+from dale_loaders.grids.csv_plain import NotPlainError, propose, require_plain
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header
+from dale_loaders.grids.options import GridParams
 from dale_loaders.grids.table import require_shape
 from dale_loaders.source import load_error
 
 BLOCK_BYTES = 1 << 21
+PLAIN_BYTES = 1 << 16
 MAX_ROW_BYTES = 1 << 28
 _SEARCHED_BYTES = 1 << 16
 _MAX_THREADS = 4
 _LINE_END = re.compile(rb"\r\n|\n|\r(?!\Z)")
 
 
-def read_body(registry: dale.DataRegistry, file: str, stream: BinaryIO, head: Head, header: Header) -> Grid:
+def read_body(
+    registry: dale.DataRegistry, params: GridParams, stream: BinaryIO, head: Head, header: Header
+) -> Grid:
     """Every row below the header, empty ones too."""
     layout = _layout(head, header)
+    if stream.seek(0, io.SEEK_END) > PLAIN_BYTES and (numbers := propose(head, header, params)):
+        with suppress(NotPlainError):
+            grid = _read(registry, params.file, stream, head, header, replace(layout, numbers=numbers))
+            require_plain(grid.cells)
+            return grid
+    return _read(registry, params.file, stream, head, header, layout)
+
+
+def _read(
+    registry: dale.DataRegistry, file: str, stream: BinaryIO, head: Head, header: Header, layout: Layout
+) -> Grid:
     require_shape(registry, file, layout.usual)
     start, end = head.spans[header.row.line]
     stream.seek(start)
@@ -51,7 +70,9 @@ def _layout(head: Head, header: Header) -> Layout:
     below = [len(row.cells) for row in head.rows if row.line > header.row.line]
     usual = Counter(below).most_common(1)[0][0] if below else 0
     width = max(len(header.row.cells), usual if header.is_data else 0)
-    return Layout(head.delimiter, width if header.is_data else header.row.extent, width, max(usual, width))
+    return Layout(
+        head.delimiter, width if header.is_data else header.row.extent, width, max(usual, width), {}
+    )
 
 
 def _blocks(registry: dale.DataRegistry, file: str, stream: BinaryIO, layout: Layout) -> Iterator[Block]:
@@ -135,9 +156,9 @@ def _joined(blocks: list[Block], layout: Layout, first_line: int, uneven: int | 
 
     def lines() -> pl.Series:
         places = pl.int_range(first_line, first_line + cells.height, eager=True)
-        if not quoted:
+        if not quoted or pl.String not in cells.dtypes:
             return places
-        breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches(r"\r\n?|\n"))).to_series()
+        breaks = cells.select(pl.sum_horizontal(pl.col(pl.String).str.count_matches(r"\r\n?|\n"))).to_series()
         return places + breaks.cast(pl.Int64).cum_sum() - breaks
 
     notes = ("Dropped the spaces around unquoted cells.",) if any(block.padded for block in blocks) else ()

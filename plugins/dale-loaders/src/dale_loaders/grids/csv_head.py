@@ -63,13 +63,10 @@ def read_head(data: bytes, delimiter: str | None, header_row: int | None) -> Hea
     return best if _score(best)[0] else heads[-1]
 
 
-def one_column(data: bytes, head: Head, header: Row) -> Head:
-    """The head of a file whose header is one cell, and whose other delimiters are therefore text."""
-    if head.delimiter == ",":
-        below = [",".join(row.cells) for row in head.rows if row.line > header.line and len(row.cells) > 1]
-        if not below or not all(map(marks_of, below)):
-            return head
-    return _split(data, head.spans[header.line][0], header.line, ";" if head.delimiter == "," else ",")
+def absent_delimiter(head: Head, header: Row) -> str:
+    """The delimiter for a file whose header is one cell, so that the one found is only part of its text."""
+    below = [",".join(row.cells) for row in head.rows if row.line > header.line and len(row.cells) > 1]
+    return ";" if head.delimiter == "," and below and all(map(marks_of, below)) else ","
 
 
 def _score(head: Head) -> tuple[int, int]:

@@ -1,7 +1,7 @@
 """Text to dates and times."""
 
 from dataclasses import replace
-from typing import cast
+from typing import Literal, cast
 
 import polars as pl
 
@@ -11,6 +11,7 @@ from dale_loaders.grids.reading import Reading, account_for
 from dale_loaders.grids.shapes import CLOCK, sample
 
 _MAX_LAYOUTS = 12
+_ROWS_WORTH_THREADS = 50_000
 _DAY = 86_400_000_000
 # In microseconds from 1970.
 _YEAR_1, _YEAR_1000, _YEAR_10000 = -719_162 * _DAY, -354_285 * _DAY, 2_932_897 * _DAY
@@ -124,8 +125,12 @@ def _fill(times: pl.Series, text: pl.Series, layouts: list[str], order: str, use
 
 def _parse(text: pl.Series, layout: str) -> pl.Series:
     # Days repeat far more often than times do, which makes a cache worth its cost.
-    times = text.str.to_datetime(layout, time_unit="us", strict=False, cache="%M" not in layout)
-    instants = times.to_physical()
+    parse = pl.first().str.to_datetime(layout, time_unit="us", strict=False, cache="%M" not in layout)
+    # Only the streaming engine parses one column on several threads.
+    engine: Literal["streaming", "in-memory"] = (
+        "streaming" if len(text) > _ROWS_WORTH_THREADS else "in-memory"
+    )
+    instants = text.to_frame().lazy().select(parse).collect(engine=engine).to_series().to_physical()
     if not _YEAR_1000 <= cast(int, instants.min() or 0) <= cast(int, instants.max() or 0) < _YEAR_10000:
         # %Y also takes 24, as the year 24.
         real = instants.is_between(_YEAR_1, _YEAR_10000 - 1) & text.str.contains("[0-9]{4}")

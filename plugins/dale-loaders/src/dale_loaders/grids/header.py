@@ -78,7 +78,7 @@ def field_names(labels: Sequence[str]) -> tuple[list[str], list[str], list[str]]
     """A distinct name for each label; those of them that were blank; those that were repeats."""
     labels = [" ".join(label.split()) if "\n" in label else label.strip() for label in labels]
     taken, uses = set(labels), Counter[str]()
-    names, blanks, repeats = [], [], []
+    names, blanks, repeats = list[str](), list[str](), list[str]()
     for place, label in enumerate(labels, 1):
         name = stem = label or f"column_{place}"
         if not label or uses[stem]:
@@ -111,6 +111,9 @@ def _table_start(rows: list[Row]) -> int:
         if len(row.filled) > fullest:
             fullest = len(row.filled)
             start = place if _starts_table(above, row, below) else start
+        elif place == start + 1 and len(set(above[0].filled)) < len(set(row.filled)) == fullest:
+            # Group names, each repeated over its columns.
+            start = place if _names_every_column(row, below) else start
         elif len(row.filled) == fullest == 2 and row.line > above[-1].line + 1:
             # Details come as pairs, so above a table of two columns only an empty row marks their end.
             start = place if _is_words(row) and _heads_values(row, below) and not _is_table(above) else start
@@ -150,6 +153,12 @@ def _is_table(rows: list[Row]) -> bool:
     columns = zip(*(row.kinds for row in below), strict=False)
     kinds = [{"number" if kind == "year" else kind for kind in column} - {"gap"} for column in columns]
     return any(len(found) == 1 and not _is_label(min(found)) for found in kinds)
+
+
+def _names_every_column(row: Row, below: list[Row]) -> bool:
+    """Whether a row is all words, above several rows that have values in more than one column."""
+    values = [usual for _, usual in _usual_kinds(row, below) if usual != "gap" and not _is_label(usual)]
+    return set(row.kinds) == {"word"} and len(below) > 1 and len(values) > 1
 
 
 def _is_words(row: Row) -> bool:

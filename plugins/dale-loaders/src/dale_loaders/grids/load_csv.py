@@ -9,7 +9,7 @@ from pydantic import AfterValidator
 import dale
 from dale_loaders.grids.csv_blocks import NotUtf8Error
 from dale_loaders.grids.csv_body import read_body
-from dale_loaders.grids.csv_head import Head, one_column, read_head
+from dale_loaders.grids.csv_head import Head, absent_delimiter, read_head
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header, find_header
 from dale_loaders.grids.options import GridParams
@@ -71,7 +71,7 @@ def _read_as_it_lies(registry: dale.DataRegistry, params: LoadCsvParams) -> tupl
             if not head.rows or head.spans[head.rows[-1].line][1] * 2 > len(top):
                 return None
             head, header = _find_table(registry, top, head, params)
-            return head, header, read_body(registry, params.file, stream, head, header)
+            return head, header, read_body(registry, params, stream, head, header)
         except (UnicodeDecodeError, NotUtf8Error):
             return None
 
@@ -80,7 +80,7 @@ def _read_decoded(registry: dale.DataRegistry, params: LoadCsvParams) -> tuple[H
     source = read_text(registry, params.file, params.encoding)
     head = read_head(source.data, params.delimiter, params.header_row)
     head, header = _find_table(registry, source.data, head, params)
-    grid = read_body(registry, params.file, io.BytesIO(source.data), head, header)
+    grid = read_body(registry, params, io.BytesIO(source.data), head, header)
     return head, header, grid.note(*source.notes)
 
 
@@ -91,8 +91,11 @@ def _find_table(
         raise load_error(params.file, "is empty: it has no header and no rows. Export it again.")
     require_shape(registry, params.file, max((len(row.cells) for row in head.rows[:1]), default=0))
     header = find_header(head.rows, params.header_row, "line")
-    if len(header.row.cells) == 1 and not params.delimiter:
-        head = one_column(data, head, header.row)
+    if len(header.row.cells) == 1 and not params.delimiter and len(head.rows) > 1:
+        delimiter = absent_delimiter(head, header.row)
+        if delimiter != head.delimiter:
+            head = read_head(data, delimiter, params.header_row)
+            return _find_table(registry, data, head, params.model_copy(update={"delimiter": delimiter}))
     if any(cell.startswith('"') and cell.count('"') % 2 for cell in header.row.cells) and not header.is_data:
         start, end = head.spans[header.row.line]
         if data.count(b'"', start, end) % 2:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +23,9 @@ if TYPE_CHECKING:
     import fastexcel
 
 _XLSX, _XLS = b"PK", b"\xd0\xcf\x11\xe0"
+_COVER = re.compile(r"(?i)read ?me|cover(?: ?(?:page|sheet))?|about|instructions|contents")
+
+_Sheet = tuple[str, pl.DataFrame, Survey]
 
 
 class LoadExcelParams(GridParams):
@@ -28,7 +33,7 @@ class LoadExcelParams(GridParams):
 
 
 def _write_example(path: Path) -> None:
-    import xlsxwriter
+    import xlsxwriter  # type: ignore[import-untyped]
 
     with xlsxwriter.Workbook(path) as book:
         sheet = book.add_worksheet("Stock")
@@ -63,25 +68,47 @@ def load_excel(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.Tab
     parts = sheet_parts(registry, params.file, data) if data.startswith(_XLSX) else {}
     try:
         book = fastexcel.read_excel(data)
-        for sheet in _sheets_to_try(book, params):
-            survey = survey_sheet(params.file, data, parts.get(sheet, "")) if parts else Survey()
-            require_shape(registry, params.file, survey.width, survey.height)
-            if params.sheet is None and book.load_sheet(sheet, n_rows=0).visible != "visible":
-                continue
-            cells = pl.DataFrame(
-                {f"c{n}": text for n, text in enumerate(read_cells(book, sheet, survey.errors))}
-            )
-            if any(column.null_count() < len(column) for column in cells):
-                break
-        else:
-            raise load_error(
-                params.file, "has no values where they were looked for. Set sheet to another one."
-            )
+        sheet, cells, survey = _choose(_filled_sheets(registry, params, data, book, parts), params.file)
     except fastexcel.FastExcelError:
         raise load_error(params.file, DAMAGED) from None
     grid, header = _below_header(cells, params.header_row)
     grid = _described(grid, sheet, book.sheet_names, survey if parts else None)
     return to_table(grid, header, params, usual_mark=".")
+
+
+def _filled_sheets(
+    registry: dale.DataRegistry,
+    params: LoadExcelParams,
+    data: bytes,
+    book: fastexcel.ExcelReader,
+    parts: dict[str, str],
+) -> Iterator[_Sheet]:
+    for name in _sheets_to_try(book, params):
+        survey = survey_sheet(params.file, data, parts.get(name, "")) if parts else Survey()
+        require_shape(registry, params.file, survey.width, survey.height)
+        if params.sheet is not None or len(book.sheet_names) == 1 or _is_visible(book, name):
+            columns = read_cells(book, name, survey.errors)
+            if any(column.null_count() < len(column) for column in columns):
+                yield name, pl.DataFrame({f"c{n}": column for n, column in enumerate(columns)}), survey
+
+
+def _is_visible(book: fastexcel.ExcelReader, name: str) -> bool:
+    return book.load_sheet(name, n_rows=0, dtypes="string").visible == "visible"
+
+
+def _choose(sheets: Iterator[_Sheet], file: str) -> _Sheet:
+    """The first sheet that is not a cover page; if all of them are, the first."""
+    covers = []
+    for sheet in sheets:
+        name, cells, _ = sheet
+        filled = [column.drop_nulls() for column in cells if column.null_count() < len(column)]
+        prose = len(filled) == 1 and filled[0].str.contains(r"\S \S+ \S").head(2).all()
+        if cells.height > HEAD_ROWS or not (prose or _COVER.fullmatch(name)):
+            return sheet
+        covers.append(sheet)
+    if not covers:
+        raise load_error(file, "has no values where they were looked for. Set sheet to another one.")
+    return covers[0]
 
 
 def _sheets_to_try(book: fastexcel.ExcelReader, params: LoadExcelParams) -> list[str]:

@@ -1,5 +1,6 @@
 """Text to numbers."""
 
+import math
 import re
 from dataclasses import replace
 from typing import cast
@@ -13,7 +14,7 @@ from dale_loaders.grids.shapes import CURRENCY, DIGITS, DRESS, LOOKALIKES, marks
 _EXACT_FLOAT = 2**53
 _PLAIN = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]+)?")
 # A padded code, or a telephone number.
-_CODE = r"^(?:-?0[0-9]|\+[0-9][0-9 ]{6,}$)"
+_CODE = r"^(?:0[0-9]|\+[0-9][0-9 ]{6,}$)"
 _ALWAYS_A_CODE = re.compile(r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}|[0-9]{3} [0-9]{3} [0-9]{3}|[0-9]+[eE][0-9]+")
 _AS_CODES = "kept as text, since some cells are codes (a leading zero or plus, or too many digits)"
 
@@ -46,6 +47,11 @@ def read_numbers(text: pl.Series, cells: list[str], mark: str | None, *, asked: 
     return [_dressed(reading, negative, dresses) for reading in readings]
 
 
+def fit_floats(values: pl.Series) -> bool:
+    """Whether these floats are small enough that no whole number among them was rounded."""
+    return cast(float, values.min() or 0) > -_EXACT_FLOAT and cast(float, values.max() or 0) < _EXACT_FLOAT
+
+
 def _possible_marks(cells: list[str]) -> list[str]:
     fits = [marks for marks in map(marks_of, cells) if marks]
     return [mark for mark in ".," if all(mark in marks for marks in fits)] or [".", ","]
@@ -59,15 +65,10 @@ def _plain(text: pl.Series, cells: list[str], mark: str | None) -> Reading | Non
     if fractions and (mark == "," or (mark is None and all("," in marks_of(cell) for cell in fractions))):
         return None
     values = text.cast(pl.Float64 if fractions else pl.Int64, strict=False)
-    if fractions:
-        values = values if cast(str, text.max()) < ":" else values.fill_nan(None)
-        if (
-            not -_EXACT_FLOAT
-            < cast(float, values.min() or 0)
-            <= cast(float, values.max() or 0)
-            < _EXACT_FLOAT
-        ):
-            return None
+    if fractions and math.isnan(values.sum()):
+        values = values.fill_nan(None)
+    if fractions and not fit_floats(values):
+        return None
     notes, spoiler = account_for(text, values)
     if spoiler is not None:
         return None
@@ -93,21 +94,20 @@ def _undress(text: pl.Series, cells: list[str]) -> tuple[pl.Series, pl.Series | 
 
 def _read(text: pl.Series, digits: pl.Series, mark: str) -> Reading:
     digits = dale.blank_where(digits, ~digits.str.contains(f"^-?{number_pattern(mark)}$").fill_null(True))
-    notes = ("read with a decimal comma",) if mark == "," else ()
     present = _characters(digits, ".,' eEiI")
-    for gap in sorted(present & set(".,' ") - {mark}):
+    thousands = sorted(present & set(".,' ") - {mark})
+    notes: tuple[str, ...] = ("thousands marks were dropped",) if thousands else ()
+    for gap in thousands:
         digits = digits.str.replace_all(gap, "", literal=True)
-        notes = (*notes[: mark == ","], "thousands marks were dropped")
     if mark == "," and "," in present:
         digits = digits.str.replace(",", ".", literal=True)
+        notes += ("read with a decimal comma",)
     whole = not present & {mark, *"eEiI"}
     values = digits.cast(pl.Int64 if whole else pl.Float64, strict=False)
-    if not whole and not (values.abs() < _EXACT_FLOAT).all():
+    if not whole and not fit_floats(values):
         # A float would round a long whole number, or turn a huge one into infinity.
-        lost = (values.abs() >= _EXACT_FLOAT) & ~digits.str.contains("[eEiI]")
-        lost &= digits.cast(pl.Int64, strict=False).ne_missing(values.cast(pl.Int64, strict=False)) | (
-            digits.cast(pl.Int64, strict=False).is_null()
-        )
+        exact = digits.cast(pl.Int64, strict=False) == values.cast(pl.Int64, strict=False)
+        lost = (values.abs() >= _EXACT_FLOAT) & ~digits.str.contains("[eEiI]") & ~exact.fill_null(False)
         lost |= values.is_infinite() & ~digits.str.contains("[iI]")
         values = dale.blank_where(values, lost.fill_null(False))
     gaps, spoiler = account_for(text, values)
@@ -115,12 +115,12 @@ def _read(text: pl.Series, digits: pl.Series, mark: str) -> Reading:
 
 
 def _characters(text: pl.Series, wanted: str) -> set[str]:
-    joined = text.cast(pl.String).str.join("").item()
+    joined = text.str.join("").item()
     return {character for character in wanted if character in joined}
 
 
 def _as_codes(text: pl.Series, digits: pl.Series, reading: Reading, dresses: list[str]) -> Reading | None:
-    padded = digits.str.contains("^-?0[0-9]").any()
+    padded = digits.str.contains("^0[0-9]").any()
     if reading.convention:
         caveat = "some cells have leading zeros, as codes do. If they are amounts, set"
         return replace(reading, caveat=caveat) if padded and reading.spoiler is None else None
