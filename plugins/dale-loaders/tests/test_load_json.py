@@ -201,3 +201,10 @@ def test_rows_that_outgrow_their_file_answer_to_the_limit(tmp_path):
     (path := tmp_path / "sparse.json").write_text(json.dumps([dict.fromkeys("abcdefgh", "")] + [{}] * 5000))
     with pytest.raises(dale.RegistryLimitError, match="once parsed"):
         run("load_json", file=path, limits=dale.RegistryLimits(max_total_bytes=100_000))
+
+
+@pytest.mark.parametrize("text", ["[%s{}]", '{"a": [%s{}]}'])
+def test_a_large_file_is_judged_by_what_parsing_it_takes(tmp_path, text):
+    (path := tmp_path / "large.json").write_text(text % ("{}," * 3_000_000))
+    with pytest.raises(dale.RegistryLimitError, match="once parsed"):
+        run("load_json", file=path, limits=dale.RegistryLimits(max_total_bytes=50_000_000))

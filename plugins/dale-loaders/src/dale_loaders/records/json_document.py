@@ -13,8 +13,6 @@ from dale_loaders.records.batches import batch_bytes, collector_paused, table_of
 from dale_loaders.records.parsing import Reader, UnusualError, members, quickly
 from dale_loaders.source import load_error
 
-_ITEMS = msgspec.json.Decoder(list[Raw])
-
 
 def read_document(reader: Reader, data: bytes, path: list[str | int], remove_envelope: bool) -> dale.Table:
     """The table of the array or object at `path`."""
@@ -28,18 +26,18 @@ def _load(reader: Reader, node: Any, path: list[str | int], remove_envelope: boo
     """A node is a Python value, or `Raw` text that is parsed no further than needed."""
     notes: tuple[str, ...] = ()
     for key in path:
-        node = _child(reader.file, _opened(node), key)
+        node = _child(reader.file, _opened(reader, node), key)
     if remove_envelope:
-        node = _unwrapped(reader.file, _opened(node))
+        node = _unwrapped(reader.file, _opened(reader, node))
         notes = ("Loaded the envelope's one array, and left out the scalars beside it.",)
     if _shape(node) is list:
-        items = _opened(node)
+        items = _opened(reader, node)
         table = table_of(
             reader, len(node) if isinstance(node, Raw) else 0, lambda: _batches(reader, node, items)
         )
         return replace(table, notes=notes)
     if _shape(node) is not dict:
-        _opened(node)  # Text that is not JSON at all has a better error.
+        _opened(reader, node)  # Text that is not JSON at all has a better error.
         place = "at that path" if path else "in all"
         raise load_error(reader.file, f"holds one scalar {place}. Give an array or an object.")
     if isinstance(node, Raw):
@@ -68,12 +66,12 @@ def _shape(node: Any) -> type | None:
     return type(node) if isinstance(node, list | dict) else None
 
 
-def _opened(node: Any) -> Any:
+def _opened(reader: Reader, node: Any) -> Any:
     if not isinstance(node, Raw):
         return node
     if _shape(node) is None:
         return quickly(bytes(node))
-    return _ITEMS.decode(node) if _shape(node) is list else members(node)
+    return reader.items(node) if _shape(node) is list else members(node)
 
 
 def _child(file: str, parent: Any, key: str | int) -> Any:

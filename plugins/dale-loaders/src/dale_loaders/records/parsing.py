@@ -19,6 +19,7 @@ _SPACE = re.compile(r"[ \t\r\n]*")
 _KEY_OR_BRACE = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")\s*(:?)|[{}]')
 # Python values take about this many times the room of their JSON.
 _GROWTH = 8
+_ITEM_BYTES = 56
 _SMALL_BYTES = 8 << 20
 
 
@@ -37,6 +38,7 @@ class _Key:
         self.text = text
 
 
+_ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _MEMBERS = msgspec.json.Decoder(dict[_Key, msgspec.Raw], dec_hook=lambda _, text: _Key(text))
 
 
@@ -88,6 +90,15 @@ class Reader:
         """Raise unless this much JSON can be held as Python values at once."""
         if text_bytes > _SMALL_BYTES:
             self.registry.require_room(_GROWTH * text_bytes, f"File {dale.quote(self.file)}, once parsed,")
+
+    def items(self, array: msgspec.Raw) -> list[msgspec.Raw]:
+        """An array's items, checked but not parsed."""
+        # They are counted only if the shortest possible ones would not fit.
+        if len(array) > _SMALL_BYTES and len(array) // 2 * _ITEM_BYTES > self.registry.free_bytes:
+            text = bytes(array)
+            count = text.count(b"{" if re.match(rb"\[\s*\{", text) else b",")
+            self.registry.require_room(count * _ITEM_BYTES, f"File {dale.quote(self.file)}, once parsed,")
+        return _ITEMS.decode(array)
 
     def document(self, data: bytes) -> Any:
         """The one value that a file holds."""
