@@ -1,6 +1,5 @@
 """One block of delimited text as cells: by Polars' reader if it is tidy, and cell by cell if it is not."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -135,7 +134,7 @@ def _is_even(data: bytes, cells: pl.DataFrame, layout: Layout, quoted: bool) -> 
 
 
 def _untidy(data: bytes, layout: Layout) -> Block:
-    pattern = cell_pattern(layout.delimiter).replace("|$)", ")")
+    pattern = cell_pattern(layout.delimiter)
     pieces = dale.list_items(_as_text(data).str.extract_all(pattern))
     ends = ~pieces.str.ends_with(layout.delimiter)
     written = pieces.str.strip_chars_end("\r\n").str.strip_suffix(layout.delimiter)
@@ -175,4 +174,4 @@ def _untidy(data: bytes, layout: Layout) -> Block:
 
 def _runs_on(data: bytes, start: int) -> bool:
     """Whether the quote that opens here is still open where the block ends."""
-    return re.compile(rb' *"(?:[^"]++|"")*+\Z').match(data, start) is not None
+    return b'"' not in data[data.index(b'"', start) + 1 :].replace(b'""', b"")

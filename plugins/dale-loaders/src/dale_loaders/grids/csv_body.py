@@ -86,7 +86,7 @@ def _blocks(registry: dale.DataRegistry, file: str, stream: BinaryIO, layout: La
         return data
 
     # Each column of each block has a fixed cost.
-    usual = size = BLOCK_BYTES * min(1 + layout.usual // 64, 8)
+    usual = BLOCK_BYTES * min(1 + layout.usual // 64, 8)
     start, data = stream.tell(), take(usual)
     if _at_end(stream):
         yield from [read_block(data, layout)] if data else []
@@ -99,14 +99,23 @@ def _blocks(registry: dale.DataRegistry, file: str, stream: BinaryIO, layout: La
                 waiting.append((stream.tell(), pool.submit(read_block, take(usual), layout)))
             start, future = waiting.popleft()
             block = future.result()
-            if block.runs_on and waiting and size < MAX_ROW_BYTES:
+            if block.runs_on and waiting and (closing := _next_quote(stream, waiting[0][0], start)):
                 # The block ended inside a quoted cell, so those after it began in the wrong place.
-                size = (waiting[0][0] - start) * 2
+                size = max(closing, 2 * waiting[0][0] - start) - start
                 stream.seek(start)
                 waiting = deque([(start, pool.submit(read_block, take(size), layout))])
             else:
-                size = usual
                 yield block
+
+
+def _next_quote(stream: BinaryIO, place: int, block_start: int) -> int | None:
+    """Where the first quote from `place` on is, if one row could reach that far."""
+    stream.seek(place)
+    while place - block_start < MAX_ROW_BYTES and (text := stream.read(_SEARCHED_BYTES)):
+        if b'"' in text:
+            return place + text.index(b'"')
+        place += len(text)
+    return None
 
 
 def _at_end(stream: BinaryIO) -> bool:

@@ -16,6 +16,8 @@ _DECLARED = re.compile(rb'"?sep=([ -!#-~\t])"?[,;\t]*(?:\r\n?|\n|\Z)', re.IGNORE
 _LINE_END = re.compile(rb"\r\n?|\n")
 _UNQUOTED_LINE = re.compile(rb'([^"\r\n]*+)(?:\r\n?|\n|\Z)')
 QUOTED = r'(?:"[^"]*")+'
+# Python's matcher keeps a record of each repeat.
+_QUOTED_IN_HEAD = QUOTED.removesuffix("+") + "{1,100000}"
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,10 @@ def literal(delimiter: str) -> str:
     return f"\\x{ord(delimiter):02x}"
 
 
-def padding(delimiter: str) -> str:
-    """The pattern for spaces that may stand around a cell."""
-    return "" if delimiter == " " else " *"
-
-
-def cell_pattern(delimiter: str) -> str:
+def cell_pattern(delimiter: str, quoted: str = QUOTED, end: str = "") -> str:
     """One cell with whatever ends it. A cell that is not properly quoted runs to the next delimiter."""
-    mark, pad = literal(delimiter), padding(delimiter)
-    return rf"(?:{pad}{QUOTED}{pad}|[^{mark}\r\n]*)(?:{mark}|\r\n?|\n|$)"
+    mark, pad = literal(delimiter), "" if delimiter == " " else " *"
+    return rf"(?:{pad}{quoted}{pad}|[^{mark}\r\n]*)(?:{mark}|\r\n?|\n{end})"
 
 
 def count_lines(text: bytes) -> int:
@@ -82,10 +79,9 @@ def _score(head: Head) -> tuple[int, int]:
 
 
 def _split(data: bytes, start: int, line: int, delimiter: str) -> Head:
-    cell = re.compile(cell_pattern(delimiter).encode())
-    empty = re.compile(
-        rf'(?:(?:[ {literal(delimiter)}]|""(?={literal(delimiter)}|\r|\n))*+[\r\n])*+'.encode()
-    )
+    cell = re.compile(cell_pattern(delimiter, _QUOTED_IN_HEAD, end="|$").encode())
+    empty = re.compile(rf"[ {literal(delimiter)}\r\n]*[\r\n]".encode())
+    # Very wide rows are slow to split, and a few of them show enough.
     head, limit, spare = Head(delimiter, [], {}), start + _HEAD_BYTES, 4
     while len(head.rows) < HEAD_ROWS and spare:
         if skipped := empty.match(data, start):
@@ -96,7 +92,8 @@ def _split(data: bytes, start: int, line: int, delimiter: str) -> Head:
         if any(cells):
             head.rows.append(Row(line, cells))
             head.spans[line] = start, end
-        start, line, spare = end, line + count_lines(data[start:end]), spare - (end > limit)
+            spare -= end > limit
+        start, line = end, line + count_lines(data[start:end])
     return head
 
 
@@ -109,7 +106,7 @@ def _row(data: bytes, start: int, cell: re.Pattern[bytes], delimiter: bytes) -> 
     for found in cell.finditer(data, start):
         text = found[0].rstrip(b"\r\n").removesuffix(delimiter).strip(b" ").decode()
         cells.append(
-            text[1:-1].replace('""', '"') if text[:1] == '"' and re.fullmatch(QUOTED, text) else text
+            text[1:-1].replace('""', '"') if text[:1] == '"' and re.fullmatch(_QUOTED_IN_HEAD, text) else text
         )
         if not found[0].endswith(delimiter) or len(cells) > dale.MAX_FIELDS:
             return cells, found.end()
