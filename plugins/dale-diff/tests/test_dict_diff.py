@@ -114,3 +114,10 @@ def test_a_change_of_shape_is_a_change():
 def test_text_against_numbers_is_a_mismatch(current, previous):
     with pytest.raises(dale.TypeMismatchError):
         diff(current, previous)
+
+
+def test_two_spellings_of_one_key_are_a_repeat():
+    spelt, typed = {"2026-01-01": 1, "2026-01-01T00:00": 2}, {date(2026, 1, 1): 1}
+    for sides in (spelt, typed), (typed, spelt):
+        with pytest.raises(dale.DuplicateKeyError):
+            diff(*sides)

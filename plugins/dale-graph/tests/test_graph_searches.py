@@ -125,3 +125,9 @@ def test_iso_text_starts_at_a_date():
 def test_a_long_name_is_priced_for_each_child():
     edges = edge_rows([("x" * 5000, str(leaf)) for leaf in range(100)])
     assert priced_table("graph_bfs", handle=edges, start=["x" * 5000], **ENDS).nbytes > 500_000
+
+
+def test_a_start_that_matches_two_nodes_is_refused():
+    edges = edge_rows([("2026-01-01", "2026-01-01T00:00")])
+    with pytest.raises(dale.DuplicateKeyError):
+        call("graph_bfs", handle=edges, start_handle=[date(2026, 1, 1)], **ENDS)

@@ -20,7 +20,7 @@ FIELDS = {
 
 
 def step(parents, rules, **changes):
-    nodes = dale.to_table([{"id": node, "up": up} for node, up in parents.items()]).as_dict(["id"], "record")
+    nodes = {node: {"up": parent} for node, parent in parents.items()}
     rows = [{"on": on, "area": area, "effect": effect} for on, area, effect in rules]
     return {"nodes_index_handle": nodes, "rules_handle": rows} | FIELDS | changes
 

@@ -40,8 +40,13 @@ class Pairing:
     @classmethod
     def by_key(cls, left: Sequence[dale.Column], right: Sequence[dale.Column]) -> Self:
         """Pair rows whose keys are unique on each side. A missing key is a key like any other."""
-        partners = dale.match_rows(left, right, "left", missing_matches=True)["right"]
-        return cls.of(partners, len(right[0].values))
+        if any(a.values.dtype != b.values.dtype for a, b in zip(left, right, strict=True)):
+            # Distinct keys can become equal in the other side's type, as two spellings of one time do.
+            for side, keys in zip((left, right), dale.aligned_keys(left, right), strict=True):
+                converted = [dale.Column(own.name, key) for own, key in zip(side, keys, strict=True)]
+                dale.require_unique(converted, "Spell each key one way, and keep one row for each.")
+        found = dale.Matches.on(left, right, missing_matches=True, right_unique=True)
+        return cls.of(found.pairs(keep_unmatched=True)[1], len(right[0].values))
 
     @property
     def height(self) -> int:

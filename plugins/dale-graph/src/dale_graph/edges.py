@@ -52,6 +52,13 @@ def read_graph(registry: dale.DataRegistry, params: EdgeParams) -> Graph:
     return Graph(ends.take(is_new.arg_true()), edges["source"], edges["target"], edges["row"])
 
 
+def find_nodes(values: dale.Column, nodes: dale.Column) -> pl.Series:
+    """Each value's place among the distinct `nodes`, or missing."""
+    found = dale.Matches.on([values], [nodes], right_unique=True)
+    values.reject(found.counts > 1, "matches several nodes. Spell each id one way.", dale.DuplicateKeyError)
+    return found.pairs(keep_unmatched=True)[1]
+
+
 def price_nodes(registry: dale.DataRegistry, params: EdgeParams, numbers: int) -> dale.CostEstimate:
     """The price of a row for each node, with this many whole numbers beside it."""
     graph = read_graph(registry, params)

@@ -1,5 +1,6 @@
 """Everything that can be reached from some nodes."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import Annotated, Self
@@ -8,7 +9,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 import dale
-from dale_graph.edges import EdgeParams, Graph, read_graph
+from dale_graph.edges import EdgeParams, Graph, find_nodes, read_graph
 
 
 class TraversalParams(EdgeParams):
@@ -52,7 +53,7 @@ def _start_values(registry: dale.DataRegistry, params: TraversalParams) -> dale.
 def _place_starts(graph: Graph, starts: dale.Column) -> tuple[dale.Column, pl.Series]:
     """The nodes, followed by any starts that are in no row, and each start's number."""
     starts = starts.take((starts.keys().is_first_distinct() & starts.values.is_not_null()).arg_true())
-    numbers = dale.match_rows([starts], [graph.nodes], "left")["right"]
+    numbers = find_nodes(starts, graph.nodes)
     alone = numbers.is_null()
     if not alone.any():
         return graph.nodes, numbers
@@ -74,7 +75,12 @@ _breadth_first = dale.once_per_step(partial(_visit, depth_first=False))
 _depth_first = dale.once_per_step(partial(_visit, depth_first=True))
 
 
-def _price(visit: _Visit) -> dale.CostEstimate:
+def _price(
+    search: Callable[[dale.DataRegistry, TraversalParams], _Visit],
+    registry: dale.DataRegistry,
+    params: TraversalParams,
+) -> dale.CostEstimate:
+    visit = search(registry, params)
     sizes = dale.cell_bytes(visit.nodes.values)
     gap = dale.cell_width(visit.nodes.values.dtype)
     by_row = sizes.gather(visit.steps["node"]) + sizes.gather(visit.steps["parent"]).fill_null(gap) + 8
@@ -99,7 +105,7 @@ def _example(*visited: tuple[str, int, str | None]) -> dale.Example:
 @dale.primitive(
     "graph_bfs",
     TraversalParams,
-    cost_estimator=lambda registry, params: _price(_breadth_first(registry, params)),
+    cost_estimator=partial(_price, _breadth_first),
     creates_handle=True,
     keywords="reachable downstream upstream impact descendants reports hops shortest path indirect",
     example=_example(("app", 0, None), ("web", 1, "app"), ("db", 1, "app"), ("tls", 2, "web")),
@@ -117,7 +123,7 @@ def graph_bfs(registry: dale.DataRegistry, params: TraversalParams) -> dale.Tabl
 @dale.primitive(
     "graph_dfs",
     TraversalParams,
-    cost_estimator=lambda registry, params: _price(_depth_first(registry, params)),
+    cost_estimator=partial(_price, _depth_first),
     creates_handle=True,
     keywords="depth first outline tree order indented preorder subtree bill of materials",
     example=_example(("app", 0, None), ("web", 1, "app"), ("tls", 2, "web"), ("db", 1, "app")),

@@ -7,6 +7,7 @@ import polars as pl
 from pydantic import Field
 
 import dale
+from dale_graph.edges import find_nodes
 from dale_graph.forest import numbered, ranges, roots
 from dale_graph.inheritance import Inheritance
 
@@ -31,13 +32,9 @@ class _Walk:
     groups_by_holder: pl.Series
 
 
-def _find(values: dale.Column, distinct: dale.Column) -> pl.Series:
-    return dale.match_rows([values], [distinct], "left")["right"]
-
-
 def _tree(ids: dale.Column, parent: dale.Column, ruled: dale.Column) -> tuple[pl.Series, pl.Series]:
     """Each node's parent and each rule's node. After the nodes come parents that are none, then one root."""
-    parents, rule_nodes = _find(parent, ids), _find(ruled, ids)
+    parents, rule_nodes = find_nodes(parent, ids), find_nodes(ruled, ids)
     count = len(parents)
     orphans = (parents.is_null() & parent.values.is_not_null()).arg_true()
     if len(orphans):
@@ -45,7 +42,7 @@ def _tree(ids: dale.Column, parent: dale.Column, ruled: dale.Column) -> tuple[pl
         first = dale.first_rows([outside])
         distinct = first.unique()
         parents = parents.scatter(orphans, first + count)
-        rule_nodes = rule_nodes.fill_null(distinct.gather(_find(ruled, outside.take(distinct))) + count)
+        rule_nodes = rule_nodes.fill_null(distinct.gather(find_nodes(ruled, outside.take(distinct))) + count)
     root = count + len(orphans)
     parents = parents.extend_constant(None, len(orphans) + 1).fill_null(root).rechunk()
     ends = roots(parents)
