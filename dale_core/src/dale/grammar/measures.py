@@ -111,17 +111,16 @@ class Measure(Params):
 def summarise(table: Table, by: Sequence[str], measures: Sequence[Measure]) -> Table:
     """A row for each group, in order of first appearance. With no `by` there is always exactly one."""
     groups = table.columns(dict.fromkeys(by))
-    # A constant key, because Polars splits an ungrouped sum between its threads.
-    keys = key_frame(groups or [Column("", pl.repeat(True, max(table.height, 1), eager=True).set_sorted())])
+    if not groups:
+        return Table.of((measure.column(_overall(measure, table), table) for measure in measures), 1)
+    keys = key_frame(groups)
     inputs, figures = keys.to_dict(), []
     for place, measure in enumerate(measures):
-        operands = measure.operands(table)
-        if not groups and not table.height:
-            operands = [missing(1, operand.dtype) for operand in operands]
-        names = [f"{letter}{place}" for letter in "xy"]
+        operands, names = measure.operands(table), (f"x{place}", f"y{place}")
         inputs.update(zip(names, operands, strict=False))
         figures.append(_figure(measure, operands[0], *map(pl.col, names)).alias(names[0]))
     frame = pl.DataFrame(inputs)
+    # Keys that were respelt for grouping are shown as the group's first row has them.
     respelt = any(contains_kind(group.values.dtype, "mixed", "null") for group in groups)
     if respelt:
         frame, figures = frame.with_row_index("row"), [*figures, pl.col("row").first()]
@@ -176,6 +175,18 @@ def _picked_bytes(values: pl.Series, count: int) -> int:
     if content and count < len(values):
         content = min(content, count * cell_bytes(values).top_k(1).item())
     return width * count + content
+
+
+def _overall(measure: Measure, table: Table) -> pl.Series:
+    """The one figure for all the rows."""
+    operands = [values if table.height else missing(1, values.dtype) for values in measure.operands(table)]
+    values = operands[0]
+    if measure.fn == "sum" and values.dtype == pl.Float64:
+        # As an expression, the sum would be split between however many threads there are.
+        return pl.Series([values.sum() if values.count() else None], dtype=pl.Float64)
+    figure = _figure(measure, values, pl.col("x"), pl.col("y"))
+    frame = pl.DataFrame(dict(zip("xy", operands, strict=False)))
+    return frame.select(figure.implode() if measure.fn == "list" else figure).to_series()
 
 
 def _figure(measure: Measure, values: pl.Series, x: pl.Expr, y: pl.Expr) -> pl.Expr:

@@ -10,7 +10,7 @@ import dale
 
 
 def positions(count: int) -> pl.Series:
-    return pl.int_range(count, eager=True).alias("")
+    return pl.int_range(count, dtype=pl.UInt32, eager=True).alias("")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,14 +52,14 @@ class Arrangement:
 
     def numbered(self, steps: pl.Series) -> pl.Series:
         """1 at the start of each group, and one more at each later position where `steps` is true."""
-        total = steps.cast(pl.Int64).fill_null(0).cum_sum()
+        total = steps.fill_null(False).cum_sum()
         return total - total.gather(self.group_start) + 1
 
     @cached_property
     def _places(self) -> pl.Series:
         count = len(self.rows)
         blank = pl.repeat(None if count < self.height else 0, self.height, dtype=pl.UInt32, eager=True)
-        return blank.scatter(self.rows, pl.int_range(count, dtype=pl.UInt32, eager=True))
+        return blank.scatter(self.rows, positions(count))
 
 
 def arrange(
@@ -73,17 +73,17 @@ def arrange(
     """Group the rows and sort each group by `keys`: stably, with missing values last or else left out."""
     groups = dale.key_frame(table.columns(group_by))
     sorting = {f"s{place}": key for place, key in enumerate(keys)}
-    row_numbers = pl.int_range(table.height, dtype=pl.UInt32, eager=True)
-    frame = pl.DataFrame({"row": row_numbers, **groups.to_dict(), **sorting})
-    if skip_missing:
+    frame = pl.DataFrame({"row": positions(table.height), **groups.to_dict(), **sorting})
+    if skip_missing and any(key.has_nulls() for key in keys):
         frame = frame.drop_nulls(list(sorting))
     rows = pl.col("row")
     if keys and not (len(keys) == 1 and _in_order(frame["s0"], descending)):
         rows = rows.sort_by(list(sorting), descending=descending, nulls_last=True, maintain_order=True)
     if not group_by:
-        return Arrangement(frame.select(rows).to_series().alias(""), pl.Series([frame.height]), table.height)
+        size = pl.Series([frame.height], dtype=pl.UInt32)
+        return Arrangement(frame.select(rows).to_series().alias(""), size, table.height)
     members = frame.group_by(groups.columns, maintain_order=True).agg(rows)["row"].alias("").rechunk()
-    return Arrangement(dale.list_items(members), members.list.len().cast(pl.Int64), table.height)
+    return Arrangement(dale.list_items(members), members.list.len(), table.height)
 
 
 def _in_order(key: pl.Series, descending: Sequence[bool] | bool) -> bool:

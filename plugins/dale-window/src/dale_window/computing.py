@@ -7,7 +7,7 @@ import polars as pl
 import dale
 from dale_window.arrangement import Arrangement, arrange, positions
 from dale_window.compute_params import ORDERED_MEASURES, RANKS, SHIFTS, Range, Rows, WindowComputeParams
-from dale_window.frames import Frames, last_rows, whole_groups, within
+from dale_window.frames import Frames, Spans, last_rows, whole_groups, within
 from dale_window.sliding import slide
 from dale_window.timeline import Timeline
 
@@ -51,7 +51,7 @@ class _Window:
         return last_rows(self.order, frame.rows if isinstance(frame, Rows) else self.table.height)
 
     @cached_property
-    def counted(self) -> tuple[pl.Series, Frames]:
+    def counted(self) -> tuple[pl.Series, Spans]:
         """The table's rows that the measure counts, in order, and the frames among them."""
         present = self.order.arranged(self.params.measure.operands(self.table)[0].is_not_null())
         return self.order.rows.filter(present), self.frames.among(present)
@@ -110,7 +110,7 @@ class _Window:
             changes = changes | key.ne_missing(key.shift())
         if self.params.fn == "dense_rank":
             return order.numbered(changes)
-        return (here * changes.cast(pl.Int64)).cum_max() - order.group_start + 1
+        return (here * changes.cast(pl.UInt32)).cum_max() - order.group_start + 1
 
     def _lists(self) -> pl.Series:
         rows, frames = self.counted

@@ -6,7 +6,6 @@ from pydantic import Field
 import dale
 from dale_window.arrangement import arrange
 from dale_window.frames import within
-from dale_window.sliding import counts
 from dale_window.timeline import Timeline
 
 
@@ -59,6 +58,6 @@ def window_flag(registry: dale.DataRegistry, params: WindowFlagParams) -> dale.T
         else pl.repeat(True, table.height, eager=True)
     )
     frames = within(order, line, params.window_size)
-    count = order.restored(counts(frames, order.arranged(counted))).fill_null(0)
+    count = order.restored(frames.among(order.arranged(counted)).lengths).fill_null(0)
     flagged = count >= min(params.threshold, table.height + 1)
     return table.with_columns(dale.Column(params.as_, flagged), dale.Column(f"{params.as_}_count", count))

@@ -1,5 +1,8 @@
 """Which arranged rows each row looks at. From one row to the next, neither end of a frame moves back."""
 
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 from math import ceil
 
@@ -9,32 +12,49 @@ from dale_window.arrangement import Arrangement, positions
 from dale_window.timeline import Timeline
 
 
-class Frames:
-    """Each frame runs from its position in `starts` up to, but not including, that in `ends`."""
+class Frames(ABC):
+    """A frame for each row, in two forms. Either is worked out only if a measure asks for it."""
 
-    def __init__(self, starts: pl.Series, ends: pl.Series, ruler: tuple[pl.Series, int] | None = None):
-        self.starts, self.ends, self._ruler = starts, ends, ruler
+    @property
+    @abstractmethod
+    def ruler(self) -> tuple[pl.Series, int]:
+        """Whole-number marks and a width, such that a row's frame is the rows marked `(mark - width, mark]`.
+
+        That is the form that Polars' rolling functions take, and it spares them a pass for each group.
+        """
+
+    @abstractmethod
+    def among(self, kept: pl.Series) -> "Spans":
+        """Where each frame starts and ends, as positions among the kept rows alone."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spans(Frames):
+    """Frames known by their first position, and the one just past their last. Positions are unsigned."""
+
+    starts: pl.Series
+    ends: pl.Series
+    make_ruler: Callable[[], tuple[pl.Series, int]] | None = None
+
+    def among(self, kept: pl.Series) -> "Spans":
+        if kept.all():
+            return self
+        before = _running_total(kept)
+        return Spans(before.gather(self.starts), before.gather(self.ends))
+
+    @cached_property
+    def lengths(self) -> pl.Series:
+        return self.ends - self.starts
 
     def totals(self, values: pl.Series) -> pl.Series:
         """The sum over each frame, of values whose running total is exact and has no gaps."""
         running = _running_total(values)
         return running.gather(self.ends) - running.gather(self.starts)
 
-    def among(self, kept: pl.Series) -> "Frames":
-        """The same frames, as positions among the kept rows alone."""
-        if kept.all():
-            return self
-        before = _running_total(kept.cast(pl.Int64))
-        return Frames(before.gather(self.starts), before.gather(self.ends))
-
-    @cached_property
+    @property
     def ruler(self) -> tuple[pl.Series, int]:
-        """Whole-number marks and a width, such that a row's frame is the rows marked `(mark - width, mark]`.
-
-        That is the form that Polars' rolling functions take, and it spares them a pass for each group.
-        """
-        if self._ruler is not None:
-            return self._ruler
+        if self.make_ruler:
+            return self.make_ruler()
         # Hang each row under the last row before its frame. Its mark is then its depth in that tree,
         # in widths, plus its place in a depth-first walk.
         parents = self.starts.to_list()
@@ -49,16 +69,35 @@ class Frames:
         return pl.Series(marks, dtype=pl.Int64).gather(self.ends - 1), width
 
 
+@dataclass(frozen=True, eq=False)
+class _Ruled(Frames):
+    """Frames known by their ruler."""
+
+    marks: pl.Series
+    width: int
+
+    @property
+    def ruler(self) -> tuple[pl.Series, int]:
+        return self.marks, self.width
+
+    def among(self, kept: pl.Series) -> Spans:
+        marks = self.marks.filter(kept)
+        starts, ends = (marks.search_sorted(edge, "right") for edge in (self.marks - self.width, self.marks))
+        return Spans(starts, ends)
+
+
 def whole_groups(order: Arrangement) -> Frames:
     """Every row of the group."""
-    return Frames(order.group_start, order.group_end, (order.group.cast(pl.Int64), 1))
+    return Spans(order.group_start, order.group_end)
 
 
 def last_rows(order: Arrangement, count: int) -> Frames:
     """This row and those just before it, `count` in all."""
     here, count = positions(len(order.rows)), max(1, min(count, len(order.rows)))
-    starts = (here - (count - 1)).clip(lower_bound=order.group_start)
-    return Frames(starts, here + 1, (here + order.group.cast(pl.Int64) * count, count))
+    starts = order.group_start
+    if count < len(here):
+        starts = (here.clip(lower_bound=count - 1) - (count - 1)).clip(lower_bound=starts)
+    return Spans(starts, here + 1, lambda: (order.group.cast(pl.Int64) * count + here, count))
 
 
 def within(order: Arrangement, line: Timeline, distance: float) -> Frames:
@@ -69,11 +108,10 @@ def within(order: Arrangement, line: Timeline, distance: float) -> Frames:
     width = min(ceil(line.ticks(distance)), 2**65)
     if points.dtype == pl.Int64 and width < 2**62:
         # A pause longer than the width might as well be the width, as might the step to the next group.
-        steps = points.diff().clip(upper_bound=width).set(order.opens_group, width)
-        if steps.cast(pl.Float64).sum() < 2.0**62:
-            marks = steps.cum_sum().set_sorted()
-            starts, ends = (marks.search_sorted(m, "right").cast(pl.Int64) for m in (marks - width, marks))
-            return Frames(starts, ends, (marks, width))
+        step = pl.when("opens").then(width).otherwise(pl.col("point").diff().clip(upper_bound=width))
+        steps = pl.DataFrame({"opens": order.opens_group, "point": points}).select(step).to_series()
+        if width * len(steps) < 2**62 or steps.cast(pl.Float64).sum() < 2.0**62:
+            return _Ruled(steps.cum_sum().alias(""), width)
     return _searched(order, pl.lit(width, pl.Int128), points.cast(pl.Int128))
 
 
@@ -85,7 +123,7 @@ def _searched(order: Arrangement, width: pl.Expr, points: pl.Series) -> Frames:
     passed = frame.select(point.search_sorted(point - width, "right").over("group")).to_series()
     # A float too large to notice the width is still in its own frame.
     starts = (order.group_start + passed).clip(upper_bound=ties.search_sorted(ties, "left"))
-    return Frames(starts.alias(""), ties.search_sorted(ties, "right").cast(pl.Int64))
+    return Spans(starts.alias(""), ties.search_sorted(ties, "right"))
 
 
 def _running_total(values: pl.Series) -> pl.Series:

@@ -1,25 +1,19 @@
 """Measures over sliding frames, in time that hardly depends on how wide the frames are."""
 
-from math import frexp
+from math import frexp, inf
 
 import polars as pl
 
 import dale
 from dale_window.arrangement import positions
-from dale_window.frames import Frames
-
-
-def counts(frames: Frames, present: pl.Series) -> pl.Series:
-    """How many rows of each frame are marked as present."""
-    kept = frames.among(present)
-    return kept.ends - kept.starts
+from dale_window.frames import Frames, Spans
 
 
 def slide(measure: dale.Measure, frames: Frames, values: pl.Series, *paired: pl.Series) -> pl.Series:
     """A measure of the arranged `values` over each frame. `first`, `last` and `list` are not figures."""
     present = values.is_not_null()
     if measure.fn == "count":
-        return counts(frames, present)
+        return frames.among(present).lengths
     if measure.fn == "count_distinct":
         return _distinct(frames.among(present), values.drop_nulls())
     if not present.any():
@@ -29,10 +23,10 @@ def slide(measure: dale.Measure, frames: Frames, values: pl.Series, *paired: pl.
     if measure.fn == "corr":
         return _correlation(frames.among(present), values.drop_nulls(), paired[0].drop_nulls())
     if measure.fn in ("sum", "mean"):
-        sums, rows = _sums(frames, values.fill_null(strategy="zero")), counts(frames, present)
-        if measure.fn == "mean":
-            sums = sums.cast(pl.Float64) / rows
-        return dale.blank_where(sums, rows == 0)
+        spans = frames.among(present)
+        sums = _sums(spans, values.drop_nulls())
+        figures = sums if measure.fn == "sum" else sums.cast(pl.Float64) / spans.lengths
+        return dale.blank_where(figures, spans.lengths == 0)
     if measure.fn in ("min", "max") and values.dtype not in (pl.Int64, pl.Float64):
         ladder = values.drop_nulls().unique().sort()
         rungs = dale.Matches.on([dale.Column("", values)], [dale.Column("", ladder)], right_unique=True).group
@@ -40,13 +34,13 @@ def slide(measure: dale.Measure, frames: Frames, values: pl.Series, *paired: pl.
     return _rolled(measure, frames, values)
 
 
-def _sums(frames: Frames, values: pl.Series) -> pl.Series:
+def _sums(frames: Spans, values: pl.Series) -> pl.Series:
     """Differences of exact running totals. Polars' rolling sum keeps a trace of huge values long gone."""
     if values.dtype != pl.Float64:
         return frames.totals(values.cast(pl.Int128) if values.dtype == pl.Int64 else values)
     if not values.is_finite().all():
-        return values
-    sums = pl.zeros(len(values), eager=True)
+        return pl.repeat(inf, len(frames.starts), eager=True)
+    sums = pl.zeros(len(frames.starts), eager=True)
     # Each pass takes about 100 bits as whole numbers. Only values of wildly different size need another.
     while largest := values.to_frame("x").select(pl.col("x").abs().max()).item():
         shift = 126 - len(values).bit_length() - frexp(largest)[1]
@@ -71,7 +65,7 @@ def _rolled(measure: dale.Measure, frames: Frames, values: pl.Series) -> pl.Seri
     return pl.DataFrame({"mark": marks, "x": values}).select(figure).to_series()
 
 
-def _distinct(frames: Frames, values: pl.Series) -> pl.Series:
+def _distinct(frames: Spans, values: pl.Series) -> pl.Series:
     """A frame's rows, less those whose previous equal value is in the frame too."""
     rows = pl.DataFrame({"value": values, "row": positions(len(values))})
     repeats = rows.select("row", previous=pl.col("row").shift().over("value")).drop_nulls()
@@ -79,22 +73,24 @@ def _distinct(frames: Frames, values: pl.Series) -> pl.Series:
     places = positions(len(values))
     first = frames.ends.search_sorted(places, "right").gather(repeats["row"])
     past = frames.starts.search_sorted(places, "right").gather(repeats["previous"])
-    held, every = first < past, positions(len(frames.starts)).cast(first.dtype)
+    held, every = first < past, positions(len(frames.starts))
     opened, closed = (ends.filter(held).sort().search_sorted(every, "right") for ends in (first, past))
-    return frames.ends - frames.starts - (opened - closed)
+    return frames.lengths - (opened - closed)
 
 
-def _correlation(frames: Frames, xs: pl.Series, ys: pl.Series) -> pl.Series:
+def _correlation(frames: Spans, xs: pl.Series, ys: pl.Series) -> pl.Series:
     """Builds each frame from blocks of 1, 2, 4... rows. Merging keeps digits that subtracting loses."""
     blocks = {"x": xs.cast(pl.Float64), "y": ys.cast(pl.Float64)}
     blocks |= dict.fromkeys(("xx", "yy", "xy"), pl.zeros(len(xs), eager=True))
-    lengths, last = frames.ends - frames.starts, len(xs) - 1
+    lengths, last = frames.lengths.cast(pl.Int64), len(xs) - 1
     moments = dict.fromkeys(blocks, pl.zeros(len(lengths), eager=True))
     size = 1
-    while (lengths >= size).any():
+    while True:
         done, taken = lengths & (size - 1), lengths & size
         places = (frames.starts + done).clip(upper_bound=last).cast(pl.UInt32)
         moments = _merged(moments, done, {name: part.gather(places) for name, part in blocks.items()}, taken)
+        if (lengths < 2 * size).all():
+            break
         following = {name: part.shift(-size, fill_value=0.0) for name, part in blocks.items()}
         blocks = _merged(blocks, pl.Series([size]), following, pl.Series([size]))
         size *= 2

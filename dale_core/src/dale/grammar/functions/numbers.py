@@ -16,9 +16,9 @@ from dale.grammar.functions.function import Function, one_type, whole_number
 _Operation = Callable[[Any, Any], Any]
 
 
-def _fitted(source: Column, result: pl.Series) -> pl.Series:
+def _fitted(source: Column, result: pl.Series, *, whole: bool = False) -> pl.Series:
     """`result` in 64 bits, or `OVERFLOW` at the row of `source` that caused it."""
-    if result.dtype == pl.Float64:
+    if result.dtype == pl.Float64 and not whole:
         fitted, overflowed = result, ~result.is_finite()
     else:
         fitted = result.cast(pl.Int64, strict=False)
@@ -92,7 +92,7 @@ def _whole(rounding: Callable[[pl.Series], pl.Series], number: Column) -> pl.Ser
     numbers = number.numbers()
     if numbers.dtype == pl.Int64:
         return numbers
-    return _fitted(number, _fitted(number, rounding(numbers)).clip(-1e30, 1e30).cast(pl.Int128))
+    return _fitted(number, rounding(numbers), whole=True)
 
 
 def _round(number: Column, digits: int | None = None) -> pl.Series:
