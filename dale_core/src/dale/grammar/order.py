@@ -27,7 +27,17 @@ def sort_order(table: Table, keys: Sequence[SortKey]) -> pl.Series:
         return pl.int_range(table.height, dtype=pl.UInt32, eager=True).alias("")
     frame = pl.DataFrame({f"k{place}": table.column(key.field).ordered() for place, key in enumerate(keys)})
     descending = [key.order == "desc" for key in keys]
-    order = pl.arg_sort_by(frame.columns, descending=descending, nulls_last=True, maintain_order=True)
+    if pl.String in frame.dtypes and not any(dtype.is_nested() for dtype in frame.dtypes):
+        # Polars sorts text several times faster when gaps and ties are settled by keys of their own.
+        by = []
+        for values, down in zip(frame, descending, strict=True):
+            if values.has_nulls():
+                by.append((pl.col(values.name).is_null(), False))
+            by.append((pl.col(values.name), down))
+        parts, directions = zip(*by, (pl.int_range(pl.len(), dtype=pl.UInt32), False), strict=True)
+        order = pl.arg_sort_by(parts, descending=directions)
+    else:
+        order = pl.arg_sort_by(frame.columns, descending=descending, nulls_last=True, maintain_order=True)
     return frame.select(order).to_series().alias("")
 
 
