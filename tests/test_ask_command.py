@@ -2,12 +2,13 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 
 import pytest
 from ask_tasks import model_steps
-from scripted_model import ScriptedModel, final, plan
+from scripted_model import ScriptedModel, Stall, final, plan
 from workload_answers import ANSWERS, is_right
 from workload_data import EXAMPLES, inputs
 from workload_data import plan as workload_plan
@@ -53,6 +54,20 @@ def test_a_real_process_answers_in_one_request_and_says_nothing_else(dale):
         "load_csv" in load and "filter_where" in step and "1 request," in usage and note == "Sales above 8."
     )
     assert "{region: str, amount: int}" in dale.server.sent
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a signal")
+def test_ctrl_c_ends_a_wait_for_the_model(dale, tmp_path):
+    dale.server.replies.append(lambda request: process.send_signal(signal.SIGINT) or Stall())
+    # A background job would pass on its own deafness to Ctrl-C.
+    code = "import signal, dale.cli.main as m; signal.signal(2, signal.default_int_handler); m.main()"
+    command = [sys.executable, "-c", code, "ask", "x", "sales.csv", "--out", "o.csv"]
+    process = subprocess.Popen(command, stderr=subprocess.PIPE, text=True)
+    try:
+        _, err = process.communicate(timeout=50)
+    finally:
+        process.kill()
+    assert process.returncode == 130 and "Traceback" not in err and not (tmp_path / "o.csv").exists()
 
 
 @pytest.mark.parametrize("name", ANSWERS)

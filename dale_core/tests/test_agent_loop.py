@@ -73,6 +73,14 @@ def test_a_plan_written_as_text_is_run():
     assert ask(Script(f"```json\n{json.dumps(plan(WELL_PAID, handle='kept'))}\n```")).value == PEOPLE[:2]
 
 
+def test_a_model_that_repeats_a_mistake_is_stopped_with_its_cause():
+    outcome, _ = run(Script(*[plan(where("cty", "==", "x"))] * 9))
+    assert (outcome.failure.code, outcome.usage.requests) == (
+        "FIELD_NOT_FOUND",
+        3,
+    ) and "Stopped" in outcome.error
+
+
 def test_words_alone_are_never_an_answer():
     outcome, _ = run(Script(*["The answer is 42."] * 3))
     assert not outcome.success and "--structured" in outcome.error

@@ -137,6 +137,15 @@ def test_in_private_an_error_gives_no_row_number():
     assert "Row N of" in reply.text and "62342" in str(reply.error)
 
 
+@pytest.mark.parametrize("cell", ["open", "A", "New York", "2024-03-09", 17])
+def test_a_pivot_is_caught_whatever_its_values_look_like(cell):
+    def spread(registry, params):
+        return pl.DataFrame({f"sum_{row['key']}": [1] for row in registry.materialize(params.handle)})
+
+    session = open_session(toy(spread), private=True, rows=[{"key": cell}])
+    assert session.run_plan(plan(step("spread", "wide"))).error.code == "POLICY_REFUSED"
+
+
 def header_from_a_row(session, folder):
     (folder / "a.words").write_text("name city\nQuillfeather Zanzibar\nx y\n")
     session.registry.files.register("a", folder / "a.words")

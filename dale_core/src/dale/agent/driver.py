@@ -148,5 +148,4 @@ def _end(reply: Reply, response: ModelResponse) -> End[Any] | None:
             "The model sends words, never a plan. If it cannot call tools, try dale ask --structured.",
             found=response.text or "",
         )
-    stopped = f"The model made one mistake three times, and was stopped. {reply.error.code}: {reply.error}"
-    raise AgentError(stopped) from reply.error
+    raise reply.error.within("Stopped after the model made this mistake three times")

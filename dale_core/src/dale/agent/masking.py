@@ -57,20 +57,33 @@ def mask_cells(text: str, tables: Iterable[Table], known: set[str], spec: Primit
 def in_cells(tokens: set[str], tables: Iterable[Table]) -> set[str]:
     """The tokens that are a number in these tables, or part of a text or a time."""
     sought = {token for token in tokens if len(token) >= _SHORTEST}
+    numbers = {token: float(token) for token in sought if NUMBER.fullmatch(token)}
     found: set[str] = set()
-    for cells in (
-        (leaf for table in tables for column in table.frame for leaf in _leaves(column)) if sought else ()
-    ):
+    for cells in _cells_like(sought, tables):
         if kind_of(cells.dtype) in NUMBERS:
-            if numbers := {token: float(token) for token in sought if NUMBER.fullmatch(token)}:
-                sizes = cells.cast(pl.Float64).abs()
-                held = set(sizes.filter(sizes.is_in(list(numbers.values()))).unique())
-                found |= {token for token, number in numbers.items() if number in held}
+            sizes = cells.cast(pl.Float64).abs()
+            held = set(sizes.filter(sizes.is_in(list(numbers.values()))).unique())
+            found |= {token for token, number in numbers.items() if number in held}
         else:
             text = to_text(cells)
             text = text.filter(text.str.contains_any(list(sought))).unique()
             found |= {token for token in sought - found if text.str.contains(token, literal=True).any()}
     return found
+
+
+def any_is_a_cell(names: set[str], tables: Iterable[Table]) -> bool:
+    """Whether one of `names` is the whole text of a cell."""
+    return any(to_text(cells).is_in(list(names)).any() for cells in _cells_like(names, tables))
+
+
+def pieces_of(names: Iterable[str]) -> set[str]:
+    """Field names whole, and in the parts that a primitive may have joined them from."""
+    return {
+        piece
+        for name in names
+        for piece in (name, *name.split("_", 1), *name.rsplit("_", 1), *re.split(r"[\W_]", name))
+        if piece
+    }
 
 
 def wording(spec: Primitive | None) -> frozenset[str]:
@@ -91,6 +104,14 @@ def _words_in_package(package: str) -> frozenset[str]:
     sources = [source for folder in getattr(module, "__path__", ()) for source in Path(folder).rglob("*.py")]
     chunks = {chunk for source in sources for chunk in source.read_text("utf-8", "replace").split()}
     return frozenset(TOKEN.findall(" ".join(chunks)))
+
+
+def _cells_like(sought: set[str], tables: Iterable[Table]) -> Iterator[pl.Series]:
+    """Each flat column that could hold one of `sought`. Numbers and times cannot, if none has a digit."""
+    digits = any(NUMBER.search(token) for token in sought)
+    for table in tables if sought else ():
+        for column in table.frame:
+            yield from (leaf for leaf in _leaves(column) if digits or kind_of(leaf.dtype) in ("str", "mixed"))
 
 
 def _leaves(values: pl.Series) -> Iterator[pl.Series]:

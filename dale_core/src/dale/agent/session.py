@@ -1,11 +1,12 @@
 """A model's tools on one registry, with no model library. The agent loop, chat and MCP all use it."""
 
-import json
 import threading
 from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
+
+from pydantic_core import from_json
 
 from dale.agent.briefing import Briefing
 from dale.agent.doubts import doubts_about
@@ -271,8 +272,8 @@ class Session(Briefing):
 
 def _as_object(arguments: Any) -> Mapping[str, Any]:
     try:
-        raw = json.loads(arguments) if isinstance(arguments, str) else arguments
-    except (ValueError, RecursionError):
+        raw = from_json(arguments) if isinstance(arguments, str) else arguments
+    except ValueError:
         raw = None
     if not isinstance(raw, Mapping):
         raise InvalidParamsError("The arguments are not one whole JSON object. Send the call again.")

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from dale.agent.masking import PLACES, in_cells, mask_cells, mask_paths, tokens_of, wording
+from pydantic_core import to_json
+
+from dale.agent.masking import PLACES, any_is_a_cell, mask_cells, mask_paths, pieces_of, tokens_of
 from dale.agent.shapes import describe_fields, describe_kind
 from dale.calls import parse_call
 from dale.data.table import Table
-from dale.data.text import to_jsonable
 from dale.errors import DaleError, clip
 from dale.handles import HandleMeta
 from dale.log import ActionLog, LogEntry, Shown
@@ -83,10 +84,15 @@ class ModelView:
         if entry.handle is None or spec is None or spec.reads:
             return False
         tables = self._tables_behind(entry)
-        fresh = tokens_of(dict(entry.handle.fields)) - self.known
-        fresh = fresh and fresh - tokens_of([table.types for table in tables])
-        fresh = fresh and fresh - tokens_of([spec.doc, signature(spec), repr(spec.example)])
-        return bool(fresh and in_cells(fresh - wording(spec), tables))
+        older = {pair for table in tables for pair in table.types.items()}
+        made = dict(entry.handle.fields.items() - older)
+        # A record's type spells out the names inside it.
+        nested = tokens_of([kind for kind in made.values() if "{" in kind])
+        fresh = pieces_of([*made.keys() - dict(older).keys(), *nested]) - self.known
+        if fresh:
+            familiar = tokens_of([list(older), spec.doc, signature(spec), repr(spec.example)])
+            fresh -= pieces_of([*familiar, *dict(older)])
+        return any_is_a_cell(fresh, tables)
 
     def picks_header(self, name: str, params: Mapping[str, Any]) -> bool:
         """Whether a step could make a file's row its field names: by a row number, or by the wrong loader."""
@@ -137,7 +143,9 @@ class ModelView:
         if lines and (revealing or self.names_cells(entry)):
             lines = [self._values(lines[0])]
         if spec and spec.reveals_values and output.result is not None:
-            result = json.dumps(to_jsonable(output.result), ensure_ascii=False, separators=(",", ":"))
+            result = to_json(
+                output.result, bytes_mode="base64", inf_nan_mode="strings", fallback=repr
+            ).decode()
             lines.append(f"{entry.primitive}: {self._values(mask_paths(result, self.registry.files))}")
         if output.warnings and not private:
             warnings = clip(" ".join(output.warnings), _REMARKS_BYTES)
