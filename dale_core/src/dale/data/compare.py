@@ -7,6 +7,7 @@ import polars as pl
 from dale.data.column import Column
 from dale.data.from_python import to_series
 from dale.data.mixed import encode_mixed
+from dale.data.times import in_zone
 from dale.data.to_python import to_values
 from dale.data.types import EXACT_FLOAT, NESTED, NUMBERS, TIMES, contains_kind, missing
 from dale.errors import TypeMismatchError, quote
@@ -132,14 +133,3 @@ def _one_time_type(columns: Sequence[Column]) -> list[pl.Series]:
         else:
             aligned.append(in_zone(column.values.cast(local), zone))
     return aligned
-
-
-def in_zone(local: pl.Series, zone: str | None) -> pl.Series:
-    """Wall-clock times as instants in `zone`: the first of a repeated hour, the end of a skipped one."""
-    if zone is None:
-        return local
-    exact = local.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-    if exact.null_count() == local.null_count():
-        return exact
-    later = local.dt.offset_by("1h").dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-    return exact.fill_null(later)

@@ -162,7 +162,7 @@ class Table:
             ) from None
 
     def _is_shapeless(self) -> bool:
-        untyped = self.kind == "dict" and not self.keys_in_records and set(self.frame.dtypes) == {pl.Null()}
+        untyped = self.kind == "dict" and set(self.frame.dtypes) == {pl.Null()}
         return not self.height and (untyped or not self.frame.width)
 
     def _tops(self, path: str) -> list[str]:
