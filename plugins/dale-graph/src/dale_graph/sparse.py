@@ -48,8 +48,8 @@ def depth_first(root: int, sources: Numbers, targets: Numbers) -> tuple[Numbers,
     # SciPy rescans a node's edges each time it comes back to it, which is quadratic on a hub. So each edge
     # becomes a node of its own, which leads to the edge's target and then to the next edge from its source.
     size = root + 1
-    order = _stable_order(sources)
-    sources, targets = sources[order], targets[order]
+    graph = _in_order(size, sources, targets)
+    sources, targets = np.repeat(np.arange(size, dtype=np.int32), np.diff(graph.indptr)), graph.indices
     links = np.arange(size, size + len(sources), dtype=np.int32)
     follows = np.append(False, sources[1:] == sources[:-1])[: len(sources)]
     rows = np.concatenate([links, np.where(follows, links - 1, sources)])
@@ -71,15 +71,6 @@ def _in_order(size: int, sources: Numbers, targets: Numbers, costs: Numbers | No
     by_source = csr_array((targets, (sources, np.arange(count, dtype=np.int32))), shape=(size, count))
     weights = np.ones(count) if costs is None else costs[by_source.indices]
     return csr_array((weights, by_source.data, by_source.indptr), shape=(size, size))
-
-
-def _stable_order(values: Numbers) -> Numbers:
-    return (
-        pl.DataFrame({"key": values})
-        .select(pl.arg_sort_by("key", maintain_order=True))
-        .to_series()
-        .to_numpy()
-    )
 
 
 def array(numbers: pl.Series) -> Numbers:
