@@ -1,4 +1,4 @@
 """DALE's own commands, in the order of `dale --help`."""
 
 # Each is the function, or the Typer group, of that name in `dale.cli.NAME`.
-BUILT_IN = ("ask", "run", "primitives", "plugins", "catalog")
+BUILT_IN = ("ask", "run", "primitives", "plugins", "check", "catalog")

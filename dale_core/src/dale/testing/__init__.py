@@ -1,5 +1,22 @@
-"""Helpers for testing primitives."""
+"""Helpers for testing primitives, and the conformance kit. Only the fixtures need pytest.
 
+PYTEST_DONT_REWRITE: a test may import this package before pytest loads it as a plugin.
+"""
+
+from dale.testing.conformance import assert_conforms, check, run_checked
+from dale.testing.findings import CHECKS, Finding, Report
 from dale.testing.running import call, run, run_example
 
-__all__ = ["call", "run", "run_example"]
+pytest_plugins = ["dale.testing.fixtures"]
+
+__all__ = [
+    "CHECKS",
+    "Finding",
+    "Report",
+    "assert_conforms",
+    "call",
+    "check",
+    "run",
+    "run_checked",
+    "run_example",
+]

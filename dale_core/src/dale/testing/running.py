@@ -12,6 +12,7 @@ from dale.params import FileRef, HandleRef
 from dale.references import markers_of
 from dale.registry import DataRegistry
 from dale.spec import Primitive, PrimitiveOutput
+from dale.testing.cases import example_case, naming
 
 
 def call(
@@ -21,6 +22,14 @@ def call(
 
     A handle parameter takes the data itself, and a file parameter a path. The new handle is `result`.
     """
+    spec, registry, params = prepare(primitive, limits, params)
+    return call_primitive(registry, spec.name, params), registry
+
+
+def prepare(
+    primitive: str | Primitive, limits: RegistryLimits | None, params: dict[str, Any]
+) -> tuple[Primitive, DataRegistry, dict[str, Any]]:
+    """A registry that holds the data and files in `params`, and the parameters with names in their place."""
     registry = DataRegistry(limits, catalog=None if isinstance(primitive, str) else Catalog([primitive]))
     spec = registry.catalog.get(primitive) if isinstance(primitive, str) else primitive
     for name, markers in markers_of(spec.param_schema).items():
@@ -37,7 +46,7 @@ def call(
                     name, params[name]
                 )
                 params[name] = name
-    return call_primitive(registry, spec.name, _naming(spec) | params), registry
+    return spec, registry, naming(spec) | params
 
 
 def run(primitive: str | Primitive, /, **params: Any) -> Any:
@@ -46,26 +55,14 @@ def run(primitive: str | Primitive, /, **params: Any) -> Any:
     >>> run("filter_where", handle=[{"n": 1}, {"n": 2}], predicate={"field": "n", "op": ">", "value": 1})
     [{'n': 2}]
     """
-    return _value(*call(primitive, **params))
+    return value_of(*call(primitive, **params))
 
 
 def run_example(spec: Primitive, folder: Path) -> Any:
     """What a primitive's worked example really gives. Its files are made in `folder`."""
-    assert spec.example, f"{spec.name} has no example"
-    registry = DataRegistry(catalog=Catalog([spec]))
-    for name, value in spec.example.data.items():
-        _store(registry, name, value)
-    for name, content in spec.example.files.items():
-        path = folder / name
-        path.write_bytes(content.encode()) if isinstance(content, str) else content(path)
-        registry.files.register(path.stem, path)
-    for name in spec.example.outputs:
-        registry.files.register_output(Path(name).stem, folder / name)
-    return _value(call_primitive(registry, spec.name, _naming(spec) | dict(spec.example.params)), registry)
-
-
-def _naming(spec: Primitive) -> dict[str, Any]:
-    return {"name": "result", "description": "the result"} if spec.creates_handle else {}
+    case, registry = example_case(spec, folder), DataRegistry(catalog=Catalog([spec]))
+    case.set_up(registry, folder, folder)
+    return value_of(call_primitive(registry, spec.name, case.params), registry)
 
 
 def _store(registry: DataRegistry, name: str, value: Any) -> str:
@@ -73,6 +70,7 @@ def _store(registry: DataRegistry, name: str, value: Any) -> str:
     return registry.create(table.kind, table, name=name).handle
 
 
-def _value(output: PrimitiveOutput, registry: DataRegistry) -> Any:
+def value_of(output: PrimitiveOutput, registry: DataRegistry) -> Any:
+    """The new handle as a Python value, or else the result."""
     assert output.status == "ok", f"the gate refused: {output.estimate}"
     return registry.materialize(output.handle.handle) if output.handle else output.result

@@ -1,0 +1,139 @@
+"""The checks that need no run: a primitive's parameters and its summary."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from datetime import date, datetime
+from enum import Enum
+from pathlib import PurePath
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel
+
+from dale.errors import clip
+from dale.grammar.nodes import Node
+from dale.params import FileRef, HandleRef
+from dale.references import markers_of
+from dale.spec import Primitive
+from dale.testing.findings import Finding
+from dale.testing.markers import texts_in
+
+_SCALARS = (str, int, float, bool, NoneType, date, datetime)
+_PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
+_TYPED = "Use str, int, float, bool, a Literal, dale.Scalar, a nested dale.Params, or a list of one of these."
+_FILES = "Use dale.InputFile or dale.OutputFile, and open it with registry.files. Only the host knows paths."
+
+
+def check_declaration(spec: Primitive) -> Iterator[Finding]:
+    """Faults in how a primitive is declared."""
+    if not spec.summary:
+        yield Finding("example", "It has no docstring.", "Write one sentence: it is what the model reads.")
+    if spec.example is None:
+        yield Finding(
+            "example",
+            "It has no example, so nothing could be run.",
+            "Give @dale.primitive example=dale.Example(data={...}, params={...}, gives=...).",
+        )
+    try:
+        spec.param_schema.model_rebuild()
+        findings = [*_of_model(spec.param_schema, "", ()), *_unmarked(spec)]
+        if not findings:
+            spec.param_schema.model_json_schema()
+    except Exception as error:
+        problem = f"Pydantic cannot build its parameters: {clip(str(error).partition(chr(10))[0], 200)}"
+        findings = [Finding("parameters", problem, _TYPED)]
+    yield from findings
+
+
+def _of_model(model: type[BaseModel], place: str, enclosing: tuple[type, ...]) -> Iterator[Finding]:
+    model.model_rebuild()
+    if model.model_config.get("extra") == "allow":
+        repair = "Extend dale.Params or dale.NewHandleParams, and declare each parameter."
+        yield Finding("parameters", f"{model.__name__} allows unknown keys.", repair)
+    for name, info in model.model_fields.items():
+        key = info.alias or name
+        if not _PORTABLE_NAME.fullmatch(key):
+            repair = "Name it with at most 64 ASCII letters, digits and underscores."
+            yield Finding("portable", f"{place + key!r} is not a name that every provider takes.", repair)
+        yield from _of_type(info.annotation, place + key, (*enclosing, model))
+
+
+def _of_type(annotation: Any, place: str, enclosing: tuple[type, ...]) -> Iterator[Finding]:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if annotation in enclosing:
+        repair = "Flatten it to a list. For conditions and formulas, use dale.Predicate and dale.Value."
+        yield Finding("portable", f"{place!r} is recursive, which some providers refuse.", repair)
+    elif inner := getattr(annotation, "__value__", None) or getattr(annotation, "__supertype__", None):
+        yield from _of_type(inner, place, (*enclosing, annotation))
+    elif origin in (Annotated, Union, UnionType, list, Sequence) and arguments:
+        for argument in arguments[:1] if origin is Annotated else arguments:
+            yield from _of_type(argument, place, enclosing)
+    elif origin in (dict, Mapping) and arguments:
+        if not _is_text(arguments[0]):
+            repair = "JSON keys are text. Use a list of records, each with the key as a field."
+            yield Finding("portable", f"{place!r} has keys that are not text.", repair)
+        yield from _of_type(arguments[1], place, enclosing)
+    elif _is_a(annotation, BaseModel):
+        # The grammar is recursive, but DALE words it for each provider itself.
+        yield from () if issubclass(annotation, Node) else _of_model(annotation, f"{place}.", enclosing)
+    elif not (origin is Literal or annotation in _SCALARS or _is_a(annotation, Enum)):
+        yield _refusal(origin or annotation, place)
+
+
+def _refusal(kind: Any, place: str) -> Finding:
+    name = getattr(kind, "__name__", str(kind))
+    if kind in (tuple, set, frozenset):
+        repair = "Use a list, or a nested dale.Params with a name for each part."
+        return Finding("portable", f"{place!r} is a {name}, which not every provider's schema has.", repair)
+    if _is_a(kind, os.PathLike):
+        return Finding("parameters", f"{place!r} is a path.", _FILES)
+    if kind in (Callable, type):
+        repair = "A plan holds no code. Offer a Literal of choices, or take a dale.Predicate or dale.Value."
+        return Finding("parameters", f"{place!r} is a callable.", repair)
+    return Finding("parameters", f"{place!r} takes {name}, which is not a closed JSON type.", _TYPED)
+
+
+def _unmarked(spec: Primitive) -> Iterator[Finding]:
+    """A handle or file of the example that only a plain string names."""
+    if spec.example is None:
+        return
+    markers = [marker for model in _models(spec.param_schema) for marker in markers_of(model).values()]
+    marked = {type(marker) for each in markers for marker in each}
+    files = {PurePath(name).stem for name in (*spec.example.files, *spec.example.outputs)}
+    own = {
+        info.alias or name: (markers_of(spec.param_schema)[name], info.annotation)
+        for name, info in spec.param_schema.model_fields.items()
+    }
+    for key, value in spec.example.params.items():
+        named = set(texts_in(value))
+        plain = key in own and not own[key][0] and not _models(own[key][1])
+        if named & spec.example.data.keys() and plain and (HandleRef not in marked or "handle" in key):
+            repair = (
+                "Type it dale.ListHandle (or DictHandle, SetHandle, Handle), and its fields dale.FieldName. "
+                "DALE then checks them, and knows which steps a saved plan needs."
+            )
+            yield Finding("parameters", f"{key!r} names a handle, but is not marked as one.", repair)
+        elif named & files and plain and FileRef not in marked:
+            yield Finding("parameters", f"{key!r} names a file, but is not marked as one.", _FILES)
+
+
+def _models(annotation: Any, seen: set[type[BaseModel]] | None = None) -> set[type[BaseModel]]:
+    seen, inner = set() if seen is None else seen, get_args(annotation)
+    if _is_a(annotation, BaseModel) and annotation not in seen:
+        seen.add(annotation)
+        inner = tuple(info.annotation for info in annotation.model_fields.values())
+    for part in inner:
+        _models(part, seen)
+    return seen
+
+
+def _is_text(annotation: Any) -> bool:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Literal:
+        return all(isinstance(choice, str) for choice in arguments)
+    return _is_text(arguments[0]) if origin is Annotated else _is_a(annotation, str)
+
+
+def _is_a(annotation: Any, base: type) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, base)

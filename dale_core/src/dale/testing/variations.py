@@ -1,0 +1,226 @@
+"""Generated inputs: a primitive's example, varied in the ways that real data varies."""
+
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+from datetime import date, timedelta
+from functools import partial
+from itertools import cycle
+from random import Random
+from typing import Any
+
+import polars as pl
+
+from dale.data.build import to_table
+from dale.data.from_python import to_series
+from dale.data.keys import first_rows
+from dale.data.table import Table
+from dale.data.to_python import to_values
+from dale.data.types import make_frame
+from dale.spec import Primitive
+from dale.testing.cases import Case
+from dale.testing.markers import NUMBER, TEXT, plant, texts_in
+
+Cells = dict[str, list[Any]]
+
+_LARGER_ROWS = 240
+_LONG = f" {TEXT}, é;" * 60
+_BROKEN_LINE = f'\n{TEXT},{{[,,,"{TEXT}'.encode()
+_OTHER_TYPES: dict[str, list[Any]] = {
+    "text": [TEXT, f"{TEXT} 2", ""],
+    "whole numbers": [NUMBER, 0, -1],
+    "fractions": [NUMBER + 0.5, -0.25, float("inf")],
+    "true and false": [True, False],
+    "dates": [date(2024, 2, 29), date(1969, 12, 31)],
+    "lists": [[TEXT, "b"], []],
+    "records": [{"inner": TEXT}, {"inner": None}],
+    "mixed values": [NUMBER, TEXT, [1]],
+}
+_OTHER_SHAPES: dict[str, Any] = {
+    "a list of bare values": [TEXT, "b"],
+    "a dict": {TEXT: NUMBER, "b": 2},
+    "a set": {TEXT, "b"},
+}
+# Patterns to Polars, a path to DALE, and names that code is apt to use for its own scratch fields.
+_ODD_NAMES = ("*", "^.*$", "a.b", "len", "index", "literal", "count", "é \"'")
+
+
+def variations(spec: Primitive, example: Case, seed: int, runs: Callable[[Case], bool]) -> Iterator[Case]:
+    """The generated cases for a primitive. The same seed gives the same cases.
+
+    They start from the example with markers planted in as many cells as leave a case that still `runs`.
+    Otherwise a step that needs addresses or percentages would refuse every case at its first cell.
+    """
+    random, suffixes = Random(seed), cycle(spec.writes or [""])
+    cases = list(_of_files(example, spec.example and spec.example.gives, random))
+    if example.tables:
+        plantings = list(_plantings(example))
+        base = next(filter(runs, plantings), example)
+        cases += [*plantings, *_of_handles(base), *_of_fields(base), *_of_sizes(base, random)]
+        cases += _of_names(example)
+    for case, suffix in zip(cases, suffixes, strict=False):
+        outputs = {name: suffix or own for name, own in case.outputs.items()}
+        yield replace(case, outputs=outputs, label=case.label + f", written as {suffix}" * bool(suffix))
+
+
+def _plantings(example: Case) -> Iterator[Case]:
+    spared = set(texts_in(example.params))
+    for kinds, what in (((str, int, float), "values"), ((str,), "text"), ((int, float), "numbers")):
+        change = _each_cell(partial(plant, spared=spared, kinds=kinds))
+        yield _each_table(example, "planted", f"planted {what}", change)
+
+
+def _of_handles(base: Case) -> Iterator[Case]:
+    for name, table in base.tables.items():
+        nothing = {"list": [], "dict": {}, "set": set[str]()}[table.kind]
+        yield _with(base, "empty", f"{name!r} with no rows", name, table.head(0))
+        yield _with(base, "empty", f"{name!r} with no rows or fields", name, to_table(nothing))
+        yield _with(base, "empty", f"{name!r} with one row", name, table.head(1))
+        for shape, value in _OTHER_SHAPES.items():
+            yield _with(base, "shape", f"{name!r} as {shape}", name, to_table(value))
+    if len(base.tables) > 1:
+        yield _each_table(base, "empty", "no rows anywhere", lambda cells: {name: [] for name in cells})
+
+
+def _of_fields(base: Case) -> Iterator[Case]:
+    for handle, table in base.tables.items():
+        cells = _cells(table)
+        if table.height == 1:
+            cells = {name: [cell, _nudged(cell, 1)] for name, [cell] in cells.items()}
+        for name, values in cells.items():
+            changes = [
+                ("missing", "missing in every row", [None] * len(values)),
+                ("missing", "missing in one row", [None, *values[1:]]),
+                ("type", "with stray text in one row", [*values[:-1], TEXT]),
+            ]
+            changes += [
+                ("type", f"holding {kind}", [others[row % len(others)] for row in range(len(values))])
+                for kind, others in _OTHER_TYPES.items()
+            ]
+            for kind, how, changed in changes:
+                varied = _table(table, cells | {name: changed})
+                yield _with(base, kind, f"{name!r} of {handle!r} {how}", handle, varied)
+            if name not in table.key_fields and table.holds != "value":
+                rest = _table(table, {other: cells[other] for other in cells if other != name})
+                yield _with(base, "absent", f"{handle!r} without {name!r}", handle, rest)
+
+
+def _of_sizes(base: Case, random: Random) -> Iterator[Case]:
+    def repeated(cells: Cells) -> Cells:
+        return {name: values * 12 for name, values in cells.items()}
+
+    def larger(variety: int, gaps: float) -> Callable[[Cells], Cells]:
+        def draw(values: list[Any]) -> Any:
+            cell = _nudged(random.choice(values or [None]), random.randrange(variety))
+            return None if random.random() < gaps else cell
+
+        return lambda cells: {name: [draw(cells[name]) for _ in range(_LARGER_ROWS)] for name in cells}
+
+    def lengthened(cell: Any) -> Any:
+        return cell + _LONG if isinstance(cell, str) and TEXT in cell else cell
+
+    many = _each_table(base, "repeated", "every row repeated", repeated)
+    yield many
+    yield _each_table(base, "larger", "more rows, with few distinct values", larger(3, 0))
+    yield _each_table(base, "larger", "more rows, with many distinct values", larger(10**5, 0))
+    yield _each_table(base, "missing", "more rows, with gaps", larger(20, 0.2))
+    for case in (base, many):
+        more = ", and every row repeated" * (case is many)
+        yield _each_table(case, "long", f"long text{more}", _each_cell(lengthened))
+        yield from _with_fields(case, "long", f"another field of long text{more}", {"remarks": _LONG})
+
+
+def _of_names(example: Case) -> Iterator[Case]:
+    yield from _with_fields(example, "names", "more fields of odd names", dict.fromkeys(_ODD_NAMES, TEXT))
+    named = set(texts_in(example.params)) - example.tables.keys()
+    for name in sorted(named & {name for table in example.tables.values() for name in table.names}):
+        for odd in _ODD_NAMES[:3]:
+            tables = {handle: _renamed(table, name, odd) for handle, table in example.tables.items()}
+            params = _respelt(example.params, name, odd)
+            yield example.but("renamed", f"{name!r} renamed {odd!r}", tables=tables, params=params)
+
+
+def _of_files(example: Case, gives: Any, random: Random) -> Iterator[Case]:
+    spared = set(texts_in(example.params))
+    for name, content in example.files.items():
+        planted = content
+        for text in sorted(filter(None, set(texts_in(gives)))):
+            marked = plant(text, spared).encode().replace(b"\\", b"\\\\")
+            planted = re.sub(rb"(?<!\w)%b(?!\w)" % re.escape(text.encode()), marked, planted)
+        last_line = b"".join(planted.splitlines(keepends=True)[-1:])
+        contents = [
+            ("planted", "with planted values", planted),
+            ("file", "empty", b""),
+            ("file", "with only its first line", b"".join(planted.splitlines(keepends=True)[:1])),
+            ("file", "cut in half", planted[: len(planted) // 2]),
+            ("file", "without its last bytes", planted[:-3]),
+            ("file", "with its last line repeated", planted + last_line * _LARGER_ROWS),
+            ("file", "with a stray word at the end", planted.rstrip() + f"\n{TEXT}\n".encode()),
+            ("file", "with a broken line at the end", planted.rstrip() + _BROKEN_LINE),
+            ("file", "with long text", planted.replace(TEXT.encode(), TEXT.encode() * 200)),
+            ("file", "with bytes that are not UTF-8", planted + b"\xff\xfe\x00"),
+            ("file", "of random bytes", random.randbytes(500)),
+        ]
+        for kind, how, changed in contents:
+            yield example.but(kind, f"file {name!r} {how}", files={**example.files, name: changed})
+
+
+def _nudged(cell: Any, step: int) -> Any:
+    """A value like `cell`, and `cell` itself for a step of 0."""
+    if isinstance(cell, str):
+        return f"{cell}{step}" if step and TEXT in cell else cell
+    if isinstance(cell, list):
+        return cell * (step % 4 + 1)
+    if isinstance(cell, date):
+        return cell + timedelta(days=step)
+    return cell + step if type(cell) in (int, float) else cell
+
+
+def _cells(table: Table) -> Cells:
+    return {column.name: to_values(column.values) for column in table.columns()}
+
+
+def _table(like: Table, cells: Cells) -> Table:
+    """A table of the same kind with these cells, less any rows that a dict or a set could not hold."""
+    height = max(map(len, cells.values()), default=like.height)
+    table = replace(like, frame=make_frame({name: to_series(cells[name]) for name in cells}, height))
+    if like.kind == "list" or like.holds == "records":
+        return table
+    firsts = first_rows(table.columns(like.key_fields or None))
+    return table.take(firsts == pl.int_range(height, eager=True))
+
+
+def _each_cell(change: Callable[[Any], Any]) -> Callable[[Cells], Cells]:
+    return lambda cells: {name: list(map(change, values)) for name, values in cells.items()}
+
+
+def _each_table(base: Case, kind: str, label: str, change: Callable[[Cells], Cells]) -> Case:
+    return base.but(kind, label, tables={n: _table(t, change(_cells(t))) for n, t in base.tables.items()})
+
+
+def _with(base: Case, kind: str, label: str, handle: str, table: Table) -> Case:
+    return base.but(kind, label, tables={**base.tables, handle: table})
+
+
+def _with_fields(base: Case, kind: str, label: str, fields: Mapping[str, str]) -> Iterator[Case]:
+    def widened(table: Table) -> Table:
+        cells = _cells(table)
+        added = {name: [cell] * table.height for name, cell in fields.items() if name not in cells}
+        return table if table.holds == "value" else _table(table, cells | added)
+
+    for handle, table in base.tables.items():
+        yield _with(base, kind, f"{handle!r} with {label}", handle, widened(table))
+
+
+def _renamed(table: Table, old: str, new: str) -> Table:
+    columns = {new if column.name == old else column.name: column.values for column in table.columns()}
+    keys = tuple(new if name == old else name for name in table.key_fields)
+    return replace(table, frame=make_frame(columns, table.height), key_fields=keys)
+
+
+def _respelt(value: Any, old: str, new: str) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _respelt(inner, old, new) for key, inner in value.items()}
+    if isinstance(value, list | tuple):
+        return [_respelt(inner, old, new) for inner in value]
+    return new if value == old else value
