@@ -1,5 +1,6 @@
 """window_compute against plain Python, and its price."""
 
+import math
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import get_args
@@ -98,6 +99,13 @@ def test_a_huge_value_leaves_no_trace_once_it_is_out_of_the_frame():
         [0.1 / 2**0.5, 0.2 / 2**0.5, 0.4 / 2**0.5, 0.0]
     )
     assert over(values, fn="corr", frame={"rows": 2}, **{"with": "t"})[3:] == about([1.0, 1.0, -1.0, None])
+
+
+@seeded(60)
+@given(st.lists(st.floats(0, 1e300) | st.sampled_from([5e-324, 0.1]), min_size=4, max_size=8))
+def test_floats_of_any_size_sum_to_their_last_digits(values):
+    expected = [math.fsum(values[max(0, end - 2) : end + 1]) for end in range(len(values))]
+    assert over(values, fn="sum", frame={"rows": 3}) == pytest.approx(expected, rel=1e-15, abs=0)
 
 
 def test_sums_are_exact_or_an_overflow():

@@ -1,6 +1,7 @@
 """Measures over sliding frames, in time that hardly depends on how wide the frames are."""
 
 from math import frexp, inf
+from typing import cast
 
 import polars as pl
 
@@ -38,18 +39,21 @@ def _sums(frames: Spans, values: pl.Series) -> pl.Series:
     """Differences of exact running totals. Polars' rolling sum keeps a trace of huge values long gone."""
     if values.dtype != pl.Float64:
         return frames.totals(values.cast(pl.Int128) if values.dtype == pl.Int64 else values)
-    if not values.is_finite().all():
+    sizes = values.abs()
+    largest = cast(float, sizes.max())
+    if largest == inf:
         return pl.repeat(inf, len(frames.starts), eager=True)
-    sums = pl.zeros(len(frames.starts), eager=True)
-    # Each pass takes about 100 bits as whole numbers. Only values of wildly different size need another.
-    while largest := values.to_frame("x").select(pl.col("x").abs().max()).item():
-        shift = 126 - len(values).bit_length() - frexp(largest)[1]
-        # In two halves, since the whole factor may be beyond a float.
-        a, b = 2.0 ** (shift // 2), 2.0 ** (shift - shift // 2)
-        whole = (values * a * b).cast(pl.Int128)
-        sums += frames.totals(whole).cast(pl.Float64) / a / b
-        values = values - whole.cast(pl.Float64) / a / b
-    return sums
+    # A pass takes about 100 bits as whole numbers. Only values of wildly different size need another.
+    shift = min(126 - len(values).bit_length() - frexp(largest)[1], 1022)
+    unit = 2.0**-shift
+    whole = (values * 2.0**shift).cast(pl.Int128)
+    sums = frames.totals(whole).cast(pl.Float64) * unit
+    if not ((sizes < 2**53 * unit) & (sizes > 0)).any():
+        return sums
+    rest = values - whole.cast(pl.Float64) * unit
+    # The rest is lifted, since the tiniest floats are beyond the reach of any one factor.
+    lift = 2.0**53
+    return sums + _sums(frames, rest * lift) / lift
 
 
 def _rolled(measure: dale.Measure, frames: Frames, values: pl.Series) -> pl.Series:
