@@ -37,3 +37,7 @@ class GridParams(dale.NewHandleParams):
         None, description="such as %d/%m/%Y"
     )
     decimal: Mark | None = None
+
+
+class LoadExcelParams(GridParams):
+    sheet: str | int | None = Field(None, description="name, or position from 1")

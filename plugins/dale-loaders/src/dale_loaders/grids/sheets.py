@@ -1,15 +1,11 @@
 """One sheet of a workbook as text, spelt so that the typing rules give each cell's value back."""
 
-from __future__ import annotations
+from typing import Literal
 
-from typing import TYPE_CHECKING, Literal
-
+import fastexcel
 import polars as pl
 
 import dale
-
-if TYPE_CHECKING:
-    import fastexcel
 
 _MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?$"
 # A workbook keeps a time of day, or a length of time, as a moment just after its first day starts.

@@ -24,7 +24,9 @@ def to_table(grid: Grid, header: Header, params: GridParams, usual_mark: str | N
     texts, decisions = _named(grid.cells, labels)
     for name in params.types:
         if name not in texts:
-            raise dale.FieldNotFoundError(f"types: no field {dale.quote(name)}. {dale.suggest(name, texts)}")
+            raise dale.FieldNotFoundError(
+                f"types names {dale.quote(name)}, which is no field. Load without types to see the fields."
+            )
     candidates = _consider_all(texts, params)
     conventions = {candidate.proof for candidate in candidates if candidate.proof}
     if usual_mark and not conventions & {".", ","}:
