@@ -35,5 +35,5 @@ def test_the_core_imports_no_plugin_and_names_no_primitive():
     strings = {
         node.value for node in nodes(core) if isinstance(node, ast.Constant) and isinstance(node.value, str)
     }
-    # `concat` is also a function of the grammar.
-    assert strings & set(dale.list_primitives()) <= {"concat"}
+    # These are also a function of the grammar, and a Polars option.
+    assert strings & set(dale.list_primitives()) <= {"concat", "join"}

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import re
+import signal
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,6 @@ if TYPE_CHECKING:
     from dale.data.table import Table
     from dale.gate import Approve
     from dale.log import LogEntry
-    from dale.spec import CostEstimate
 
 _SHOWN_ROWS = 50
 _SHOWN_FIELDS = 40
@@ -52,16 +52,20 @@ def show_step(entry: LogEntry) -> None:
         say(f"      warning: {warning}")
 
 
+def agree(question: str) -> bool:
+    """Whether a person at the terminal answers yes. With no terminal, nobody does."""
+    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
+        return False
+    if hasattr(signal, "siginterrupt"):
+        # Polars' own handler restarts a blocked read, which would make Ctrl-C wait for Enter.
+        signal.siginterrupt(signal.SIGINT, True)
+    print(f"\n{plain(question)} [y/N] ", end="", file=sys.stderr, flush=True)
+    return sys.stdin.readline().strip().lower() in ("y", "yes")
+
+
 def approver(yes: bool) -> Approve:
     """Opens the gate for `--yes`, or when a person at the terminal agrees."""
-
-    def approve(estimate: CostEstimate) -> bool:
-        if yes or not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-            return yes
-        print(f"\n{plain(str(estimate))}. Run it anyway? [y/N] ", end="", file=sys.stderr, flush=True)
-        return sys.stdin.readline().strip().lower() in ("y", "yes")
-
-    return approve
+    return lambda estimate: yes or agree(f"{estimate}. Run it anyway?")
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]], right: Collection[str] = ()) -> None:
