@@ -29,6 +29,16 @@ def test_a_failure_names_its_step_and_keeps_the_earlier_ones():
     assert session.registry.handle_names() == ["people", "kept"]
 
 
+def test_a_plan_sent_again_whole_does_not_repeat_its_steps():
+    session = open_session()
+    session.run_plan(plan(WELL_PAID, where("cty", "==", "Oslo", "b")))
+    repaired = plan(WELL_PAID, where("city", "==", "Oslo", "b"), handle="b")
+    assert session.run_plan(repaired).doubted
+    assert session.run_plan(repaired).result.handle == "b"
+    assert [entry.status for entry in session.log.entries] == ["ok", "error", "ok"]
+    assert session.run_plan(plan(where("pay", ">", 1))).error.code == "DUPLICATE_HANDLE"
+
+
 def test_wrong_parameters_bring_the_signature():
     reply = open_session().run_plan(plan(step("keep", "a", condition={})))
     assert "keep(handle: list handle, predicate: Predicate)" in reply.text

@@ -44,11 +44,12 @@ def host_time(server, name, rows, folder):
     def ask():
         server.replies[:] = [plan(*steps, handle=steps[-1]["name"]), final(handle=steps[-1]["name"])]
         answer = dale.ask("the workload", out=folder / "out.csv", **files)
-        answers.append((answer.usage.host_seconds, answer.usage.requests, answer.plan))
+        in_steps = sum(entry.seconds for entry in answer.log.entries)
+        answers.append((answer.usage.host_seconds, answer.usage.requests, answer.plan, in_steps))
 
     _, rerun = best_times(ask, lambda: dale.run_plan(answers[0][2], out=folder / "out.csv", **files))
-    host, requests, _ = min(answers, key=lambda answer: answer[0])
-    print_row(name, requests, host, rerun, host / rerun)
+    host, requests, _, in_steps = min(answers, key=lambda answer: answer[0])
+    print_row(name, requests, host, rerun, host / rerun, host / in_steps)
 
 
 def main(rows=300_000, *names):
@@ -57,7 +58,9 @@ def main(rows=300_000, *names):
         if not names:
             request_sizes(server)
         print(f"\nAt {int(rows):,} rows, in wall seconds:\n")
-        print_header("workload", "requests", "host time in ask", "run_plan", "ratio")
+        print_header(
+            "workload", "requests", "host time in ask", "run_plan", "ratio", "host time / its own steps"
+        )
         for name in names or workload_data.MAKERS:
             host_time(server, name, int(rows), Path(folder, name))
 

@@ -65,6 +65,7 @@ class Reply:
 class _Progress:
     plan: PlanArguments
     pause: bool
+    first_entry: int
     done: list[LogEntry] = field(default_factory=list)
 
 
@@ -135,7 +136,9 @@ class Session(Briefing):
             try:
                 raw = _as_object(arguments)
                 if tool == "run_plan":
-                    return self._advance(_Progress(validate(PlanArguments, raw), pause))
+                    return self._advance(
+                        _Progress(validate(PlanArguments, raw), pause, len(self.log.entries))
+                    )
                 if tool == "final_result":
                     return self._finish(validate(Ending, raw), [])
                 if tool != "find_primitives":
@@ -184,8 +187,9 @@ class Session(Briefing):
                     return Reply(pending=price)
                 return self._step_failed(progress, error, entry)
             verdict = None
-        doubted = not self.registry.privacy_mode and any(e.output and e.output.warnings for e in done)
-        if doubted:
+        # A step that was sent again has been warned of already, so sending it confirms it.
+        new = [entry for entry in done if entry.step > progress.first_entry]
+        if not self.registry.privacy_mode and any(entry.output and entry.output.warnings for entry in new):
             advice = (
                 "Check the warnings. Repair the plan or, if it is right as it is, finish with no new steps."
             )
@@ -196,6 +200,8 @@ class Session(Briefing):
 
     def _run(self, step: Any, approve: Approve | None) -> LogEntry:
         self._admit(step)
+        if earlier := _already_run(step, self.log.entries[self.first_entry :], self.registry):
+            return earlier
         entry = run_step(self.registry, step, self.log, approve)
         if entry.handle and not self.view.may_disclose and self.view.names_cells(entry):
             self.registry.release(entry.handle.handle)
@@ -268,6 +274,18 @@ class Session(Briefing):
                 "This call has failed before. Change it or end as blocked: a repeat stops the run.",
             ]
         return Reply(self.view.tell(label, *parts), error, stop)
+
+
+def _already_run(step: Any, entries: list[LogEntry], registry: DataRegistry) -> LogEntry | None:
+    """The entry whose live handle this very step would make again. Models often resend a whole plan."""
+    name, params, _ = split_step(step)
+    freed: set[str] = set()
+    for entry in reversed(entries):
+        freed.update(entry.releases)
+        if entry.handle and (entry.primitive, entry.params) == (name, params):
+            made = entry.handle.handle
+            return entry if made in registry and freed.isdisjoint([made, *entry.reads]) else None
+    return None
 
 
 def _as_object(arguments: Any) -> Mapping[str, Any]:
