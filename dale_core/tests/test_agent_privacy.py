@@ -146,6 +146,13 @@ def test_a_pivot_is_caught_whatever_its_values_look_like(cell):
     assert session.run_plan(plan(step("spread", "wide"))).error.code == "POLICY_REFUSED"
 
 
+def test_a_pivot_is_caught_whatever_the_model_has_written():
+    session = open_session(toy(pivots), private=True)
+    session.run_plan(plan(where("name", "in", [*CELLS, "Nobody"])))
+    labelled = step("pivots", "wide", description=f"the wide table of {' '.join(CELLS)}")
+    assert session.run_plan(plan(labelled)).error.code == "POLICY_REFUSED"
+
+
 def header_from_a_row(session, folder):
     (folder / "a.words").write_text("name city\nQuillfeather Zanzibar\nx y\n")
     session.registry.files.register("a", folder / "a.words")

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Callable
 
 import pytest
 from agent_toys import PEOPLE, WELL_PAID, open_session, plan, step, toy, where
@@ -37,6 +38,13 @@ def test_a_plan_sent_again_whole_does_not_repeat_its_steps():
     assert session.run_plan(repaired).result.handle == "b"
     assert [entry.status for entry in session.log.entries] == ["ok", "error", "ok"]
     assert session.run_plan(plan(where("pay", ">", 1))).error.code == "DUPLICATE_HANDLE"
+
+
+def test_a_parameter_that_json_cannot_express_does_not_break_the_prompt():
+    class Odd(dale.Params):
+        hook: Callable[[int], int] | None = None
+
+    assert "unsure(hook?" in open_session(toy(unsure, Odd)).opening("anything")
 
 
 def test_wrong_parameters_bring_the_signature():

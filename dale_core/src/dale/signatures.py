@@ -75,7 +75,7 @@ def _type(annotation: Any, markers: Sequence[Any], enclosing: tuple[type, ...]) 
         return f"[{_type(arguments[0], markers, enclosing)}]"
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return _model(annotation, enclosing)
-    return _marked(markers) or {float: "number"}.get(annotation) or getattr(annotation, "__name__", "any")
+    return _marked(markers) or ("number" if annotation is float else getattr(annotation, "__name__", "any"))
 
 
 def _model(model: type[BaseModel], enclosing: tuple[type, ...]) -> str:

@@ -113,7 +113,11 @@ def _plain(annotation: Any, markers: Sequence[Any]) -> Schema:
         return _ref("Field")
     if all(constraint in constraints for constraint in _NEW_FIELD):
         return _ref("NewField")
-    return {"type": _TYPES[annotation]} if annotation in _TYPES else _ref("Scalar")
+    return (
+        {"type": _TYPES[annotation]}
+        if isinstance(annotation, type) and annotation in _TYPES
+        else _ref("Scalar")
+    )
 
 
 def _members(annotation: Any) -> Iterator[type]:

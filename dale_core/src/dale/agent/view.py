@@ -83,12 +83,12 @@ class ModelView:
         spec = self._spec(entry.primitive)
         if entry.handle is None or spec is None or spec.reads:
             return False
-        tables = self._tables_behind(entry)
+        tables = list(dict.fromkeys(self._live(*entry.reads) + self.inputs()))
         older = {pair for table in tables for pair in table.types.items()}
         made = dict(entry.handle.fields.items() - older)
         # A record's type spells out the names inside it.
         nested = tokens_of([kind for kind in made.values() if "{" in kind])
-        fresh = pieces_of([*made.keys() - dict(older).keys(), *nested]) - self.known
+        fresh = pieces_of([*made.keys() - dict(older).keys(), *nested]) - tokens_of(_settings(entry))
         if fresh:
             familiar = tokens_of([list(older), spec.doc, signature(spec), repr(spec.example)])
             fresh -= pieces_of([*familiar, *dict(older)])
@@ -169,8 +169,7 @@ class ModelView:
 
     def _tables_behind(self, entry: LogEntry) -> list[Table]:
         """The inputs, and the handles that a step names. One that failed has only its raw parameters."""
-        named = tokens_of([value for key, value in entry.params.items() if key != "name"])
-        return list(dict.fromkeys(self._live(*named) + self.inputs()))
+        return list(dict.fromkeys(self._live(*tokens_of(_settings(entry))) + self.inputs()))
 
     def _live(self, *names: str) -> list[Table]:
         return [self.registry.data(name) for name in names if name in self.registry]
@@ -184,3 +183,8 @@ class ModelView:
             return self.registry.catalog.get(name)
         except DaleError:
             return None
+
+
+def _settings(entry: LogEntry) -> list[Any]:
+    """A step's parameters, without those that only label its new handle."""
+    return [value for key, value in entry.params.items() if key not in ("name", "description")]

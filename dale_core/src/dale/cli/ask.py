@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -23,7 +22,7 @@ from dale.cli.options import (
     ReportFile,
     Yes,
 )
-from dale.cli.terminal import approver, print_answer, say
+from dale.cli.terminal import agree, approver, print_answer, say
 
 if TYPE_CHECKING:
     from dale.answer import Answer
@@ -93,10 +92,8 @@ def _confirmed(answer: Answer, yes: bool) -> bool:
         say(f"{number:>2}. {step['primitive']} {json.dumps(params, ensure_ascii=False)}")
     if yes:
         return True
-    if not (sys.stdin and sys.stdin.isatty() and sys.stderr.isatty()):
-        say("There is no terminal to confirm it at. Pass --yes to deliver a structured plan unseen.")
-        return False
     if answer.note:
         say(answer.note)
-    print("Is that what you asked for? [y/N] ", end="", file=sys.stderr, flush=True)
-    return sys.stdin.readline().strip().lower() in ("y", "yes")
+    if not (agreed := agree("Is that what you asked for?")):
+        say("Confirm a structured plan at a terminal, or pass --yes to deliver it unseen.")
+    return agreed
