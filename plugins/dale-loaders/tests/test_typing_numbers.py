@@ -128,3 +128,9 @@ def test_booleans():
     assert values(["TRUE", "false", "True", "", "NA"]) == [True, False, True, None, None]
     assert values(["true", "false", "maybe"]) == ["true", "false", "maybe"]
     assert values(["Yes", "n", "1"], types={"v": "bool"}) == [True, False, True]
+
+
+def test_the_last_rows_of_a_large_file_count():
+    table = load("n,half,code\n" + "".join(f"{n},{n / 2},{n:06}\n" for n in range(200_000, 99_998, -1)))
+    assert table.types == {"n": "int", "half": "float", "code": "str"}
+    assert table.frame.row(-1) == (99_999, 49_999.5, "099999")

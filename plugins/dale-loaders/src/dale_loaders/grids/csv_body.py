@@ -3,13 +3,10 @@
 They are read in blocks, so that the file is never held whole and one odd row does not slow the rest.
 """
 
-import io
 import re
 from collections import Counter, deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from dataclasses import replace
 from functools import cache
 from typing import BinaryIO
 
@@ -18,10 +15,8 @@ import polars as pl
 import dale
 from dale_loaders.grids.csv_blocks import Block, Layout, read_block
 from dale_loaders.grids.csv_head import Head, count_lines, literal
-from dale_loaders.grids.csv_plain import NotPlainError, propose, require_plain
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header
-from dale_loaders.grids.options import GridParams
 from dale_loaders.grids.table import require_shape
 from dale_loaders.source import load_error
 
@@ -33,22 +28,9 @@ _MAX_THREADS = 4
 _LINE_END = re.compile(rb"\r\n|\n|\r(?!\Z)")
 
 
-def read_body(
-    registry: dale.DataRegistry, params: GridParams, stream: BinaryIO, head: Head, header: Header
-) -> Grid:
+def read_body(registry: dale.DataRegistry, file: str, stream: BinaryIO, head: Head, header: Header) -> Grid:
     """Every row below the header, empty ones too."""
     layout = _layout(head, header)
-    if stream.seek(0, io.SEEK_END) > PLAIN_BYTES and (numbers := propose(head, header, params)):
-        with suppress(NotPlainError):
-            grid = _read(registry, params.file, stream, head, header, replace(layout, numbers=numbers))
-            require_plain(grid.cells)
-            return grid
-    return _read(registry, params.file, stream, head, header, layout)
-
-
-def _read(
-    registry: dale.DataRegistry, file: str, stream: BinaryIO, head: Head, header: Header, layout: Layout
-) -> Grid:
     require_shape(registry, file, layout.usual)
     start, end = head.spans[header.row.line]
     stream.seek(start)

@@ -12,7 +12,7 @@ class Grid:
     """The cells below the header.
 
     Attributes:
-        cells: Text, or numbers that are known to be plain, under scratch names. An empty cell is missing.
+        cells: Text, missing where a cell is empty, under scratch names.
         lines: Gives each row's line in the file. Only a message needs them, so they are found late.
         unit: What the file's owner calls a line.
         uneven: The first row, as the file was read, with fewer or more cells than the others.

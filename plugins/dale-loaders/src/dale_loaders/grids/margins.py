@@ -54,7 +54,7 @@ def _without_empty(grid: Grid) -> Grid:
 def _without_headers(grid: Grid, labels: Sequence[str]) -> Grid:
     """Exports that were joined end to end repeat their header."""
     named = [(column, label) for column, label in zip(grid.cells, labels, strict=False) if label]
-    if len(named) < 2 or any(column.dtype != pl.String for column, _ in named):
+    if len(named) < 2:
         return grid
     repeats = named[0][0] == named[0][1]
     for column, label in named[1:]:
@@ -69,7 +69,7 @@ def _without_headers(grid: Grid, labels: Sequence[str]) -> Grid:
 def _without_units(grid: Grid) -> Grid:
     if grid.cells.height < 2 or grid.cells.width < 2:
         return grid
-    filled = [(place, cell) for place, cell in enumerate(_row(grid, 0)) if cell]
+    filled = [(place, cell) for place, cell in enumerate(grid.cells.row(0)) if cell]
     if not all(re.fullmatch(_UNIT, cell) for _, cell in filled):
         return grid
     shapes = [_usual_shape(grid.cells.to_series(place)[1:]) for place, _ in filled[:_COLUMNS_SUMMED]]
@@ -85,7 +85,7 @@ def _without_remarks(grid: Grid) -> Grid:
     cells, end = grid.cells, grid.cells.height
     lowest = max(end - _MAX_FOOTER, 1)
     start = end
-    while start > lowest and _is_lone_text(_row(grid, start - 1)):
+    while start > lowest and _is_lone_text(cells.row(start - 1)):
         start -= 1
     if start == end:
         return grid
@@ -107,15 +107,15 @@ def _is_compact(grid: Grid, row: int) -> bool:
     return row > 1 and bool(grid.lines()[row - 1] - grid.lines()[first] == row - 1 - first)
 
 
-def _is_lone_text(row: Sequence[str]) -> bool:
-    return bool(row[0]) and not any(row[1:]) and shape_of(row[0]) == "word"
+def _is_lone_text(row: Sequence[str | None]) -> bool:
+    return bool(row[0]) and not any(row[1:]) and shape_of(row[0] or "") == "word"
 
 
 def _without_totals(grid: Grid) -> Grid:
     last = grid.cells.height - 1
     if last < 1 or grid.cells.width < 2:
         return grid
-    row, above = _row(grid, last), grid.cells[:last]
+    row, above = grid.cells.row(last), grid.cells[:last]
     filled = [(place, cell) for place, cell in enumerate(row) if cell]
     place, label = filled[0]
     if not re.search(_SUBTOTAL, label) and (row[0] or last < 3):
@@ -141,8 +141,7 @@ def _without_totals(grid: Grid) -> Grid:
 
 def _adds_up(cells: pl.DataFrame, places: list[int]) -> bool:
     """Whether the last row holds the sum of the others in any of these columns, give or take rounding."""
-    for place in places[:_COLUMNS_SUMMED]:
-        text = cells.to_series(place).cast(pl.String)
+    for text in map(cells.to_series, places[:_COLUMNS_SUMMED]):
         for reading in read_numbers(text, sample(text), None, asked=True):
             values = reading.values.cast(pl.Float64)
             total, parts = values[-1], values[:-1]
@@ -152,10 +151,6 @@ def _adds_up(cells: pl.DataFrame, places: list[int]) -> bool:
     return False
 
 
-def _row(grid: Grid, row: int) -> list[str]:
-    return ["" if cell is None else str(cell) for cell in grid.cells.row(row)]
-
-
 def _usual_shape(text: pl.Series) -> Shape:
-    shapes = [shape_of(cell) for cell in sample(text.cast(pl.String))]
+    shapes = [shape_of(cell) for cell in sample(text)]
     return max(sorted(set(shapes)), key=shapes.count, default="gap")
