@@ -41,10 +41,6 @@ class Candidate:
 
 def consider(name: str, text: pl.Series, params: GridParams) -> Candidate:
     """Read one column as the kind that was asked for, or else as what most of it looks like."""
-    if text.dtype != pl.String:
-        return Candidate(
-            name, text, None, "number", [Reading(text, convention="." if text.dtype.is_float() else None)]
-        )
     wanted = params.types.get(name)
     cells = [] if wanted == "text" else sample(text)
     kind = wanted.removesuffix("_or_missing") if wanted else _likely_kind(cells, params.date_format)

@@ -1,6 +1,5 @@
 """One block of delimited text as cells: by Polars' reader if it is tidy, and cell by cell if it is not."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,34 +7,22 @@ import polars as pl
 
 import dale
 from dale_loaders.grids.csv_head import QUOTED, cell_pattern, literal
-from dale_loaders.grids.csv_plain import NotPlainError, code_starts
 from dale_loaders.grids.reading import first_true
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How rows are cut. They need `named` cells, and those past `width` must be empty.
-
-    `numbers` gives the dtype of each column that is not read as text, by place.
-    """
+    """How rows are cut. They need `named` cells, and those past `width` must be empty."""
 
     delimiter: str
     named: int
     width: int
     usual: int
-    numbers: Mapping[int, pl.DataType]
 
     @cached_property
     def names(self) -> list[str]:
         """Scratch names for the cells of a usual row."""
         return [f"c{place}" for place in range(self.usual)]
-
-    @cached_property
-    def schema(self) -> pl.Schema:
-        """What Polars reads a usual row as."""
-        return pl.Schema(
-            {name: self.numbers.get(place, pl.String()) for place, name in enumerate(self.names)}
-        )
 
     @cached_property
     def header(self) -> bytes:
@@ -62,10 +49,7 @@ class Block:
 
 def read_block(data: bytes, layout: Layout) -> Block:
     """The cells of `data`, which is the layout's header and then whole lines."""
-    block = _tidy(data, layout)
-    if block is None and layout.numbers:
-        raise NotPlainError
-    return block or _untidy(data[len(layout.header) :], layout)
+    return _tidy(data, layout) or _untidy(data[len(layout.header) :], layout)
 
 
 def _as_text(data: bytes) -> pl.Series:
@@ -82,8 +66,8 @@ def _tidy(data: bytes, layout: Layout) -> Block | None:
     if not tidy:
         return None
     try:
-        empty = [""] if quoted else None
-        cells = pl.read_csv(data, separator=layout.delimiter, schema=layout.schema, null_values=empty)
+        schema, empty = dict.fromkeys(layout.names, pl.String), [""] if quoted else None
+        cells = pl.read_csv(data, separator=layout.delimiter, schema=schema, null_values=empty)
     except pl.exceptions.PolarsError:
         return None
     if layout.usual > layout.width:
@@ -100,29 +84,24 @@ def _tidy(data: bytes, layout: Layout) -> Block | None:
 def _inspect(data: bytes, layout: Layout, quoted: bool) -> tuple[bool, bool]:
     """Whether Polars may read these bytes, and whether it will leave spaces to drop."""
     mark = literal(layout.delimiter)
-    faults = code_starts(data, layout.delimiter) if layout.numbers else []
-    spaces = (
-        [rf" {mark}|{mark} | \n|\n | \r"] if not quoted and b" " in data and layout.delimiter != " " else []
-    )
-    if not (quoted or faults or spaces or b"\r" in data):
-        return True, False
-    text = _as_text(data)
     if quoted:
         bare = rf'[^ {mark}"\r\n](?:[^{mark}"\r\n]*[^ {mark}"\r\n])?'
-        if not text.str.contains(rf"\A(?:(?:{QUOTED}|{bare})?(?:{mark}|\r?\n))*\z").item():
-            return False, False
-    elif b"\r" in data and text.str.contains(r"\r(?:[^\n]|\z)").item():
+        rows = rf"\A(?:(?:{QUOTED}|{bare})?(?:{mark}|\r?\n))*\z"
+        return _as_text(data).str.contains(rows).item(), False
+    returns, spaces = b"\r" in data, b" " in data and layout.delimiter != " "
+    if not (returns or spaces):
+        return True, False
+    text = _as_text(data)
+    if returns and text.str.contains(r"\r(?:[^\n]|\z)").item():
         return False, False
-    padded = any(text.str.contains(pattern).item() for pattern in spaces)
-    return not (faults and (padded or any(text.str.contains(fault).item() for fault in faults))), padded
+    return True, spaces and text.str.contains(rf" {mark}|{mark} | \n|\n | \r").item()
 
 
 def _is_even(data: bytes, cells: pl.DataFrame, layout: Layout, quoted: bool) -> bool:
     """Whether the delimiters add up, since Polars fills a short row without a word."""
-    if quoted or layout.numbers:
-        count = data.count(layout.delimiter.encode(), len(layout.header))
-        texts = [column for column in cells if quoted and column.dtype == pl.String]
-        count -= sum(int(text.str.count_matches(layout.delimiter, literal=True).sum()) for text in texts)
+    if quoted:
+        inside = cells.select(pl.all().str.count_matches(layout.delimiter, literal=True).sum())
+        count = data.count(layout.delimiter.encode(), len(layout.header)) - sum(inside.row(0))
     else:
         content = sum(cells.select(pl.all().str.len_bytes().sum()).row(0))
         count = len(data) - len(layout.header) - content - cells.height * (2 if b"\r" in data else 1)

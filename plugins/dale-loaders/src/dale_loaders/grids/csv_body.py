@@ -21,7 +21,6 @@ from dale_loaders.grids.table import require_shape
 from dale_loaders.source import load_error
 
 BLOCK_BYTES = 1 << 21
-PLAIN_BYTES = 1 << 16
 MAX_ROW_BYTES = 1 << 28
 _SEARCHED_BYTES = 1 << 16
 _MAX_THREADS = 4
@@ -52,9 +51,7 @@ def _layout(head: Head, header: Header) -> Layout:
     below = [len(row.cells) for row in head.rows if row.line > header.row.line]
     usual = Counter(below).most_common(1)[0][0] if below else 0
     width = max(len(header.row.cells), usual if header.is_data else 0)
-    return Layout(
-        head.delimiter, width if header.is_data else header.row.extent, width, max(usual, width), {}
-    )
+    return Layout(head.delimiter, width if header.is_data else header.row.extent, width, max(usual, width))
 
 
 def _blocks(registry: dale.DataRegistry, file: str, stream: BinaryIO, layout: Layout) -> Iterator[Block]:
@@ -68,7 +65,7 @@ def _blocks(registry: dale.DataRegistry, file: str, stream: BinaryIO, layout: La
         return data
 
     # Each column of each block has a fixed cost.
-    usual = BLOCK_BYTES * min(1 + layout.usual // 64, 8)
+    usual = BLOCK_BYTES * min(1 + layout.usual // 64, 4)
     start, data = stream.tell(), take(usual)
     if _at_end(stream):
         yield from [read_block(data, layout)] if data else []
@@ -147,9 +144,9 @@ def _joined(blocks: list[Block], layout: Layout, first_line: int, uneven: int | 
 
     def lines() -> pl.Series:
         places = pl.int_range(first_line, first_line + cells.height, eager=True)
-        if not quoted or pl.String not in cells.dtypes:
+        if not quoted:
             return places
-        breaks = cells.select(pl.sum_horizontal(pl.col(pl.String).str.count_matches(r"\r\n?|\n"))).to_series()
+        breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches(r"\r\n?|\n"))).to_series()
         return places + breaks.cast(pl.Int64).cum_sum() - breaks
 
     notes = ("Dropped the spaces around unquoted cells.",) if any(block.padded for block in blocks) else ()

@@ -71,7 +71,7 @@ def _read_as_it_lies(registry: dale.DataRegistry, params: LoadCsvParams) -> tupl
             if not head.rows or head.spans[head.rows[-1].line][1] * 2 > len(top):
                 return None
             head, header = _find_table(registry, top, head, params)
-            return head, header, read_body(registry, params, stream, head, header)
+            return head, header, read_body(registry, params.file, stream, head, header)
         except (UnicodeDecodeError, NotUtf8Error):
             return None
 
@@ -80,7 +80,7 @@ def _read_decoded(registry: dale.DataRegistry, params: LoadCsvParams) -> tuple[H
     source = read_text(registry, params.file, params.encoding)
     head = read_head(source.data, params.delimiter, params.header_row)
     head, header = _find_table(registry, source.data, head, params)
-    grid = read_body(registry, params, io.BytesIO(source.data), head, header)
+    grid = read_body(registry, params.file, io.BytesIO(source.data), head, header)
     return head, header, grid.note(*source.notes)
 
 

@@ -47,7 +47,7 @@ def read_numbers(text: pl.Series, cells: list[str], mark: str | None, *, asked: 
     return [_dressed(reading, negative, dresses) for reading in readings]
 
 
-def fit_floats(values: pl.Series) -> bool:
+def _fit_floats(values: pl.Series) -> bool:
     """Whether these floats are small enough that no whole number among them was rounded."""
     return cast(float, values.min() or 0) > -_EXACT_FLOAT and cast(float, values.max() or 0) < _EXACT_FLOAT
 
@@ -67,7 +67,7 @@ def _plain(text: pl.Series, cells: list[str], mark: str | None) -> Reading | Non
     values = text.cast(pl.Float64 if fractions else pl.Int64, strict=False)
     if fractions and math.isnan(values.sum()):
         values = values.fill_nan(None)
-    if fractions and not fit_floats(values):
+    if fractions and not _fit_floats(values):
         return None
     notes, spoiler = account_for(text, values)
     if spoiler is not None:
@@ -104,7 +104,7 @@ def _read(text: pl.Series, digits: pl.Series, mark: str) -> Reading:
         notes += ("read with a decimal comma",)
     whole = not present & {mark, *"eEiI"}
     values = digits.cast(pl.Int64 if whole else pl.Float64, strict=False)
-    if not whole and not fit_floats(values):
+    if not whole and not _fit_floats(values):
         # A float would round a long whole number, or turn a huge one into infinity.
         exact = digits.cast(pl.Int64, strict=False) == values.cast(pl.Int64, strict=False)
         lost = (values.abs() >= _EXACT_FLOAT) & ~digits.str.contains("[eEiI]") & ~exact.fill_null(False)
