@@ -55,7 +55,7 @@ def test_nan_is_missing_and_infinity_is_a_number(load):
 
 
 cells = st.recursive(
-    st.none() | st.booleans() | st.integers(-3, 3) | st.sampled_from([0.5, 2**60, "a:b"]),
+    st.none() | st.booleans() | st.integers(-3, 3) | st.sampled_from([0.5, 2**60, "a:b", "}, {"]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("xy"), inner),
     max_leaves=3,
 )
@@ -192,6 +192,12 @@ def test_quoted_numbers_and_spelt_dates_stay_text_and_refuse_a_misleading_order(
                 column.ordered()
 
 
+@pytest.mark.parametrize("end", [",]", "", "]]", ',{"a":1,"a":2}]'])
+def test_a_fault_after_many_batches_is_found(load, end):
+    with pytest.raises(dale.LoadError, match="line 40001 "):
+        load("[" + '{"a": 1},\n' * 40_000 + '{"a": 1}' + end)
+
+
 def test_too_many_fields_are_refused(load):
     with pytest.raises(dale.DaleError, match="20,000 fields"):
         load(json.dumps([{f"k{n}": n} for n in range(20_001)]))
@@ -203,8 +209,8 @@ def test_rows_that_outgrow_their_file_answer_to_the_limit(tmp_path):
         run("load_json", file=path, limits=dale.RegistryLimits(max_total_bytes=100_000))
 
 
-@pytest.mark.parametrize("text", ["[%s{}]", '{"a": [%s{}]}'])
+@pytest.mark.parametrize("text", ["[%s0]", '{"a": [%s0]}'])
 def test_a_large_file_is_judged_by_what_parsing_it_takes(tmp_path, text):
-    (path := tmp_path / "large.json").write_text(text % ("{}," * 3_000_000))
+    (path := tmp_path / "large.json").write_text(text % ("0," * 5_000_000))
     with pytest.raises(dale.RegistryLimitError, match="once parsed"):
         run("load_json", file=path, limits=dale.RegistryLimits(max_total_bytes=50_000_000))

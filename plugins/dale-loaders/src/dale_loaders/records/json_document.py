@@ -1,5 +1,6 @@
 """Reading one JSON document."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +13,8 @@ import dale
 from dale_loaders.records.batches import batch_bytes, collector_paused, table_of, whole_table
 from dale_loaders.records.parsing import Reader, UnusualError, members, quickly
 from dale_loaders.source import load_error
+
+_BETWEEN_RECORDS = re.compile(rb"\}\s*,(?=\s*\{)")
 
 
 def read_document(reader: Reader, data: bytes, path: list[str | int], remove_envelope: bool) -> dale.Table:
@@ -30,12 +33,10 @@ def _load(reader: Reader, node: Any, path: list[str | int], remove_envelope: boo
     if remove_envelope:
         node = _unwrapped(reader.file, _opened(reader, node))
         notes = ("Loaded the envelope's one array, and left out the scalars beside it.",)
+    if isinstance(node, list):
+        return replace(whole_table(reader.file, node), notes=notes)
     if _shape(node) is list:
-        items = _opened(reader, node)
-        table = table_of(
-            reader, len(node) if isinstance(node, Raw) else 0, lambda: _batches(reader, node, items)
-        )
-        return replace(table, notes=notes)
+        return replace(table_of(reader, len(node), lambda: _batches(reader, node)), notes=notes)
     if _shape(node) is not dict:
         _opened(reader, node)  # Text that is not JSON at all has a better error.
         place = "at that path" if path else "in all"
@@ -48,16 +49,30 @@ def _load(reader: Reader, node: Any, path: list[str | int], remove_envelope: boo
     return replace(whole_table(reader.file, node), notes=notes)
 
 
-def _batches(reader: Reader, node: Any, items: list[Any]) -> Iterator[list[Any]]:
-    if not isinstance(node, Raw):
-        yield items
-        return
-    record_bytes = len(node) // max(len(items), 1)
+def _batches(reader: Reader, array: Raw) -> Iterator[list[Any]]:
+    # Cutting between braces is far cheaper than finding every item. A piece parses only if the cut fell
+    # between two items, and after one that did not, the rest is split exactly.
+    text, start = memoryview(array), 1
+    first = _BETWEEN_RECORDS.search(text)
+    while first and (cut := _BETWEEN_RECORDS.search(text, start + batch_bytes(first.end()))):
+        try:
+            values = _parsed(reader, text[start : cut.start() + 1])
+        except UnusualError:
+            break
+        yield values
+        start = cut.end()
+    rest = array if start == 1 else Raw(b"[" + text[start:])
+    items = reader.items(rest)
+    record_bytes = len(rest) // max(len(items), 1)
     count = max(1, batch_bytes(record_bytes) // record_bytes)
     for start in range(0, len(items), count):
-        text = b"[%b]" % b",".join(items[start : start + count])
-        reader.require_room(len(text))
-        yield quickly(text)
+        yield _parsed(reader, b",".join(items[start : start + count]))
+
+
+def _parsed(reader: Reader, items: bytes | memoryview) -> list[Any]:
+    reader.require_room(len(items))
+    values: list[Any] = quickly(b"".join((b"[", items, b"]")))
+    return values
 
 
 def _shape(node: Any) -> type | None:
