@@ -1,9 +1,11 @@
 """Each everyday task's plan against its reference, on generated files."""
 
 import json
+import re
+from pathlib import Path
 
 import pytest
-from tasks import TASKS
+from tasks import RECIPES, TASKS
 from tasks.grading import fault
 
 import dale
@@ -51,7 +53,8 @@ def test_the_plan_gives_the_reference_answer(name, size, seed, tmp_path):
     expected = task.expected(inputs)
     assert any(cell is not None for row in expected for cell in row.values())
     assert fault_of(task, task.plan, inputs, expected) is None
-    if not task.exact_fields and name != "first_per_key":
+    # Two questions ask for the files' own fields. The rest must name every field that is graded.
+    if name not in ("stack_cars", "first_per_key"):
         assert [field for field in expected[0] if field not in task.question] == []
 
 
@@ -61,3 +64,15 @@ def test_the_data_shows_a_careless_plan(name, tmp_path):
     inputs = task.make(1000, tmp_path)
     careless = json.loads(json.dumps(task.plan).replace(*SLIPS[name]))
     assert fault_of(task, careless, inputs, task.expected(inputs)) is not None
+
+
+def test_the_recipes_page_shows_the_tested_questions_and_plans():
+    page = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text(encoding="utf-8")
+    shown = [
+        (
+            " ".join(re.findall(r"^> (.*)", section, re.MULTILINE)),
+            json.loads(section.split("```json")[1].split("```")[0]),
+        )
+        for section in page.split("\n## ")[1:]
+    ]
+    assert shown == [(TASKS[name].question, {"version": 1, "steps": TASKS[name].steps}) for name in RECIPES]

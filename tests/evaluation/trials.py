@@ -13,8 +13,8 @@ from tasks.grading import Fault, fault
 import dale
 from dale.agent import Usage
 
-# Nobody is there to approve a step, so the gate is set to let every right plan through.
-PAIRS_PER_ROW = 50
+# Nobody is there to approve a step, so the gate allows the pairs that a right join compares.
+PAIRS_PER_ROW = 300
 
 
 @dataclass
