@@ -14,14 +14,17 @@ from pydantic import BaseModel
 from dale.errors import clip
 from dale.grammar.nodes import Node
 from dale.params import FileRef, HandleRef
-from dale.references import markers_of
+from dale.references import markers_of, parameter_marked
 from dale.spec import Primitive
 from dale.testing.findings import Finding
-from dale.testing.markers import texts_in
 
 _SCALARS = (str, int, float, bool, NoneType, date, datetime)
 _PORTABLE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]{0,63}")
 _TYPED = "Use str, int, float, bool, a Literal, dale.Scalar, a nested dale.Params, or a list of one of these."
+_HANDLES = (
+    "Type it dale.ListHandle (or DictHandle, SetHandle, Handle), and its fields dale.FieldName. "
+    "DALE then checks them, and knows which steps a saved plan needs."
+)
 _FILES = "Use dale.InputFile or dale.OutputFile, and open it with registry.files. Only the host knows paths."
 
 
@@ -96,36 +99,19 @@ def _refusal(kind: Any, place: str) -> Finding:
 
 def _unmarked(spec: Primitive) -> Iterator[Finding]:
     """A handle or file of the example that only a plain string names."""
-    if spec.example is None:
+    model, example = spec.param_schema, spec.example
+    if example is None:
         return
-    markers = [marker for model in _models(spec.param_schema) for marker in markers_of(model).values()]
-    marked = {type(marker) for each in markers for marker in each}
-    files = {PurePath(name).stem for name in (*spec.example.files, *spec.example.outputs)}
-    own = {
-        info.alias or name: (markers_of(spec.param_schema)[name], info.annotation)
-        for name, info in spec.param_schema.model_fields.items()
-    }
-    for key, value in spec.example.params.items():
-        named = set(texts_in(value))
-        plain = key in own and not own[key][0] and not _models(own[key][1])
-        if named & spec.example.data.keys() and plain and (HandleRef not in marked or "handle" in key):
-            repair = (
-                "Type it dale.ListHandle (or DictHandle, SetHandle, Handle), and its fields dale.FieldName. "
-                "DALE then checks them, and knows which steps a saved plan needs."
-            )
-            yield Finding("parameters", f"{key!r} names a handle, but is not marked as one.", repair)
-        elif named & files and plain and FileRef not in marked:
+    files = {PurePath(name).stem for name in (*example.files, *example.outputs)}
+    for name, info in model.model_fields.items():
+        key = info.alias or name
+        value = None if markers_of(model)[name] else example.params.get(key)
+        named = {each for each in (value if isinstance(value, list) else [value]) if isinstance(each, str)}
+        # Beside a marked parameter, another that spells the same name is most likely a label.
+        if named & example.data.keys() and ("handle" in key or not parameter_marked(model, HandleRef)):
+            yield Finding("parameters", f"{key!r} names a handle, but is not marked as one.", _HANDLES)
+        elif named & files and not parameter_marked(model, FileRef):
             yield Finding("parameters", f"{key!r} names a file, but is not marked as one.", _FILES)
-
-
-def _models(annotation: Any, seen: set[type[BaseModel]] | None = None) -> set[type[BaseModel]]:
-    seen, inner = set() if seen is None else seen, get_args(annotation)
-    if _is_a(annotation, BaseModel) and annotation not in seen:
-        seen.add(annotation)
-        inner = tuple(info.annotation for info in annotation.model_fields.values())
-    for part in inner:
-        _models(part, seen)
-    return seen
 
 
 def _is_text(annotation: Any) -> bool:

@@ -28,8 +28,9 @@ _LONG = f" {TEXT}, é;" * 60
 _BROKEN_LINE = f'\n{TEXT},{{[,,,"{TEXT}'.encode()
 _OTHER_TYPES: dict[str, list[Any]] = {
     "text": [TEXT, f"{TEXT} 2", ""],
-    "whole numbers": [NUMBER, 0, -1],
-    "fractions": [NUMBER + 0.5, -0.25, float("inf")],
+    "whole numbers": [NUMBER, 0],
+    "negative numbers": [-NUMBER],
+    "fractions": [NUMBER + 0.5, float("inf")],
     "true and false": [True, False],
     "dates": [date(2024, 2, 29), date(1969, 12, 31)],
     "lists": [[TEXT, "b"], []],
@@ -87,7 +88,7 @@ def _of_fields(base: Case) -> Iterator[Case]:
         cells = _cells(table)
         if table.height == 1:
             cells = {name: [cell, _nudged(cell, 1)] for name, [cell] in cells.items()}
-        for name, values in cells.items():
+        for name, values in cells.items() if table.height else ():
             changes = [
                 ("missing", "missing in every row", [None] * len(values)),
                 ("missing", "missing in one row", [None, *values[1:]]),
@@ -172,7 +173,7 @@ def _nudged(cell: Any, step: int) -> Any:
     if isinstance(cell, list):
         return cell * (step % 4 + 1)
     if isinstance(cell, date):
-        return cell + timedelta(days=step)
+        return cell + timedelta(days=step) * (1 if cell.year < 5000 else -1)
     return cell + step if type(cell) in (int, float) else cell
 
 

@@ -1,0 +1,121 @@
+"""`dale check`, on made-up distributions."""
+
+import json
+import os
+import subprocess
+import sys
+
+import fake_plugins
+import pytest
+from fake_plugins import commanding
+
+machine = fake_plugins.machine
+
+CORE = ["dale-core>=0.1,<0.2"]
+SOURCE = '''
+import dale
+
+class Params(dale.NewHandleParams):
+    handle: dale.ListHandle
+
+def declare(name, rows):
+    @dale.primitive(name, Params, bounded_by_input=True, creates_handle=True, example=dale.Example(
+        data={"pets": [{"age": 3}, {"age": 5}]}, params={"handle": "pets"}, gives=[{"age": 3}]))
+    def first(registry, params):
+        """Keep the first row."""
+        print("chatter from", name)
+        return registry.data(params.handle).head(rows)
+    return first
+
+@dale.hookimpl
+def dale_primitives():
+    return [declare("first", 1), declare("second", ROWS)]
+'''
+SOUND, FAULTY = SOURCE.replace("ROWS", "1"), SOURCE.replace("ROWS", "2")
+
+
+def test_a_sound_plugin_exits_0(machine):
+    machine.install("acme-pets", SOUND, requires=CORE)
+    ran = machine.dale("check", "Acme_Pets")
+    assert (ran.status, ran.out.splitlines()[-1]) == (0, "acme-pets 1.0 passes")
+    assert "note:" not in ran.out
+
+
+def test_a_failed_check_exits_1_and_stdout_is_only_json(machine):
+    machine.install("acme-pets", FAULTY, requires=CORE)
+    ran = machine.dale("check", "acme-pets", "--json")
+    report = json.loads(ran.out)
+    assert (ran.status, report["passed"], list(report["cases"])) == (1, False, ["first", "second"])
+    assert [(each["primitive"], each["check"]) for each in report["findings"]] == [("second", "example")]
+
+
+@pytest.mark.parametrize(
+    ("source", "requires", "said"),
+    [
+        ("raise OSError('no driver')", CORE, "no driver"),
+        (SOUND, ["dale-core>=7"], "it needs dale-core>=7"),
+        (
+            commanding("greet").replace("greet()", "greet(whom: list[list[int]])"),
+            CORE,
+            "building the command 'greet'",
+        ),
+    ],
+)
+def test_a_broken_plugin_fails(machine, source, requires, said):
+    machine.install("acme-pets", source, requires=requires)
+    ran = machine.dale("check", "acme-pets")
+    assert ran.status == 1
+    assert "[plugin]" in ran.out and said in ran.out
+
+
+def test_an_open_requirement_on_the_core_gets_advice(machine):
+    machine.install("acme-pets", SOUND, requires=["dale-core>=0.1"])
+    ran = machine.dale("check", "acme-pets")
+    assert ran.status == 0 and "Require dale-core>=0.1,<0.2" in ran.out
+
+
+def test_a_misspelt_name_is_no_pass(machine):
+    machine.install("acme-pets", SOUND)
+    ran = machine.dale("check", "acme-pest")
+    assert ran.status == 1 and "Did you mean 'acme-pets'?" in ran.err
+
+
+def test_a_contested_name_is_checked_for_the_plugin_named(machine):
+    machine.install("acme-pets", SOUND)
+    machine.install("other-pets", FAULTY)
+    assert [machine.dale("check", name).status for name in ("acme-pets", "other-pets")] == [0, 1]
+
+
+def test_a_plugin_outside_the_policy_is_not_imported(machine):
+    machine.install("acme-pets", SOUND)
+    machine.policy("[plugins]")
+    assert machine.dale("check", "acme-pets").status == 3
+    assert machine.imported() == set()
+
+
+def test_a_denied_primitive_is_not_run(machine):
+    machine.install("acme-pets", FAULTY)
+    machine.policy('[plugins]\nacme-pets = "*"\n[primitives]\ndeny = ["second"]')
+    ran = machine.dale("check", "acme-pets")
+    assert ran.status == 0 and "second was not checked" in ran.out
+    assert "chatter from first" in ran.err and "chatter from second" not in ran.err
+
+
+def test_a_veto_holds(machine):
+    machine.install("acme-pets", SOUND)
+    machine.install("rules", "import dale\n@dale.hookimpl\ndef dale_before_call(call): return 'not today'")
+    machine.policy('[plugins]\nacme-pets = "*"\nrules = "*"')
+    ran = machine.dale("check", "acme-pets")
+    assert "first was not checked" in ran.out and "not today" in ran.out
+    assert "chatter" not in ran.err
+
+
+def test_it_needs_no_test_or_model_library(machine):
+    machine.install("acme-pets", SOUND)
+    script = (
+        "import sys; sys.modules.update(pytest=None, hypothesis=None, pydantic_ai=None)\n"
+        "from dale.cli.main import main; main(['check', 'acme-pets'])"
+    )
+    environment = os.environ | {"PYTHONPATH": str(machine.site)}
+    ran = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
+    assert (ran.returncode, ran.stdout.splitlines()[-1:]) == (0, ["acme-pets 1.0 passes"]), ran.stderr
