@@ -111,7 +111,7 @@ def test_a_private_server_shows_no_value_even_when_asked(tmp_path):
         async with serving(tmp_path, "auto", "marked.csv", "--private", "--out", "answer.csv") as client:
             await probe(client)
             for steps in (look("peek"), look("describe", field="weight")):
-                assert "POLICY_REFUSED" in (await call(client, "run_plan", steps=steps))[1]
+                assert "withheld" in (await call(client, "run_plan", steps=steps))[1]
             assert (await call(client, "final_result", handle="probe1"))[0]
 
     asyncio.run(main())

@@ -249,3 +249,14 @@ def test_a_structured_reply_is_held_to_the_live_handles_and_fields():
     assert first["$defs"]["Handle"]["enum"][:2] == ["people", "r1"]
     assert "r1" not in second["$defs"]["NewHandle"]["enum"]
     assert [schema["properties"]["steps"]["minItems"] for schema in (first, second)] == [1, 0]
+
+
+def test_the_agent_runs_as_any_pydantic_ai_agent_does():
+    registry = open_registry()
+    model = Script(plan(WELL_PAID, handle="kept"), {"handle": "people"})
+    agent = dale.agent.build_agent(registry, dale.ActionLog(), model=model)
+    first = agent.run_sync("the well paid", deps=registry)
+    second = agent.run_sync("now all", deps=registry, message_history=first.all_messages())
+    assert (first.output.handle, second.output.handle) == ("kept", "people")
+    with pytest.raises(dale.InvalidParamsError, match="built with"):
+        agent.run_sync("the well paid", deps=open_registry())

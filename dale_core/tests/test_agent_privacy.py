@@ -9,6 +9,10 @@ from agent_toys import CELLS, WELL_PAID, One, open_session, plan, step, toy, whe
 import dale
 
 
+class Derive(dale.NewHandleParams):
+    handle: dale.Handle
+
+
 def everything(registry, params):
     return repr(registry.materialize(params.handle))
 
@@ -106,7 +110,9 @@ def test_values_come_within_four_kilobytes_a_call_and_sixteen_a_run():
 def test_in_private_a_revealing_primitive_is_neither_offered_nor_run():
     session = open_session(private=True)
     assert "look" not in session.opening("show everything")
-    assert session.run_plan(plan(step("look"))).failed and session.log.entries == []
+    reply = session.run_plan(plan(step("look"), WELL_PAID, handle="kept"))
+    assert "withheld" in reply.text and reply.result.handle == "kept"
+    assert [entry.primitive for entry in session.log.entries] == ["keep"]
 
 
 def test_in_private_the_replies_do_not_depend_on_the_values():
@@ -170,3 +176,42 @@ def test_field_names_made_from_cells_count_as_values(make, tmp_path):
     session = open_session(toy(pivots))
     assert "Quillfeather" in session.run_plan(plan(make(session, tmp_path))).text
     assert session.log.shown[-1].values and session.value_bytes_left < 16_384
+
+
+@pytest.mark.parametrize("private", [False, True])
+@pytest.mark.parametrize(
+    "value",
+    [
+        [{"id": 1, "pay": {"Quillfeather": 1}}, {"id": 2, "pay": {"Brambleworth, Jr: 2nd": 2.5}}],
+        [{"id": n, "pay": [{f"Oxenholme{n % 4}@example.org": {"gross": n}}]} for n in range(8)],
+        {"staff": {"Quillfeather": {"pay": 1}, "Brambleworth": {"pay": 2}}},
+        {"staff": {"Quillfeather": 1, "Brambleworth": 2}},
+        {"a": {"Quillfeather": 1}, "b": {"Brambleworth": 2}},
+    ],
+)
+def test_the_keys_of_a_nested_dict_are_values(value, private):
+    def lists_fields(registry, params):
+        raise dale.FieldNotFoundError(f"Choose from: {dict(registry.meta(params.handle).fields)}")
+
+    def first(registry, params):
+        return registry.table(params.handle).head(1)
+
+    session = open_session(toy(lists_fields, One), toy(first, Derive), private=private, rows=[])
+    session.registry.create(type(value).__name__, value, name="maps")
+    assert "<key>" in session.opening("anything")
+    session.run_plan(plan(step("first", "one", handle="maps"), step("lists_fields", handle="one")))
+    assert [entry.status for entry in session.log.entries] == ["ok", "error"]
+    assert [cell for cell in CELLS if cell in told(session)] == []
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"to": {"home": {"zip": 1}, "work": {"zip": 2}}}],
+        [{"to": {"home": "a", "work": None}}, {"to": {"home": "b", "work": "c"}}, {"to": None}],
+        [{"to": {"home": "a"}}, {"to": {"work": 7}}],
+    ],
+)
+def test_the_fields_of_a_nested_record_are_shown(rows):
+    listing = open_session(private=True, rows=rows).handles()
+    assert "home" in listing and "work" in listing

@@ -229,3 +229,27 @@ def test_a_load_that_needs_an_option_is_left_to_the_model(tmp_path):
     assert "Set skip." in session.handles()
     load = {"primitive": "read", "file": "a", "skip": 1, "name": "a", "intent": "read"}
     assert "{x: str, y: str}" in session.run_plan(plan(load)).text
+
+
+def test_a_step_sent_again_with_another_description_is_the_same_step():
+    session = open_session()
+    session.run_plan(plan(WELL_PAID))
+    assert not session.run_plan(plan({**WELL_PAID, "description": "reworded"})).failed
+    assert len(session.log.entries) == 1
+
+
+def test_an_answer_after_a_failure_that_was_never_repaired_has_a_warning():
+    session = open_session()
+    session.run_plan(plan(WELL_PAID, where("cty", "==", "Oslo", "b")))
+    assert session.final_result({"handle": "kept"}).result.warnings == (
+        "Step 2 (keep) failed and was never repaired.",
+    )
+
+
+def test_the_person_is_warned_of_an_output_that_does_not_hold_the_answer(tmp_path):
+    session = open_session()
+    session.registry.files.register_output("out", tmp_path / "out.json")
+    assert session.run_plan(plan(step("save", to="out"), WELL_PAID, handle="kept")).doubted
+    assert session.final_result({"handle": "kept"}).result.warnings == (
+        "Output 'out' does not hold the answer, 'kept'.",
+    )

@@ -100,7 +100,7 @@ async def test_finishing_a_task_does_not_renew_the_allowance_of_steps():
 async def test_a_hard_limit_or_privacy_is_never_put_to_the_person():
     person = Person()
     async with connected("auto", person, private=True, max_tool_calls=1) as client:
-        assert "POLICY_REFUSED" in (await run_plan(client, LOOK))[1]
+        assert "withheld" in (await run_plan(client, LOOK))[1]
         assert "TOOL_CALL_LIMIT" in (await run_plan(client, copy("a"), copy("b")))[1]
     assert person.asked == []
 

@@ -19,7 +19,7 @@ from dale.agent.outcomes import AgentError, Usage
 from dale.agent.session import Reply, Session
 from dale.agent.structured import StructuredSession
 from dale.agent.threads import off_loop
-from dale.errors import ToolCallLimitError
+from dale.errors import InvalidParamsError, ToolCallLimitError
 
 _CUT_OFF = "Your reply was cut off, and nothing ran. Send fewer steps at a time."
 _NO_CALL = "Reply with a tool call: run_plan, or final_result with a handle or with blocked."
@@ -35,6 +35,8 @@ class Driver(AbstractCapability[Any]):
         self._extra, self._sent = extra, 0
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: Any) -> Any:
+        if ctx.deps not in (None, self.session.registry):
+            raise InvalidParamsError("Give the registry that the agent was built with as deps.")
         self.session.new_turn()
         self.usage, self._sent = Usage(), len(self.session.log.shown)
         try:
@@ -45,7 +47,12 @@ class Driver(AbstractCapability[Any]):
 
     async def wrap_node_run(self, ctx: RunContext[Any], *, node: Any, handler: Any) -> Any:
         if isinstance(node, CallToolsNode):
-            return await self._on_host(lambda: self._answer(node.model_response))
+            following = await self._on_host(lambda: self._answer(node.model_response))
+            if isinstance(following, End) and (calls := node.model_response.tool_calls):
+                # A history can only be taken up again if each of its calls has a reply.
+                replies = [ToolReturnPart(call.tool_name, "Ended.", call.tool_call_id) for call in calls]
+                ctx.messages.append(ModelRequest(replies))
+            return following
         if isinstance(node, UserPromptNode):
             node.user_prompt = await self._on_host(lambda: self._open(str(node.user_prompt or "")))
         return await handler(node)

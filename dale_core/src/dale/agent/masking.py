@@ -23,12 +23,14 @@ PLACES = re.compile(
     r"(?i)\b(rows?|lines?|items?|records?) \d+(?:,\d{3})*(?:(?:, | and | to )\d+(?:,\d{3})*)*"
 )
 _SHORTEST = 3
+_WORD = re.compile(r"\w+")
+KEY = "<key>"
 
 
 def tokens_of(value: Any) -> set[str]:
     """The words and numbers in some text or JSON."""
     text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
-    return {*TOKEN.findall(text), *re.findall(r"\w+", text)}
+    return {*TOKEN.findall(text), *_WORD.findall(text)}
 
 
 def mask_paths(text: str, files: FileRegistry) -> str:
@@ -52,6 +54,15 @@ def mask_cells(text: str, tables: Iterable[Table], known: set[str], spec: Primit
     suspects = unknown and unknown - (wording(spec) - quoted)
     hidden = in_cells(suspects, tables)
     return TOKEN.sub(lambda token: "<value>" if token[0] in hidden else token[0], text)
+
+
+def mask_keys(text: str, keys: set[str], known: set[str], spec: Primitive | None) -> str:
+    """`text` without the words of these keys, whole or cut short. The rest is as for `mask_cells`."""
+    if not keys:
+        return text
+    quoted, haystack = set(_WORD.findall(" ".join(QUOTED.findall(text)))), "\n".join(keys)
+    suspects = set(_WORD.findall(PLACES.sub("", text))) - known - (wording(spec) - quoted)
+    return _WORD.sub(lambda word: KEY if word[0] in suspects and word[0] in haystack else word[0], text)
 
 
 def in_cells(tokens: set[str], tables: Iterable[Table]) -> set[str]:

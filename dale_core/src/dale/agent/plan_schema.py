@@ -81,7 +81,11 @@ def _model(model: type[BaseModel], enclosing: tuple[type, ...], skip: Sequence[s
     model.model_rebuild()
     fields = {info.alias or name: info for name, info in model.model_fields.items() if name not in skip}
     parts = {name: _of(info.annotation, info.metadata, (*enclosing, model)) for name, info in fields.items()}
-    return _object(parts, *(name for name, info in fields.items() if not info.is_required()))
+    # A small model skips whatever it may, so a list that defaults to empty has to be written out.
+    spelt_out = {name for name, info in fields.items() if info.default == [] or info.default_factory is list}
+    parts |= {name: {**parts[name], "minItems": 0} for name in spelt_out}
+    optional = (name for name, info in fields.items() if not info.is_required() and name not in spelt_out)
+    return _object(parts, *optional)
 
 
 def _of(annotation: Any, markers: Sequence[Any], enclosing: tuple[type, ...]) -> Schema:

@@ -105,15 +105,13 @@ def by_relevance(specs: Sequence[Primitive], task: str, files: FileRegistry, unr
     found = search(specs, task)
     best = [spec for spec in found if not (spec.reads or spec.writes)][:_BEST]
     # Of very many candidates, the tools with the shortest names tend to be the most general.
-    general = islice(
-        filter(_is_general, sorted(specs, key=lambda s: (not s.keywords, len(s.name)))), _GENERAL
-    )
+    general = islice(filter(is_general, sorted(specs, key=lambda s: (not s.keywords, len(s.name)))), _GENERAL)
     ordered = [*best[:2], *loaders[:4], *exporters[:1], *general, *best, *found]
     ordered += specs if len(specs) <= _SMALL_CATALOG else ()
     return list({spec.name: spec for spec in ordered}.values())
 
 
-def _is_general(spec: Primitive) -> bool:
+def is_general(spec: Primitive) -> bool:
     """Whether it looks at data, or takes its meaning from the grammar rather than from one kind of job."""
     annotations = (info.annotation for info in spec.param_schema.model_fields.values())
     return spec.reveals_values or _uses_grammar(annotations, 6)

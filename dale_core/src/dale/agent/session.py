@@ -3,16 +3,15 @@
 import threading
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic_core import from_json
 
 from dale.agent.briefing import Briefing
-from dale.agent.doubts import doubts_about
 from dale.agent.endings import conclude, misdirected
-from dale.agent.masking import tokens_of
 from dale.agent.prompt import describe_primitive
+from dale.agent.stepping import Stepper
 from dale.agent.tools import TOOLS, DaleResult, Ending, PlanArguments, Tool
 from dale.agent.view import ModelView, Part
 from dale.errors import (
@@ -20,19 +19,15 @@ from dale.errors import (
     DaleError,
     InvalidParamsError,
     PolicyError,
-    PrimitiveNotFoundError,
     ToolCallLimitError,
     quote,
-    suggest,
 )
 from dale.gate import Approve
 from dale.log import ActionLog, LogEntry
 from dale.registry import DataRegistry
 from dale.spec import CostEstimate
-from dale.steps import run_step, split_step
-from dale.validation import check_raw, validate
+from dale.validation import validate
 
-MAX_STEPS = 200
 _STRIKES = 3
 
 
@@ -91,27 +86,26 @@ class Session(Briefing):
     ) -> None:
         super().__init__(ModelView(registry, log), primitives)
         self.approve, self._acknowledge = approve, acknowledge
-        self._cancelled, self._busy = threading.Event(), threading.RLock()
+        self._stepper, self._busy = Stepper(self.view, self.allowed), threading.RLock()
         log.seed_from_registry(registry)
         self.new_turn()
 
     def new_turn(self, *, renew: bool = True) -> None:
         """Start a new task on the same handles and, with `renew`, fresh budgets for steps and cell values."""
         if renew:
-            self.view.disclosed_bytes = self._steps_tried = 0
+            self.view.disclosed_bytes = self._stepper.tried = 0
         self.first_entry = len(self.log.entries)
         self._failures = Counter[str]()
         self._paused: _Progress | None = None
         self._told_of_outputs = False
         # The host's or a plugin's refusal of the step that failed last.
         self.refusal: DaleError | None = None
-        self._cancelled.clear()
+        self._stepper.cancelled.clear()
 
     @property
     def steps_left(self) -> int:
         """How many more steps the model may try in this turn."""
-        ceiling = self.registry.limits.max_tool_calls
-        return MAX_STEPS - self._steps_tried if ceiling is None else ceiling - self.registry.calls_made
+        return self._stepper.steps_left
 
     @property
     def value_bytes_left(self) -> int:
@@ -120,7 +114,7 @@ class Session(Briefing):
 
     def cancel(self, *, wait: bool = True) -> None:
         """Run no more steps in this turn, and `wait` for one that another thread is running."""
-        self._cancelled.set()
+        self._stepper.cancelled.set()
         if wait:
             with self._busy:
                 self._paused = None
@@ -178,7 +172,7 @@ class Session(Briefing):
             logged = len(self.log.entries)
             approve = self.approve if verdict is None else (lambda _: True) if verdict else None
             try:
-                done.append(self._run(steps[len(done)], approve))
+                done.append(self._stepper.run(steps[len(done)], approve, self.first_entry))
             except DaleError as error:
                 entry = self.log.entries[-1] if len(self.log.entries) > logged else None
                 price = entry.output.estimate if entry and entry.output else None
@@ -198,43 +192,6 @@ class Session(Briefing):
             return Reply(self.view.tell("run_plan", *done))
         return self._finish(progress.plan.finish, done)
 
-    def _run(self, step: Any, approve: Approve | None) -> LogEntry:
-        self._admit(step)
-        if earlier := _already_run(step, self.log.entries[self.first_entry :], self.registry):
-            return earlier
-        entry = run_step(self.registry, step, self.log, approve)
-        if entry.handle and not self.view.may_disclose and self.view.names_cells(entry):
-            self.registry.release(entry.handle.handle)
-            entry.status, entry.output = "error", None
-            entry.error = PolicyError("Its field names would be cell values, which you may not see.")
-            self.log.announce(entry)
-            raise entry.error
-        assert entry.output is not None
-        doubts = (*entry.output.warnings, *doubts_about(entry, self.registry))
-        entry.output = replace(entry.output, warnings=doubts)
-        return entry
-
-    def _admit(self, step: Any) -> None:
-        """Raise unless the model may take this step now."""
-        if self._cancelled.is_set():
-            raise ToolCallLimitError("The run was cancelled.")
-        if self.steps_left <= 0:
-            raise ToolCallLimitError("The run has taken all the steps that it may.")
-        self._steps_tried += 1
-        name, params, intent = split_step(step)
-        check_raw(params)
-        self.view.known |= tokens_of({**params, "primitive": name, "description": ""})
-        if name not in self.allowed:
-            offered = [spec.name for spec in self.offered]
-            raise PrimitiveNotFoundError(f"No primitive {quote(name)} is on offer. {suggest(name, offered)}")
-        if not intent.strip():
-            raise InvalidParamsError("'intent' is required: say in a few words what the step is for.")
-        spec = self.allowed[name]
-        looks = spec.reveals_values and not spec.creates_handle
-        if not self.view.may_disclose and (looks or self.view.picks_header(name, params)):
-            how = "it" if looks else "a load by row number, or by another suffix's loader,"
-            raise PolicyError(f"No more cell values may be shown in this run, and {how} could show some.")
-
     def _step_failed(self, progress: _Progress, error: DaleError, entry: LogEntry | None) -> Reply:
         number, step = len(progress.done) + 1, progress.plan.steps[len(progress.done)]
         fields = step if isinstance(step, Mapping) else {}
@@ -246,7 +203,8 @@ class Session(Briefing):
         same = {key: value for key, value in fields.items() if key not in ("intent", "description", "name")}
         parts = [*progress.done, f"{place} failed. {kept}", *cause, usage]
         reply = self._fail("run_plan", error, error.code + repr(sorted(same.items()))[:20_000], parts)
-        self.refusal = error if entry and isinstance(error, CostGateError | PolicyError) else None
+        refused = isinstance(error, CostGateError | PolicyError) and (entry or not spec)
+        self.refusal = error if refused else None
         error.within(place)
         return reply
 
@@ -256,9 +214,10 @@ class Session(Briefing):
             result = conclude(ending, entries, self.view)
         except DaleError as error:
             return self._fail("final_result", error, error.safe_message, [*done, "Not finished.", error])
-        if not self._told_of_outputs and (problem := misdirected(ending, entries)):
+        if not self._told_of_outputs and (problem := misdirected(result.handle, entries)):
             self._told_of_outputs = True
-            return Reply(self.view.tell("final_result", *done, problem), doubted=True)
+            advice = "Export the answer to it or, if that is as meant, call final_result again."
+            return Reply(self.view.tell("final_result", *done, problem, advice), doubted=True)
         return Reply(
             self.view.tell("final_result", *done, "Done.") if self._acknowledge else "", result=result
         )
@@ -274,18 +233,6 @@ class Session(Briefing):
                 "This call has failed before. Change it or end as blocked: a repeat stops the run.",
             ]
         return Reply(self.view.tell(label, *parts), error, stop)
-
-
-def _already_run(step: Any, entries: list[LogEntry], registry: DataRegistry) -> LogEntry | None:
-    """The entry whose live handle this very step would make again. Models often resend a whole plan."""
-    name, params, _ = split_step(step)
-    freed: set[str] = set()
-    for entry in reversed(entries):
-        freed.update(entry.releases)
-        if entry.handle and (entry.primitive, entry.params) == (name, params):
-            made = entry.handle.handle
-            return entry if made in registry and freed.isdisjoint([made, *entry.reads]) else None
-    return None
 
 
 def _as_object(arguments: Any) -> Mapping[str, Any]:

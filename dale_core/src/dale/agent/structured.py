@@ -6,16 +6,19 @@ from itertools import count, islice
 from typing import Any
 
 from dale.agent.plan_schema import Vocabulary, plan_schema
-from dale.agent.prompt import CATALOG_TITLE, by_relevance, in_full
+from dale.agent.prompt import CATALOG_TITLE, by_relevance, describe_primitive, is_general
 from dale.agent.session import Reply, Session
 from dale.agent.shapes import fields_about
 from dale.data.table import Table
+from dale.data.text import to_jsonable
 from dale.data.types import record_parts
+from dale.errors import clip
 from dale.params import FileRef
 from dale.references import parameter_marked
 from dale.spec import Primitive
 
 MAX_STEPS = 8
+_SHOWN = 10
 _MAX_FIELDS = 300
 _NEW_FIELDS = ["count", "total", "average", "minimum", "maximum", "value", "share", "rank", "result"]
 # Names that a task offers for new fields: burst_count, "gap", as margin, margin = price - cost.
@@ -70,9 +73,24 @@ Use as few steps as the task needs. After a failure, earlier steps are kept: sen
         return answer
 
     def _catalog(self, task: str) -> str:
-        shown = in_full(by_relevance(self.offered, task, self.registry.files, False))
-        self._task, self._shown, self._doubted = task, [self.allowed[name] for name in shown], None
-        return "\n".join([CATALOG_TITLE, *shown.values()])
+        ranked = by_relevance(self.offered, task, self.registry.files, False)[:_SHOWN]
+        # A local server reads a prompt slowly, and rereads only from where it differs from the last one.
+        shown = sorted(
+            sorted(ranked, key=lambda spec: spec.name),
+            key=lambda spec: (not is_general(spec), len(spec.param_schema.model_fields)),
+        )
+        self._task, self._shown, self._doubted = task, shown, None
+        return "\n".join([CATALOG_TITLE, *map(_with_whole_plan, shown)])
+
+
+def _with_whole_plan(spec: Primitive) -> str:
+    """A small model copies the shape that it sees, so each example is a whole reply, and one step long."""
+    text = describe_primitive(spec, example=False)
+    if spec.example is None:
+        return text
+    step = {"primitive": spec.name, "intent": clip(spec.summary, 40), **spec.example.params, "name": "r1"}
+    plan = json.dumps({"steps": [to_jsonable(step)]}, separators=(",", ":"))
+    return f"{text}\nTask: {clip(spec.keywords, 100)}\n{plan}"
 
 
 def _paths(table: Table) -> list[str]:

@@ -1,21 +1,19 @@
 """What a model may see. Every text bound for one is made by `ModelView.tell`."""
 
 import json
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from weakref import WeakSet
 
 from pydantic_core import to_json
 
-from dale.agent.masking import PLACES, any_is_a_cell, mask_cells, mask_paths, pieces_of, tokens_of
+from dale.agent.maps import fields_without, map_keys
+from dale.agent.masking import PLACES, mask_cells, mask_keys, mask_paths, tokens_of
+from dale.agent.naming import file_of, has_new_words, may_move_header, settings_of, spreads_cells
 from dale.agent.shapes import describe_fields, describe_kind
-from dale.calls import parse_call
 from dale.data.table import Table
-from dale.errors import DaleError, clip
+from dale.errors import DaleError, DuplicateHandleError, PolicyError, clip
 from dale.handles import HandleMeta
 from dale.log import ActionLog, LogEntry, Shown
-from dale.params import FileRef
-from dale.references import parameter_marked
 from dale.registry import DataRegistry
 from dale.signatures import signature
 from dale.spec import Primitive
@@ -48,6 +46,7 @@ class ModelView:
         self.disclosed_bytes = 0
         # Words that the model has been sent or has written, which it is no secret to repeat.
         self.known: set[str] = set()
+        self._keys, self._plain_names, self._searched = set[str](), set[str](), WeakSet[Table]()
 
     @property
     def value_bytes_left(self) -> int:
@@ -78,34 +77,33 @@ class ModelView:
         """The live tables that the host made or that were read from a file."""
         return [self.registry.data(m.handle) for m in self.registry.list_handles() if self._is_input(m)]
 
-    def names_cells(self, entry: LogEntry) -> bool:
-        """Whether a step made field names out of cell values, as a pivot does."""
-        spec = self._spec(entry.primitive)
-        if entry.handle is None or spec is None or spec.reads:
-            return False
-        tables = list(dict.fromkeys(self._live(*entry.reads) + self.inputs()))
-        older = {pair for table in tables for pair in table.types.items()}
-        made = dict(entry.handle.fields.items() - older)
-        # A record's type spells out the names inside it.
-        nested = tokens_of([kind for kind in made.values() if "{" in kind])
-        fresh = pieces_of([*made.keys() - dict(older).keys(), *nested]) - tokens_of(_settings(entry))
-        if fresh:
-            familiar = tokens_of([list(older), spec.doc, signature(spec), repr(spec.example)])
-            fresh -= pieces_of([*familiar, *dict(older)])
-        return any_is_a_cell(fresh, tables)
+    def unseen_keys(self) -> set[str]:
+        """The keys of the inputs' maps, except those that the model has been shown or has written."""
+        for table in self.inputs():
+            if table not in self._searched:
+                self._searched.add(table)
+                keys = map_keys(table)
+                self._keys |= keys
+                self._plain_names |= set(table.names) - keys
+        return {key for key in self._keys - self._plain_names if not tokens_of(key) <= self.known}
 
-    def picks_header(self, name: str, params: Mapping[str, Any]) -> bool:
-        """Whether a step could make a file's row its field names: by a row number, or by the wrong loader."""
-        spec = self._spec(name)
-        if spec is None or not parameter_marked(spec.param_schema, FileRef):
+    def names_cells(self, entry: LogEntry) -> bool:
+        """Whether a step made field names out of cell values, as a pivot or a load from another row does."""
+        spec = self._spec(entry.primitive)
+        if entry.handle is None or spec is None:
             return False
-        try:
-            call = parse_call(spec, params)
-        except DaleError:
+        if spec.reads:
+            return self._may_move_header(entry) and has_new_words(entry, spec, self._before(entry))
+        return spreads_cells(entry, spec, list(dict.fromkeys(self._live(*entry.reads) + self.inputs())))
+
+    def _may_move_header(self, entry: LogEntry) -> bool:
+        spec = self._spec(entry.primitive)
+        if spec is None or not isinstance(file_of(entry, spec), str):
             return False
-        paths = [path for file, path in self.registry.files.inputs.items() if file in call.references.inputs]
-        numbered = any(type(value) is int for value in call.params.model_dump(exclude_defaults=True).values())
-        return bool(spec.reads) and any(numbered or not p.name.lower().endswith(spec.reads) for p in paths)
+        return may_move_header(entry, spec, self.registry.files, self._before(entry))
+
+    def _before(self, entry: LogEntry) -> list[LogEntry]:
+        return self.log.entries[: entry.step - 1]
 
     def _render(self, part: Part) -> str:
         if isinstance(part, Listing):
@@ -119,7 +117,13 @@ class ModelView:
     def _listing(self, listing: Listing) -> str:
         meta = listing.meta
         open_ = not self.registry.privacy_mode or self._is_input(meta)
-        text = f"{describe_kind(meta, open_)} {describe_fields(meta.fields, listing.room, listing.about)}"
+        fields = meta.fields
+        if keys := self.unseen_keys():
+            # A handle may be freed before the step that made it is told of.
+            fields = (
+                fields_without(self.registry.data(meta.handle), keys) if meta.handle in self.registry else {}
+            )
+        text = f"{describe_kind(meta, open_)} {describe_fields(fields, listing.room, listing.about)}"
         if meta.description:
             text += f" {json.dumps(clip(meta.description, 200), ensure_ascii=False)}"
         if open_ and meta.notes:
@@ -130,17 +134,17 @@ class ModelView:
 
     def _step(self, entry: LogEntry) -> str:
         private, output = self.registry.privacy_mode, entry.output
-        revealing = self.picks_header(entry.primitive, entry.params)
         if entry.error is not None or output is None:
             error = entry.error or DaleError("The step was interrupted.")
             message = PLACES.sub(r"\1 N", error.safe_message) if private else error.safe_message
             text = f"{error.code}: {self._masked(message, entry.primitive, self._tables_behind(entry))}"
-            return self._values(text) if revealing else text
+            refused_by_loader = not isinstance(error, PolicyError | DuplicateHandleError)
+            return self._values(text) if refused_by_loader and self._may_move_header(entry) else text
         if entry.status != "ok":
             return "" if private else f"{output.estimate}."
         spec = self._spec(entry.primitive)
         lines = [self._listing(Listing(entry.handle, 600, json.dumps(entry.params)))] if entry.handle else []
-        if lines and (revealing or self.names_cells(entry)):
+        if lines and self.names_cells(entry):
             lines = [self._values(lines[0])]
         if spec and spec.reveals_values and output.result is not None:
             result = to_json(
@@ -156,20 +160,22 @@ class ModelView:
     def _values(self, text: str) -> str:
         """Text that holds cell values, as far as the budget allows."""
         if not self.may_disclose:
-            return "(withheld: no more cell values may be shown in this run)"
+            return "(withheld: no cell values may be shown now)"
         text = clip(text, min(VALUE_BYTES_PER_CALL, self.value_bytes_left) - len("..."))
         self.disclosed_bytes += len(text.encode())
         return text
 
     def _masked(self, text: str, primitive: str, tables: list[Table]) -> str:
         spec = self._spec(primitive)
-        shapes = [[meta.handle, dict(meta.fields)] for meta in self.registry.list_handles()]
+        keys = self.unseen_keys()
+        shapes = [[h, fields_without(self.registry.data(h), keys)] for h in self.registry.handle_names()]
         known = self.known | tokens_of([shapes, self.registry.catalog.names(), spec and signature(spec)])
-        return mask_cells(mask_paths(text, self.registry.files), dict.fromkeys(tables), known, spec)
+        text = mask_keys(mask_paths(text, self.registry.files), keys, known, spec)
+        return mask_cells(text, dict.fromkeys(tables), known, spec)
 
     def _tables_behind(self, entry: LogEntry) -> list[Table]:
         """The inputs, and the handles that a step names. One that failed has only its raw parameters."""
-        return list(dict.fromkeys(self._live(*tokens_of(_settings(entry))) + self.inputs()))
+        return list(dict.fromkeys(self._live(*tokens_of(list(settings_of(entry).values()))) + self.inputs()))
 
     def _live(self, *names: str) -> list[Table]:
         return [self.registry.data(name) for name in names if name in self.registry]
@@ -183,8 +189,3 @@ class ModelView:
             return self.registry.catalog.get(name)
         except DaleError:
             return None
-
-
-def _settings(entry: LogEntry) -> list[Any]:
-    """A step's parameters, without those that only label its new handle."""
-    return [value for key, value in entry.params.items() if key not in ("name", "description")]
