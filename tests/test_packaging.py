@@ -43,7 +43,8 @@ def test_the_wheels_install_run_and_uninstall_one_by_one(wheels, tmp_path):
     example = ["run", INVENTORY / "plan.json", *INVENTORY.glob("*.csv"), "--json"]
     expected = json.loads((INVENTORY / "expected.json").read_text())
     assert json.loads(dale(*example).stdout) == expected
-    assert "dale-core[agent]" in dale("ask", "anything", INVENTORY / "stock.csv").stderr
+    asked = dale("ask", "anything", INVENTORY / "stock.csv", "--model", "ollama:any")
+    assert "dale-core[agent]" in asked.stderr
 
     assert "graph_bfs" in dale("primitives").stdout
     uv("pip", "uninstall", "--python", scripts.parent, "dale-graph")

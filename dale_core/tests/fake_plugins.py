@@ -126,7 +126,8 @@ def machine(tmp_path, monkeypatch, capsys):
     made = Machine(tmp_path, capsys)
     monkeypatch.syspath_prepend(made.site)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    monkeypatch.setattr(catalog, "_declared", {})
+    monkeypatch.setattr(catalog, "declared", [])
+    monkeypatch.setattr("dale.declaring.declared", catalog.declared)
     monkeypatch.setenv("DALE_POLICY", "")
     monkeypatch.delenv("DALE_POLICY")
     made.path = [str(made.site)]

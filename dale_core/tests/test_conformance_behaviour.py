@@ -77,7 +77,7 @@ def test_low_estimates(estimate, said):
 @pytest.mark.parametrize("estimate", [None, lambda *_: dale.CostEstimate(10**5, 10**7)])
 def test_growth_that_only_repeated_keys_show(estimate):
     def join_to_itself(table, column, registry):
-        return table.take(dale.match_rows([column], [column])["left"])
+        return table.take(dale.Matches.on([column], [column]).pairs()[0])
 
     caught(primitive(join_to_itself, estimate, bounded_by_input=True), "bounded", "cost_estimator")
 

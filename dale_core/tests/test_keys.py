@@ -58,16 +58,19 @@ def expected_pairs(left, right, how, missing_matches):
             (i, j) for j, other in enumerate(right) if key == other and (missing_matches or None not in key)
         ]
         pairs += found or [(i, None)] * (how != "inner")
-    taken = {j for _, j in pairs}
-    return pairs + [(None, j) for j in range(len(right)) if how == "full" and j not in taken]
+    return pairs
+
+
+def pairs_of(matches, how):
+    return list(zip(*matches.pairs(keep_unmatched=how == "left"), strict=True))
 
 
 @seeded
-@given(two_sides(), st.sampled_from(["inner", "left", "full"]), st.booleans())
+@given(two_sides(), st.sampled_from(["inner", "left"]), st.booleans())
 def test_pairs_come_in_left_then_right_order(sides, how, missing_matches):
     pools, left, right = sides
-    found = dale.match_rows(columns(left, pools), columns(right, pools), how, missing_matches=missing_matches)
-    assert found.rows() == expected_pairs(left, right, how, missing_matches)
+    found = dale.Matches.on(columns(left, pools), columns(right, pools), missing_matches=missing_matches)
+    assert pairs_of(found, how) == expected_pairs(left, right, how, missing_matches)
 
 
 @seeded
@@ -77,8 +80,9 @@ def test_counts_and_weights_price_the_pairs(sides):
     weights = pl.Series([2**place for place in range(len(right))], dtype=pl.Int64)
     pairs = expected_pairs(left, right, "inner", False)
     partners = [[j for i, j in pairs if i == row] for row in range(len(left))]
-    found = dale.match_counts(columns(left, pools), columns(right, pools), weights)
-    assert found.rows() == [(len(rows), sum(2**j for j in rows)) for rows in partners]
+    found = dale.Matches.on(columns(left, pools), columns(right, pools))
+    assert found.counts.to_list() == list(map(len, partners))
+    assert found.totals(weights).to_list() == [sum(2**j for j in rows) for rows in partners]
 
 
 @seeded
@@ -119,7 +123,7 @@ def test_keys_that_are_distinct_only_as_text_all_match():
 
 def test_counts_do_not_wrap():
     same = column([1] * 70_000)
-    assert dale.match_counts(same, same)["count"].sum() == 70_000**2
+    assert dale.Matches.on(same, same).counts.sum() == 70_000**2
 
 
 @pytest.mark.parametrize("distinct", [50_000, 10**12])
@@ -131,4 +135,28 @@ def test_order_holds_on_several_threads(distinct):
     for row, key in enumerate(right):
         places.setdefault(key, []).append(row)
     expected = [(i, j) for i, key in enumerate(left) for j in places.get(key, [None])]
-    assert dale.match_rows(column(left), column(right), "left").rows() == expected
+    assert pairs_of(dale.Matches.on(column(left), column(right)), "left") == expected
+
+
+@pytest.mark.parametrize(
+    ("left", "right"),
+    [([1], ["1"]), ((1, 2), (1, "2")), ({"id": [1]}, {"id": ["1"]}), ((date(2024, 1, 1),), ("2024-01-01",))],
+)
+def test_types_that_could_never_match_are_refused_at_any_depth(left, right):
+    with pytest.raises(dale.TypeMismatchError, match="same type on both sides"):
+        dale.Matches.on(column([left]), column([right]))
+
+
+@pytest.mark.parametrize("spell", [int, lambda number: Decimal(f"{number}.00")])
+def test_decimals_match_to_the_last_digit(spell):
+    found = dale.Matches.on(column([Decimal(2**53 + 1)]), column([spell(2**53), spell(2**53 + 1)]))
+    assert pairs_of(found, "inner") == [(0, 1)]
+
+
+def test_decimals_of_two_scales_are_stacked_exactly():
+    amounts = [Decimal("1.5"), Decimal("12345678901234567.125")]
+    assert [piece.item() for piece in dale.unify([column([amount])[0] for amount in amounts])] == amounts
+
+
+def test_a_key_field_named_many_times_costs_no_more():
+    assert dale.key_frame(dale.to_table([{"a": 1}]).columns(["a"] * 5000)).width == 1

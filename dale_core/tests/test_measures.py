@@ -124,3 +124,19 @@ def test_float_figures_do_not_depend_on_the_number_of_threads():
         )
 
     assert printed("1").stdout == printed("7").stdout
+
+
+def test_many_measures_are_worked_out_in_several_passes(monkeypatch):
+    monkeypatch.setattr("dale.grammar.measures._CELLS_AT_ONCE", 1)
+    table = dale.to_table([{"g": n % 2, "n": n} for n in range(20, 0, -1)])
+    counts = [
+        dale.Measure(fn="count", where={"field": "n", "op": "<=", "value": top}, as_=f"to{top}")
+        for top in range(20)
+    ]
+    expected = [{"g": g} | {f"to{top}": (top + g) // 2 for top in range(20)} for g in (0, 1)]
+    assert dale.summarise(table, ["g"], counts).to_python() == expected
+
+
+def test_a_value_in_place_of_a_field_gets_the_repair():
+    with pytest.raises(ValueError, match="add it as a field"):
+        dale.Measure(fn="sum", field={"fn": "abs", "args": [{"field": "n"}]}, as_="total")

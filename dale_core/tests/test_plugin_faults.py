@@ -181,3 +181,16 @@ for module in pkgutil.iter_modules(dale.plugins.__path__, "dale.plugins."):
 assert "dale.plugins.lock" in sys.modules and not {"polars", "pydantic"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_parameters_that_pydantic_cannot_build_spoil_no_listing(machine):
+    source = offering("odd").replace("rows: int = 1", 'rows: "Undefined" = 1')
+    machine.install("faulty", source)
+    machine.install("sound", offering("fine"))
+    done = machine.dale("primitives", "--json")
+    assert {each["name"]: bool(each["parameters"]) for each in json.loads(done.out)} == {
+        "fine": True,
+        "odd": False,
+    }
+    assert "bug in faulty" in done.err and machine.dale("primitives", "odd").status == 0
+    assert "fine(rows?" in dale.agent.Session(dale.DataRegistry(), dale.ActionLog()).opening("count")

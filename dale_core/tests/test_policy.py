@@ -196,3 +196,13 @@ def test_two_policies_live_in_one_process(tools):
         assert count(name, registry=registries[name]).status == "ok"
         with pytest.raises(dale.PolicyError):
             count(other, registry=registries[name])
+
+
+def test_what_an_excluded_plugin_may_hold_is_the_policys_refusal(machine):
+    machine.install("tools", offering("tally_rows"))
+    machine.install("stranger", offering("odd"))
+    machine.policy('[plugins]\ntools = "*"')
+    for name, status in (("odd", 3), ("tally_row", 1)):
+        (machine.folder / "plan.json").write_text(json.dumps(counting_plan(name)))
+        assert machine.dale("run", machine.folder / "plan.json").status == status
+    assert "stranger" in machine.dale("hello").err

@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import TypeAdapter
 
 import dale
 from dale.testing import run
@@ -179,3 +180,22 @@ def test_a_computed_value_can_stand_where_a_field_does():
     inside = {"fn": "in_subnet", "args": [{"field": "ip"}, {"const": "10.0.0.0/8"}]}
     assert run(KEEP, handle=rows, predicate={"field": inside, "op": "==", "value": True}) == rows[:1]
     assert run(KEEP, handle=rows, predicate={"field": inside, "op": "!=", "value": True}) == rows[1:]
+
+
+@pytest.mark.parametrize(
+    ("field", "op", "value", "repair"),
+    [
+        ("paid", ">", "due", 'write {"field": "due"}'),
+        ("tags", "==", "a", "use 'contains'"),
+        ("tags", "in", ["a"], "use 'contains'"),
+        ("tags", "==", [], "by their length"),
+        ("open", "==", "true", "without quotes"),
+        ({"fn": "subtract", "args": [{"field": "paid"}, {"field": "due"}]}, ">", 3, "Use time_diff"),
+    ],
+)
+def test_a_likely_first_try_is_told_the_right_repair(field, op, value, repair):
+    table = dale.to_table([{"paid": date(2024, 1, 9), "due": date(2024, 1, 5), "tags": ["a"], "open": True}])
+    with pytest.raises((ValueError, dale.TypeMismatchError)) as caught:
+        predicate = TypeAdapter(dale.Predicate).validate_python({"field": field, "op": op, "value": value})
+        dale.matches(predicate, table)
+    assert repair in str(caught.value)

@@ -8,8 +8,10 @@ from tasks.writing import gappy, shuffled, write
 
 
 def passengers(random, size, folder):
+    """Quarters are exact as floats, so a fare on a boundary is there by every formula."""
     rows = (
-        (n, random.choice("ABC"), gappy(random, round(random.lognormvariate(3, 1), 1))) for n in range(size)
+        (n, random.choice("ABC"), gappy(random, round(random.lognormvariate(3, 1) * 4) / 4))
+        for n in range(size)
     )
     write(folder / "passengers.csv", "passenger deck fare", rows)
 

@@ -5,7 +5,7 @@ from dale.asking import ask, ask_async
 from dale.calls import Call, Outcome
 from dale.catalog import Catalog, get_primitive, list_primitives, primitive
 from dale.data.build import to_table
-from dale.data.column import Column, Doubt
+from dale.data.column import Column, Doubt, first_doubt
 from dale.data.compare import comparable, unify
 from dale.data.from_python import to_frame, to_series
 from dale.data.keys import (
@@ -14,19 +14,17 @@ from dale.data.keys import (
     count_keys,
     first_rows,
     key_frame,
-    match_counts,
-    match_rows,
     require_unique,
 )
 from dale.data.mixed import MIXED
 from dale.data.normal import normalise
-from dale.data.sizes import cell_bytes, cell_width, row_bytes, size_of
+from dale.data.sizes import blank_row_bytes, cell_bytes, cell_width, row_bytes, size_of
 from dale.data.table import Table
 from dale.data.text import to_json_text, to_jsonable, to_text
-from dale.data.times import parse_iso
-from dale.data.to_python import to_records, to_values
+from dale.data.to_python import to_values
 from dale.data.types import (
     MAX_FIELDS,
+    absent_rows,
     blank_where,
     kind_of,
     list_items,
@@ -34,7 +32,7 @@ from dale.data.types import (
     make_tuples,
     missing,
     record_parts,
-    type_name,
+    row_numbers,
 )
 from dale.dispatch import call_primitive
 from dale.errors import (
@@ -159,9 +157,11 @@ __all__ = [
     "ToolCallLimitError",
     "TypeMismatchError",
     "Value",
+    "absent_rows",
     "aligned_keys",
     "ask",
     "ask_async",
+    "blank_row_bytes",
     "blank_where",
     "call_primitive",
     "cell_bytes",
@@ -171,6 +171,7 @@ __all__ = [
     "count_keys",
     "evaluate",
     "export_step",
+    "first_doubt",
     "first_rows",
     "get_primitive",
     "key_frame",
@@ -180,13 +181,10 @@ __all__ = [
     "load_step",
     "make_lists",
     "make_tuples",
-    "match_counts",
-    "match_rows",
     "matches",
     "missing",
     "normalise",
     "once_per_step",
-    "parse_iso",
     "plan_from_log",
     "primitive",
     "priority_ranks",
@@ -195,6 +193,7 @@ __all__ = [
     "record_parts",
     "require_unique",
     "row_bytes",
+    "row_numbers",
     "run_plan",
     "run_plan_async",
     "run_step",
@@ -208,12 +207,10 @@ __all__ = [
     "to_frame",
     "to_json_text",
     "to_jsonable",
-    "to_records",
     "to_series",
     "to_table",
     "to_text",
     "to_values",
-    "type_name",
     "unify",
     "value_bytes",
 ]

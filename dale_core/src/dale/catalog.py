@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from copy import copy
-from functools import cache
+from difflib import get_close_matches
+from functools import cache, lru_cache
 from pathlib import PurePath
-from typing import TYPE_CHECKING, TypeVar
 
-from pydantic import BaseModel
-
+from dale.declaring import declared
+from dale.declaring import primitive as primitive
 from dale.errors import (
     DaleError,
     ExportError,
@@ -24,70 +24,16 @@ from dale.errors import (
 from dale.plugins.claims import Claims
 from dale.plugins.discovery import load_plugins
 from dale.plugins.offers import Offer, check_policy, offer, offers_of
-from dale.plugins.plugin import Plugin, loading, warn_once
+from dale.plugins.plugin import Plugin, warn_once
 from dale.plugins.policy import Policy, read_policy
-from dale.spec import CostEstimate, Example, Primitive, Returned
+from dale.spec import Primitive
 
-if TYPE_CHECKING:
-    from dale.registry import DataRegistry
-
-P = TypeVar("P", bound=BaseModel)
-
-# Uses of the decorator outside plugins, so that the default catalog can find the host's own.
-_declared: dict[tuple[str, str], Primitive] = {}
+# How like a real name an unknown one must be to count as a slip of the keys.
+_MISSPELT = 0.85
 
 
-def primitive(
-    name: str,
-    param_schema: type[P],
-    *,
-    cost_estimator: Callable[[DataRegistry, P], CostEstimate] | None = None,
-    bounded_by_input: bool = False,
-    creates_handle: bool = False,
-    reveals_values: bool = False,
-    example: Example | None = None,
-    keywords: str = "",
-    reads: Sequence[str] = (),
-    writes: Sequence[str] = (),
-) -> Callable[[Callable[[DataRegistry, P], Returned]], Primitive]:
-    """Declare a function as a primitive. The first paragraph of its docstring is what the model reads.
-
-    The function returns a `Table` or a Polars frame, which becomes the new handle, or a `PrimitiveOutput`.
-
-    Args:
-        name: Its name in a plan.
-        param_schema: Its parameters. Handles, fields and files that carry markers are checked before it runs.
-        cost_estimator: Prices a call for the gate, never too low.
-        bounded_by_input: Promises no more rows than its input handles have together. A loader sets it too.
-        creates_handle: Whether it makes a handle, called by its `name` parameter.
-        reveals_values: Whether its result is for the model to read. Such results are budgeted and logged,
-            and withheld in private mode; any other result is for the host alone.
-        example: One worked call.
-        keywords: Everyday words for what it does, which help the model find it.
-        reads: The file suffixes that it loads, such as `(".csv",)`.
-        writes: The file suffixes that it exports.
-    """
-
-    def declare(fn: Callable[[DataRegistry, P], Returned]) -> Primitive:
-        spec = Primitive(
-            name,
-            fn,
-            param_schema,
-            cost_estimator,
-            bounded_by_input,
-            creates_handle,
-            reveals_values,
-            example,
-            keywords,
-            tuple(reads),
-            tuple(writes),
-        )
-        if not loading.get():
-            _declared[fn.__module__, name] = spec
-            _with_host_primitives.cache_clear()
-        return spec
-
-    return declare
+class _NotApprovedError(PrimitiveNotFoundError, PolicyError):
+    """An unknown name that may belong to a plugin which the policy keeps from being imported."""
 
 
 class Catalog:
@@ -164,9 +110,7 @@ class Catalog:
         if name in self:
             return self._callable[name].fetch()
         if not any(each.name == name for each in self._offers):
-            raise PrimitiveNotFoundError(
-                f"No primitive {quote(name)}. {suggest(str(name), self._callable)}{self._not_loaded()}"
-            )
+            raise self._unknown(str(name))
         if not self._policy.allows(name):
             raise PolicyError(f"The policy does not allow {quote(name)}.")
         return self._names.winner(name).fetch()
@@ -210,6 +154,14 @@ class Catalog:
         # With no claimant left, `get` says whether that is the policy's doing or a clash of names.
         return claims.winner(suffix).fetch() if suffix in claims.by_name else self.get(first.name)
 
+    def _unknown(self, name: str) -> PrimitiveNotFoundError:
+        excluded = any(plugin.status == "excluded" for plugin in self._plugins)
+        if excluded and not get_close_matches(name[:100], self._callable, cutoff=_MISSPELT):
+            return _NotApprovedError(f"No plugin in the policy has {quote(name)}.{self._not_loaded()}")
+        return PrimitiveNotFoundError(
+            f"No primitive {quote(name)}. {suggest(name, self._callable)}{self._not_loaded()}"
+        )
+
     def _not_loaded(self) -> str:
         said = ""
         for status, label in (("broken", "Broken plugins"), ("excluded", "Plugins not in the policy")):
@@ -220,7 +172,7 @@ class Catalog:
 
 def default_catalog() -> Catalog:
     """The installed plugins' primitives and, unless a policy is in force, those in the host's own script."""
-    return _with_host_primitives(_installed(os.environ.get("DALE_POLICY")))
+    return _with_host_primitives(_installed(os.environ.get("DALE_POLICY")), len(declared))
 
 
 @cache
@@ -228,9 +180,11 @@ def _installed(policy: str | None) -> Catalog:
     return Catalog.discover(policy)
 
 
-@cache
-def _with_host_primitives(installed: Catalog) -> Catalog:
-    if installed.policy.path or not _declared:
+@lru_cache(maxsize=1)
+def _with_host_primitives(installed: Catalog, count: int) -> Catalog:
+    # A declaration that runs again, as a notebook's cell does, replaces the earlier one.
+    latest = {(spec.fn.__module__, spec.name): spec for spec in declared[:count]}
+    if installed.policy.path or not latest:
         return installed
     # The host may have imported a plugin's modules itself, before discovery did.
     packaged = {package for plugin in installed.plugins for package in plugin.packages}
@@ -238,7 +192,7 @@ def _with_host_primitives(installed: Catalog) -> Catalog:
     return installed.with_primitives(
         *(
             spec
-            for (module, _), spec in _declared.items()
+            for (module, _), spec in latest.items()
             if module.partition(".")[0] not in packaged and spec.fn not in supplied
         )
     )

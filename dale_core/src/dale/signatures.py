@@ -38,7 +38,9 @@ class Parameter:
 
 def describe_parameters(model: type[BaseModel], enclosing: tuple[type, ...] = ()) -> list[Parameter]:
     """The parameters of a model, with `name` and `description` last."""
-    model.model_rebuild()
+    if not getattr(model, "__pydantic_fields_complete__", False):
+        # Rebuilding resolves forward references, but also builds a validator, which is slow.
+        model.model_rebuild()
     described = []
     for name, info in model.model_fields.items():
         default = None if info.is_required() else to_jsonable(info.get_default(call_default_factory=True))
@@ -53,7 +55,11 @@ def describe_parameters(model: type[BaseModel], enclosing: tuple[type, ...] = ()
 def signature(spec: Primitive) -> str:
     """A primitive's parameters on one line, without the `name` and `description` of a new handle."""
     naming = ("name", "description") if spec.creates_handle else ()
-    return ", ".join(p.terse for p in describe_parameters(spec.param_schema) if p.name not in naming)
+    try:
+        return ", ".join(p.terse for p in describe_parameters(spec.param_schema) if p.name not in naming)
+    except Exception:
+        # One plugin's faulty model must not spoil a listing of the whole catalog. A call names the fault.
+        return ", ".join(name for name in spec.param_schema.model_fields if name not in naming)
 
 
 def _type(annotation: Any, markers: Sequence[Any], enclosing: tuple[type, ...]) -> str:

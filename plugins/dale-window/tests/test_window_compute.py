@@ -137,7 +137,7 @@ ODD_FIELDS = [
 def test_a_field_of_any_type_gives_an_answer_or_a_clear_error(values):
     rows = [{"x": x, "y": y} for y, x in enumerate(values)]
     by_x = [{"field": "x"}]
-    steps = [{"fn": "rank", "order_by": by_x}, {"fn": "count", "order_by": by_x, "frame": {"range": 1}}]
+    steps = [{"fn": "rank", "order_by": by_x}, {"fn": "count", "order_by": by_x, "frame": {"range": 86400}}]
     steps += [
         {"fn": fn, "field": "x", "frame": f, "group_by": ["y"]} for fn in MEASURES for f in ("all", "running")
     ]

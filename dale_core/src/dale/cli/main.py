@@ -12,7 +12,7 @@ import typer
 
 from dale.cli.built_in import BUILT_IN
 from dale.cli.terminal import say
-from dale.errors import CostGateError, DaleError, PolicyError
+from dale.errors import CostGateError, DaleError, PolicyError, clip
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -87,8 +87,12 @@ def _plugin_commands(wanted: str) -> dict[str, Callable[..., None]]:
     from dale.plugins.policy import read_policy
 
     policy = read_policy()
-    claims = claim_commands(load_plugins(policy), policy)
+    plugins = load_plugins(policy)
+    claims = claim_commands(plugins, policy)
     if wanted not in claims.by_name:
+        excluded = [plugin.distribution for plugin in plugins if not plugin.allowed]
+        if excluded and wanted[:1].isalpha():
+            say(f"The policy leaves out these plugins, and their commands: {clip(', '.join(excluded), 300)}.")
         for clash in claims.clashes().values():
             warn_once(clash)
         return {name: command.function for name, command in claims.settled().items()}

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument
 
 from dale.cli.options import AsJson
-from dale.cli.terminal import plain, print_json, print_table
+from dale.cli.terminal import plain, print_json, print_table, say
 
 if TYPE_CHECKING:
     from dale.spec import Primitive
@@ -34,6 +34,8 @@ def primitives(
 
 
 def _describe(spec: Primitive) -> dict[str, Any]:
+    from dale.data.text import to_jsonable
+
     return {
         "name": spec.name,
         "distribution": spec.distribution,
@@ -45,17 +47,29 @@ def _describe(spec: Primitive) -> dict[str, Any]:
         "reveals_values": spec.reveals_values,
         "reads": spec.reads,
         "writes": spec.writes,
-        "parameters": spec.param_schema.model_json_schema(),
-        "example": spec.example.params if spec.example else None,
+        "parameters": _schema(spec),
+        "example": to_jsonable(spec.example.params) if spec.example else None,
     }
 
 
+def _schema(spec: Primitive) -> dict[str, Any] | None:
+    try:
+        return spec.param_schema.model_json_schema()
+    except Exception as error:
+        say(f"warning: {spec.name} has no schema ({type(error).__name__}). This is a bug in {spec.owner}.")
+        return None
+
+
 def _show(spec: Primitive) -> None:
+    from dale.data.text import to_jsonable
     from dale.signatures import describe_parameters
 
     print(*map(plain, [f"{spec.name} ({spec.owner})", "", *spec.doc.splitlines(), ""]), sep="\n")
-    rows = [(p.name, p.type, p.default, p.description) for p in describe_parameters(spec.param_schema)]
-    print_table(["parameter", "type", "default", "meaning"], rows)
+    if _schema(spec) is not None:
+        rows = [(p.name, p.type, p.default, p.description) for p in describe_parameters(spec.param_schema)]
+        print_table(["parameter", "type", "default", "meaning"], rows)
     if spec.example:
         naming = {"name": "result"} if spec.creates_handle else {}
-        print("\nExample:", json.dumps({"primitive": spec.name, **spec.example.params, **naming}))
+        print(
+            "\nExample:", json.dumps(to_jsonable({"primitive": spec.name, **spec.example.params, **naming}))
+        )

@@ -1,5 +1,6 @@
 """One field of a handle, and the checked ways to read it."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -7,7 +8,7 @@ import polars as pl
 
 from dale.data.from_python import to_series
 from dale.data.mixed import canonical, encode_mixed
-from dale.data.times import parse_iso
+from dale.data.times import chronological, parse_iso
 from dale.data.to_python import to_values
 from dale.data.types import NESTED, NUMBERS, TIMES, contains_kind, gather, kind_of, record_parts
 from dale.errors import DaleError, TypeMismatchError, quote
@@ -61,7 +62,10 @@ class Column:
 
     def numbers(self) -> pl.Series:
         """The values as Int64 or Float64, or `TYPE_MISMATCH`."""
-        values = self._of_kind(NUMBERS, pl.Int64(), "numbers", "Convert it with to_number.")
+        repair = (
+            "Use time_diff, add_time or time_part." if self.kind in TIMES else "Convert it with to_number."
+        )
+        values = self._of_kind(NUMBERS, pl.Int64(), "numbers", repair)
         return values.cast(pl.Float64) if values.dtype.is_decimal() else values
 
     def text(self) -> pl.Series:
@@ -78,13 +82,15 @@ class Column:
         return times
 
     def ordered(self) -> pl.Series:
-        """The values, once it is certain that their order means something."""
+        """The values in a form that sorts, once it is certain that their order means something."""
         if self.doubt or self.kind in ("mixed", "list", "record"):
             raise self.mismatch(
                 "values that can be ordered", "Convert it with to_number, to_time or to_text."
             )
         if self.kind == "tuple" and contains_kind(self.values.dtype, "mixed"):
             raise self.mismatch("values that can be ordered", "Order by its parts instead.")
+        if self.kind == "str":
+            return chronological(self.values)[0]
         return self.values.cast(pl.Boolean) if self.kind == "null" else self.values
 
     def keys(self) -> pl.Series:
@@ -141,3 +147,8 @@ class Column:
         if self.kind == "null":
             return self.values.cast(blank)
         raise self.mismatch(wanted, repair)
+
+
+def first_doubt(columns: Iterable[Column]) -> Doubt | None:
+    """The doubt that a field made from these inherits."""
+    return next((column.doubt for column in columns if column.doubt), None)

@@ -7,9 +7,20 @@ import polars as pl
 from dale.data.column import Column
 from dale.data.from_python import to_series
 from dale.data.mixed import encode_mixed
-from dale.data.times import in_zone
+from dale.data.times import chronological, in_zone
 from dale.data.to_python import to_values
-from dale.data.types import EXACT_FLOAT, NESTED, NUMBERS, TIMES, contains_kind, missing
+from dale.data.types import (
+    EXACT_FLOAT,
+    NESTED,
+    NUMBERS,
+    TIMES,
+    contains_kind,
+    cut_like,
+    list_items,
+    missing,
+    record_parts,
+    zone_of,
+)
 from dale.errors import TypeMismatchError, quote
 
 
@@ -19,6 +30,9 @@ def comparable(left: Column, right: Column, *, ordered: bool = False) -> tuple[p
     Text against numbers, or any other pair that could never match, is `TYPE_MISMATCH`.
     """
     kinds = {left.kind, right.kind}
+    if ordered and kinds == {"str"} and not (left.doubt or right.doubt):
+        a, b = chronological(left.values, right.values)
+        return a, b
     a, b = (left.ordered(), right.ordered()) if ordered else (left.values, right.values)
     if "null" in kinds:
         known = (right if left.kind == "null" else left).keys()
@@ -30,13 +44,15 @@ def comparable(left: Column, right: Column, *, ordered: bool = False) -> tuple[p
     if a.dtype == b.dtype and not contains_kind(a.dtype, "mixed"):
         return a, b
     if kinds <= NUMBERS:
-        return _by_value(left.numbers(), right.numbers())
+        a, b = _as_decimals([left, right]) or _by_value(left.numbers(), right.numbers())
+        return a, b
     if kinds & TIMES and kinds <= TIMES | {"str"}:
         a, b = _one_time_type([Column(left.name, left.times()), Column(right.name, right.times())])
         return a, b
     if kinds == {"duration"}:
         return a.dt.cast_time_unit("us"), b.dt.cast_time_unit("us")
     if not ordered and ("mixed" in kinds or kinds <= NESTED):
+        _require_alike_inside(left, right)
         return left.canonical(), right.canonical()
     raise _clash(left, right)
 
@@ -50,9 +66,13 @@ def unify(columns: Sequence[Column], *, allow_mixed: bool = False) -> list[pl.Se
     kinds = {column.kind for column in typed}
     if len({column.values.dtype for column in typed}) <= 1:
         values = [column.values for column in typed]
+    elif decimals := _as_decimals(typed):
+        values = decimals
     elif kinds <= NUMBERS and all(_fits_float(column.numbers()) for column in typed):
         values = [column.numbers().cast(pl.Float64) for column in typed]
-    elif kinds <= TIMES and (not allow_mixed or len({_zone(column.values) is None for column in typed}) == 1):
+    elif kinds <= TIMES and (
+        not allow_mixed or len({zone_of(column.values) is None for column in typed}) == 1
+    ):
         values = _one_time_type(typed)
     elif len(kinds) == 1 or kinds <= NUMBERS or "mixed" in kinds or allow_mixed:
         values = _retyped(typed, as_mixed="mixed" in kinds)
@@ -67,11 +87,32 @@ def _retyped(columns: Sequence[Column], as_mixed: bool) -> list[pl.Series]:
     if as_mixed:
         return [c.values if c.kind == "mixed" else encode_mixed(to_values(c.values)) for c in columns]
     together = to_series([cell for column in columns for cell in to_values(column.values)])
-    pieces, start = [], 0
-    for column in columns:
-        pieces.append(together.slice(start, len(column.values)))
-        start += len(column.values)
-    return pieces
+    return cut_like(together, [column.values for column in columns])
+
+
+def _as_decimals(columns: Sequence[Column]) -> list[pl.Series] | None:
+    """Decimals and whole numbers at one scale, if they all fit. Floats would round away their last digits."""
+    if not {column.kind for column in columns} <= {"decimal", "int"}:
+        return None
+    dtype = pl.Decimal(38, max(getattr(column.values.dtype, "scale", 0) for column in columns))
+    values = [column.values.cast(dtype, strict=False) for column in columns]
+    whole = all(new.null_count() == old.values.null_count() for new, old in zip(values, columns, strict=True))
+    return values if whole else None
+
+
+def _require_alike_inside(left: Column, right: Column) -> None:
+    """Text never equals a number inside a list, a record or a tuple either."""
+    kinds = {left.kind, right.kind}
+    if kinds == {"list"}:
+        _require_alike_inside(*(Column(f"{c.name}[]", list_items(c.values.clear())) for c in (left, right)))
+    elif kinds in ({"record"}, {"tuple"}):
+        ours, theirs = record_parts(left.values), record_parts(right.values)
+        for name in filter(theirs.__contains__, ours):
+            _require_alike_inside(
+                Column(f"{left.name}.{name}", ours[name]), Column(f"{right.name}.{name}", theirs[name])
+            )
+    elif len(kinds) > 1 and not (kinds <= NUMBERS or kinds & {"null", "mixed", *NESTED}):
+        raise _clash(left, right)
 
 
 def _alike(left: Column, right: Column) -> bool:
@@ -93,9 +134,9 @@ def _fits_float(numbers: pl.Series) -> bool:
     return numbers.dtype == pl.Float64 or numbers.is_between(-EXACT_FLOAT, EXACT_FLOAT).all()
 
 
-def _by_value(a: pl.Series, b: pl.Series) -> tuple[pl.Series, pl.Series]:
+def _by_value(a: pl.Series, b: pl.Series) -> list[pl.Series]:
     if _fits_float(a) and _fits_float(b):
-        return a.cast(pl.Float64), b.cast(pl.Float64)
+        return [a.cast(pl.Float64), b.cast(pl.Float64)]
     # A large whole number is its nearest float plus a remainder; ranking those pairs is exact.
     pairs = []
     for numbers in (a, b):
@@ -105,11 +146,7 @@ def _by_value(a: pl.Series, b: pl.Series) -> tuple[pl.Series, pl.Series]:
     ranks = pl.concat(pairs).select(
         pl.when(pl.col("near").is_not_null()).then(pl.struct("near", "rest").rank("dense"))
     )
-    return ranks.to_series().alias("").head(len(a)), ranks.to_series().alias("").slice(len(a))
-
-
-def _zone(times: pl.Series) -> str | None:
-    return getattr(times.dtype, "time_zone", None)
+    return cut_like(ranks.to_series().alias(""), [a, b])
 
 
 def _one_time_type(columns: Sequence[Column]) -> list[pl.Series]:
@@ -117,9 +154,9 @@ def _one_time_type(columns: Sequence[Column]) -> list[pl.Series]:
     clocks = [column for column in columns if column.kind == "datetime"]
     if not clocks:
         return [column.values for column in columns]
-    zone = _zone(clocks[0].values)
+    zone = zone_of(clocks[0].values)
     for other in clocks:
-        if (_zone(other.values) is None) != (zone is None):
+        if (zone_of(other.values) is None) != (zone is None):
             raise TypeMismatchError(
                 f"Only one of {quote(clocks[0].name)} and {quote(other.name)} has a time zone. "
                 "Give the other its zone with to_time."

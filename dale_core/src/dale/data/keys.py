@@ -7,13 +7,13 @@ import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Self
+from typing import Self
 
 import polars as pl
 
 from dale.data.column import Column
 from dale.data.compare import comparable
-from dale.data.types import list_items, missing
+from dale.data.types import list_items, missing, row_numbers
 from dale.errors import DuplicateKeyError, quote
 
 # Hashes only propose matches, so no result depends on the seed, and no file can be made to collide.
@@ -22,8 +22,8 @@ _EARLY_ROWS = 10_000
 
 
 def key_frame(columns: Sequence[Column]) -> pl.DataFrame:
-    """The keys as a frame with the safe names `k0`, `k1`, ..., to group or partition by."""
-    return _named(column.keys() for column in columns)
+    """The keys as a frame with the safe names `k0`, `k1`, ..., to group by. A repeated one counts once."""
+    return _named(column.keys() for column in dict.fromkeys(columns))
 
 
 def count_keys(columns: Sequence[Column]) -> int:
@@ -36,14 +36,14 @@ def first_rows(columns: Sequence[Column]) -> pl.Series:
     """For each row, the first row with the same key: a group label that sorts by first appearance."""
     keys = key_frame(columns)
     if _surely_distinct(keys):
-        return _row_numbers(keys.height)
+        return row_numbers(keys.height)
     return keys.with_row_index("row").select(pl.col("row").first().over(keys.columns)).to_series().alias("")
 
 
 def require_unique(columns: Sequence[Column], repair: str) -> None:
     """Raise `DUPLICATE_KEY`, with the rows and `repair`, if a key is repeated."""
     first = first_rows(columns)
-    repeats = (first != _row_numbers(len(first))).arg_true()
+    repeats = (first != row_numbers(len(first))).arg_true()
     if len(repeats):
         row = repeats[0]
         names = ", ".join(quote(column.name) for column in columns[:4])
@@ -83,6 +83,7 @@ class Matches:
         right_unique: bool = False,
     ) -> Self:
         """Match rows with equal keys. `right_unique` vouches that no right key repeats, saving a check."""
+        left, right = zip(*dict.fromkeys(zip(left, right, strict=True)), strict=True)
         a, b = aligned_keys(left, right)
         # Distinct keys can become equal on the way to another type, as two spellings of one time do.
         promised = right_unique and b.dtypes == [column.values.dtype for column in right]
@@ -96,56 +97,29 @@ class Matches:
         """For each left row, the number of its matches."""
         if self.members is None:
             return self.group.is_not_null().cast(pl.Int64)
-        return self.members.list.len().cast(pl.Int64).gather(self.group).fill_null(0)
+        return self.members.list.len().cast(pl.Int64)[self.group].fill_null(0)
 
     def totals(self, weights: pl.Series) -> pl.Series:
         """For each left row, the sum of its matches' `weights`, which are whole numbers."""
         weights = weights.alias("").cast(pl.Int64).rechunk()
         if self.members is not None:
-            each = weights.gather(list_items(self.members))
+            each = weights[list_items(self.members)]
             running = pl.concat([pl.Series([0]), each.fill_null(0).cum_sum()], rechunk=True)
             sizes = self.members.list.len()
             ends = sizes.cum_sum()
-            weights = running.gather(ends) - running.gather(ends - sizes)
-        return weights.gather(self.group).fill_null(0).alias("")
+            weights = running[ends] - running[ends - sizes]
+        return weights[self.group].fill_null(0).alias("")
 
     def pairs(self, keep_unmatched: bool = False) -> tuple[pl.Series, pl.Series]:
         """The left and the right row of each pair, in that order. An unmatched row has a missing partner."""
-        pairs = pl.DataFrame({"left": _row_numbers(len(self.group)), "right": self.group})
+        if keep_unmatched and self.members is None:
+            return row_numbers(len(self.group)), self.group.alias("")
+        pairs = pl.DataFrame({"left": row_numbers(len(self.group)), "right": self.group})
         if not keep_unmatched:
             pairs = pairs.drop_nulls("right")
         if self.members is not None:
-            pairs = pairs.with_columns(right=self.members.gather(pairs["right"])).explode("right")
+            pairs = pairs.with_columns(right=self.members[pairs["right"]]).explode("right")
         return pairs["left"].alias(""), pairs["right"].alias("")
-
-
-def match_rows(
-    left: Sequence[Column],
-    right: Sequence[Column],
-    how: Literal["inner", "left", "full"] = "inner",
-    *,
-    missing_matches: bool = False,
-) -> pl.DataFrame:
-    """The row numbers `left` and `right` of each pair with equal keys, in left and then right order.
-
-    An unmatched row has a missing partner; with `full`, unmatched right rows come last.
-    Where keys can repeat on both sides, price the result with `match_counts` first.
-    """
-    lefts, rights = Matches.on(left, right, missing_matches=missing_matches).pairs(how != "inner")
-    pairs = pl.DataFrame({"left": lefts, "right": rights})
-    if how != "full":
-        return pairs
-    alone = pl.repeat(True, len(right[0].values), eager=True).scatter(rights.drop_nulls(), False).arg_true()
-    return pl.concat([pairs, pl.DataFrame({"left": missing(len(alone), pl.UInt32()), "right": alone})])
-
-
-def match_counts(
-    left: Sequence[Column], right: Sequence[Column], weights: pl.Series | None = None
-) -> pl.DataFrame:
-    """For each left row, the `count` of right rows that match it and the sum of their `weight`."""
-    matches = Matches.on(left, right)
-    weight = matches.counts * 0 if weights is None else matches.totals(weights)
-    return pl.DataFrame({"count": matches.counts, "weight": weight})
 
 
 def _find(wanted: pl.DataFrame, distinct: pl.DataFrame, missing_matches: bool) -> pl.Series:
@@ -156,7 +130,9 @@ def _find(wanted: pl.DataFrame, distinct: pl.DataFrame, missing_matches: bool) -
     hits = left.join(right, on="hash").select("left", "right").collect().rechunk()
     equal = pl.Series.eq_missing if missing_matches else pl.Series.eq
     for a, b in zip(wanted, distinct, strict=True):
-        hits = hits.filter(equal(a.rechunk().gather(hits["left"]), b.rechunk().gather(hits["right"])))
+        same = equal(a.rechunk()[hits["left"]], b.rechunk()[hits["right"]])
+        if not same.all(ignore_nulls=False):
+            hits = hits.filter(same)
     return missing(wanted.height, pl.UInt32()).scatter(hits["left"], hits["right"])
 
 
@@ -169,10 +145,6 @@ def _surely_distinct(keys: pl.DataFrame) -> bool:
 
 def _hashes(keys: pl.DataFrame) -> pl.Series:
     return keys.hash_rows(_SEED)
-
-
-def _row_numbers(count: int) -> pl.Series:
-    return pl.int_range(count, dtype=pl.UInt32, eager=True).alias("")
 
 
 def _named(keys: Iterable[pl.Series]) -> pl.DataFrame:

@@ -5,7 +5,7 @@ A cell costs its fixed width plus its text or its items, so a frame's size is th
 
 import polars as pl
 
-from dale.data.types import kind_of, list_items, record_parts
+from dale.data.types import filled, kind_of, list_items, record_parts
 
 # Text and mixed cells are 16-byte views onto their bytes.
 _WIDTHS = {"str": 16, "mixed": 16, "decimal": 16, "bool": 1, "date": 4, "null": 0, "record": 0, "tuple": 0}
@@ -18,23 +18,26 @@ def cell_width(dtype: pl.DataType) -> int:
     return _WIDTHS.get(kind_of(dtype), 8)
 
 
+def blank_row_bytes(frame: pl.DataFrame) -> int:
+    """The size of a row of missing values."""
+    return sum(map(cell_width, frame.dtypes))
+
+
 def cell_bytes(series: pl.Series) -> pl.Series:
     """The size of each cell."""
     series = series.alias("")
     kind = kind_of(series.dtype)
     if kind in ("record", "tuple"):
-        return sum(
-            map(cell_bytes, record_parts(series).values()), pl.zeros(len(series), pl.Int64, eager=True)
-        )
+        return sum(map(cell_bytes, record_parts(series).values()), filled(len(series), 0))
     if kind == "list":
         running = pl.concat([pl.Series([0]), cell_bytes(list_items(series)).cum_sum()])
         lengths = series.list.len().fill_null(0).cast(pl.Int64)
         ends = lengths.cum_sum()
         content = running.gather(ends) - running.gather(ends - lengths)
     elif kind in ("str", "mixed"):
-        content = _text_bytes(series).fill_null(0)
+        content = _text_bytes(series).fill_null(0) if series.has_nulls() else _text_bytes(series)
     else:
-        content = pl.zeros(len(series), pl.Int64, eager=True)
+        return filled(len(series), cell_width(series.dtype))
     return content + cell_width(series.dtype)
 
 
@@ -42,7 +45,7 @@ def row_bytes(frame: pl.DataFrame) -> pl.Series:
     """The size of each row. Weigh it by how often each row repeats to price a join or an explode."""
     varying = [column for column in frame if _varies(column.dtype)]
     fixed = sum(cell_width(dtype) for dtype in frame.dtypes if not _varies(dtype))
-    return sum(map(cell_bytes, varying), pl.repeat(fixed, frame.height, dtype=pl.Int64, eager=True)).alias("")
+    return sum(map(cell_bytes, varying), filled(frame.height, fixed))
 
 
 def size_of(data: pl.DataFrame | pl.Series) -> int:

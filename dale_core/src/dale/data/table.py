@@ -7,11 +7,11 @@ from typing import Any, Literal, Self
 
 import polars as pl
 
-from dale.data.column import Column, Doubt
+from dale.data.column import Column, Doubt, first_doubt
 from dale.data.keys import count_keys
 from dale.data.sizes import size_of
 from dale.data.to_python import to_records, to_values
-from dale.data.types import gather, make_frame, make_tuples, missing, record_parts, type_name
+from dale.data.types import gather, make_frame, make_tuples, missing, record_parts, row_numbers, type_name
 from dale.errors import FieldCollisionError, FieldNotFoundError, TypeMismatchError, quote, suggest
 
 Kind = Literal["list", "dict", "set"]
@@ -27,6 +27,7 @@ class Table:
             share the key), or one bare value (the only field that is not a key).
         keys_in_records: Whether a dict's records include its key fields.
         doubts: The text fields that a loader could not safely type, which refuse to be ordered.
+        open_ended: Whether some fields came from a shapeless table, so that any unknown name may be one.
         notes: Decisions taken in making the table. They may reach a model: no cell values.
         warnings: Signs that the step was not what its author meant, such as a join that matched nothing.
     """
@@ -39,6 +40,7 @@ class Table:
     doubts: Mapping[str, Doubt] = field(default_factory=dict)
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    open_ended: bool = False
 
     @classmethod
     def of(cls, columns: Iterable[Column], height: int = 0, **shape: Any) -> Self:
@@ -66,6 +68,14 @@ class Table:
         """The fields that are not part of the key."""
         return [name for name in self.names if name not in self.key_fields]
 
+    @property
+    def is_shapeless(self) -> bool:
+        """Whether this is an empty list or dict whose fields are unknown, so that none can be misspelt."""
+        if self.height:
+            return False
+        untyped = self.kind == "dict" and set(self.frame.dtypes) == {pl.Null()}
+        return untyped or self.open_ended or not self.frame.width
+
     @cached_property
     def size(self) -> int:
         """The number of items, as `len` of the Python value would give it."""
@@ -86,10 +96,9 @@ class Table:
         values = self.frame.get_column(name, default=None)
         if values is not None:
             return Column(name, values, self.doubts.get(name))
-        if self._is_shapeless():
-            # An empty list or dict has no fields to misspell, and should give an empty answer.
-            return Column(name, missing(0))
         found = next(filter(None, (_reach(self.column(top), name) for top in self._tops(name))), None)
+        if found is None and (self.open_ended or self.is_shapeless):
+            return Column(name, missing(self.height))
         if found is None:
             choices = [path for column in self.frame for path in _paths(column.name, column)]
             raise FieldNotFoundError(
@@ -99,12 +108,16 @@ class Table:
 
     def columns(self, names: Iterable[str] | None = None) -> list[Column]:
         """The named fields, or all of them."""
-        return [self.column(name) for name in (self.names if names is None else names)]
+        names = self.names if names is None else list(names)
+        found = {name: self.column(name) for name in dict.fromkeys(names)}
+        return [found[name] for name in names]
 
     def key(self) -> Column:
         """A dict's keys as one field, of tuples if there are several key fields."""
         parts = self.columns(self.key_fields)
-        return parts[0] if len(parts) == 1 else Column("key", make_tuples([part.values for part in parts]))
+        if len(parts) == 1:
+            return parts[0]
+        return Column("key", make_tuples([part.values for part in parts]), first_doubt(parts))
 
     def with_columns(self, *columns: Column, overwrite: bool = False) -> "Table":
         """A list of these rows with more fields. A taken name is `FIELD_COLLISION`, unless `overwrite`."""
@@ -114,14 +127,21 @@ class Table:
                 raise _collision(name)
         frame = self.frame.with_columns(added.frame.get_columns()) if self.frame.width else added.frame
         doubts = {name: doubt for name, doubt in self.doubts.items() if name not in added.frame}
-        return Table(frame if columns else self.frame, doubts={**doubts, **added.doubts})
+        return Table(
+            frame if columns else self.frame,
+            doubts={**doubts, **added.doubts},
+            open_ended=self.open_ended or self.is_shapeless,
+        )
 
     def take(self, rows: pl.Series) -> Self:
         """The rows at these numbers, or where this mask is true. A missing number gives missing cells."""
         if not self.frame.width:
             frame = pl.DataFrame(height=int(rows.sum()) if rows.dtype == pl.Boolean else len(rows))
+        elif rows.dtype == pl.Boolean:
+            frame = self.frame.filter(rows)
         else:
-            frame = self.frame.filter(rows) if rows.dtype == pl.Boolean else gather(self.frame, rows)
+            unchanged = len(rows) == self.height and rows.equals(row_numbers(self.height))
+            frame = self.frame if unchanged else gather(self.frame, rows)
         return replace(self, frame=frame, notes=(), warnings=())
 
     def head(self, count: int) -> Self:
@@ -160,10 +180,6 @@ class Table:
             raise TypeMismatchError(
                 "Python cannot use a list or a record as a key. Read the rows instead."
             ) from None
-
-    def _is_shapeless(self) -> bool:
-        untyped = self.kind == "dict" and set(self.frame.dtypes) == {pl.Null()}
-        return not self.height and (untyped or not self.frame.width)
 
     def _tops(self, path: str) -> list[str]:
         return [name for name in self.names if path.startswith(name + ".")]

@@ -1,10 +1,15 @@
 """Dates and times to and from ISO 8601 text."""
 
+import re
+from datetime import datetime
+
 import polars as pl
 
-from dale.data.types import blank_where
+from dale.data.types import blank_where, cut_like
 
-_ISO = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}|$)"
+_YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
+_ISO = "^" + _YEAR + r"-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}|$)"
+OFFSET = r":[0-9.]+([Zz]|[+-][0-9:]+)$"
 _LOCAL_FORMATS = ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
 _ZONED_FORMATS = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z")
 
@@ -27,7 +32,30 @@ def parse_iso(text: pl.Series) -> pl.Series:
             break
         times = times.fill_null(_read(blank_where(text, times.is_not_null()), layout))
         zoned |= layout in _ZONED_FORMATS and times.null_count() < unread
-    return times.dt.replace_time_zone("UTC") if zoned else times
+    if not zoned:
+        return times
+    return blank_where(
+        times, ~times.is_between(datetime.min, datetime.max).fill_null(True)
+    ).dt.replace_time_zone("UTC")
+
+
+def chronological(*texts: pl.Series) -> list[pl.Series]:
+    """Fields of text as they are, or as times if they are ISO 8601 times that would be misordered as text.
+
+    That is so wherever spellings differ: in the offset, the fraction of a second, or a space for the `T`.
+    """
+    samples = [next(iter(text.drop_nulls().head(1)), None) for text in texts]
+    if not all(sample and 16 <= len(sample) < 40 and re.match(_ISO, sample) for sample in samples):
+        return list(texts)
+    sample, together = str(samples[0]), pl.concat(texts)
+    offset = found[1] if (found := re.search(OFFSET, sample)) else ""
+    layout = re.sub("[0-9]", "[0-9]", pl.escape_regex(sample.removesuffix(offset))) + pl.escape_regex(offset)
+    if together.str.contains(f"^{layout}$").all():
+        return list(texts)
+    times = parse_iso(together)
+    if times.null_count() > together.null_count():
+        return list(texts)
+    return cut_like(times, texts)
 
 
 def _read(text: pl.Series, layout: str) -> pl.Series:

@@ -1,6 +1,7 @@
 """The types that a field can have, and the Polars dtype behind each."""
 
 from collections.abc import Sequence
+from itertools import accumulate
 from typing import TypeVar
 
 import polars as pl
@@ -101,11 +102,37 @@ def gather(data: Rows, rows: pl.Series) -> Rows:
     return (data.rechunk() if len(rows) * 32 > len(data) else data)[rows.cast(pl.UInt32)]
 
 
+def filled(length: int, value: object, dtype: pl.DataType | type[pl.DataType] | None = None) -> pl.Series:
+    """A column with one value throughout."""
+    return pl.Series([value], dtype=dtype).new_from_index(0, length)
+
+
 def missing(length: int, dtype: pl.DataType | None = None) -> pl.Series:
     """A column with no values."""
-    return pl.Series([None], dtype=dtype or pl.Null).new_from_index(0, length)
+    return filled(length, None, dtype or pl.Null)
 
 
 def blank_where(values: pl.Series, unwanted: pl.Series) -> pl.Series:
     """`values`, missing wherever `unwanted` is true."""
     return values.zip_with(~unwanted, missing(1, values.dtype)) if unwanted.any() else values
+
+
+def row_numbers(count: int) -> pl.Series:
+    """The numbers from 0 to `count - 1`."""
+    return pl.int_range(count, dtype=pl.UInt32, eager=True).alias("")
+
+
+def absent_rows(rows: pl.Series, count: int) -> pl.Series:
+    """The row numbers below `count` that are not among `rows`."""
+    return filled(count, True).scatter(rows.drop_nulls(), False).arg_true()
+
+
+def cut_like(whole: pl.Series, parts: Sequence[pl.Series]) -> list[pl.Series]:
+    """`whole` in consecutive pieces as long as `parts`."""
+    starts = accumulate(map(len, parts), initial=0)
+    return [whole.slice(start, len(part)) for start, part in zip(starts, parts, strict=False)]
+
+
+def zone_of(times: pl.Series) -> str | None:
+    """The time zone of a column, if it has one."""
+    return getattr(times.dtype, "time_zone", None)

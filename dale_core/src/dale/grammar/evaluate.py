@@ -4,12 +4,15 @@
 `case`, an `and` or an `or` guards a division or a conversion while errors keep their true row numbers.
 """
 
+import json
+
 import polars as pl
 
-from dale.data.column import Column
+from dale.data.column import Column, first_doubt
 from dale.data.from_python import to_series
 from dale.data.table import Table
 from dale.data.types import blank_where
+from dale.errors import TypeMismatchError, quote
 from dale.grammar.functions import FUNCTIONS
 from dale.grammar.functions.function import one_type
 from dale.grammar.nodes import (
@@ -66,8 +69,8 @@ def _call(call: FunctionCall, table: Table, active: pl.Series | None) -> Column:
             active = _narrow(active, operands[-1].values.is_null())
     result = FUNCTIONS[call.fn].apply(*operands, **call.options)
     # Text that is only tidied or chosen between still has no meaningful order.
-    doubts = (operand.doubt for operand in operands if call.fn in ("coalesce", "trim"))
-    return Column(f"{call.fn}({operands[0].name[:40]})", result, next(filter(None, doubts), None))
+    doubt = first_doubt(operands) if call.fn in ("coalesce", "trim", "lower", "upper") else None
+    return Column(f"{call.fn}({operands[0].name[:40]})", result, doubt)
 
 
 def _holds(comparison: Comparison, table: Table, active: pl.Series | None) -> pl.Series:
@@ -79,7 +82,15 @@ def _holds(comparison: Comparison, table: Table, active: pl.Series | None) -> pl
         operand = operand.const
     if isinstance(operand, Node):
         return compare(field, op, evaluate(operand, table, active))
-    return compare_with_constants(field, op, operand if isinstance(operand, list) else [operand])
+    try:
+        return compare_with_constants(field, op, operand if isinstance(operand, list) else [operand])
+    except TypeMismatchError:
+        if field.doubt or not (isinstance(operand, str) and operand in table.frame):
+            raise
+        raise TypeMismatchError(
+            f"{quote(field.name)} is {field.kind}, and {quote(operand)} is taken as text. "
+            f'To compare with that field, write {{"field": {json.dumps(operand[:60])}}}.'
+        ) from None
 
 
 def _choose(case: Case, table: Table, active: pl.Series | None) -> Column:
@@ -95,7 +106,7 @@ def _choose(case: Case, table: Table, active: pl.Series | None) -> Column:
         result = value.zip_with(chosen, result)
     if len(result) != table.height:
         result = result.new_from_index(0, table.height)
-    return Column("case", result, next((choice.doubt for choice in choices if choice.doubt), None))
+    return Column("case", result, first_doubt(choices))
 
 
 def _choice(value: Value, table: Table, chosen: pl.Series | None) -> Column:

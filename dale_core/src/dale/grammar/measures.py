@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, Self
 
 import polars as pl
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from dale.data.column import Column
 from dale.data.keys import count_keys, key_frame
@@ -14,7 +14,7 @@ from dale.data.types import blank_where, contains_kind, missing
 from dale.errors import NumberOverflowError, quote
 from dale.grammar.evaluate import matches
 from dale.grammar.limits import DEFAULT_CEILING
-from dale.grammar.nodes import Predicate
+from dale.grammar.nodes import Predicate, name_only
 from dale.params import FieldName, NewField, Params
 
 MeasureName = Literal[
@@ -32,6 +32,7 @@ MeasureName = Literal[
     "quantile",
     "corr",
 ]
+_CELLS_AT_ONCE = 16_000_000
 _PICKS = ("min", "max", "first", "last")
 
 
@@ -44,6 +45,8 @@ class Measure(Params):
     as_: NewField
     q: float | None = Field(None, ge=0, le=1)
     with_: FieldName | None = None
+
+    _field_is_a_name = field_validator("field", "with_", mode="before")(name_only)
 
     @model_validator(mode="after")
     def _validate(self) -> Self:
@@ -113,6 +116,14 @@ def summarise(table: Table, by: Sequence[str], measures: Sequence[Measure]) -> T
     groups = table.columns(dict.fromkeys(by))
     if not groups:
         return Table.of((measure.column(_overall(measure, table), table) for measure in measures), 1)
+    # A measure may copy its field, so only so many are worked out in one pass.
+    batch = max(8, _CELLS_AT_ONCE // max(table.height, 1))
+    parts = [_grouped(table, groups, measures[at : at + batch]) for at in range(0, len(measures) or 1, batch)]
+    return Table.of([*parts[0], *(column for part in parts[1:] for column in part[len(groups) :])])
+
+
+def _grouped(table: Table, groups: Sequence[Column], measures: Sequence[Measure]) -> list[Column]:
+    """The groups' keys, and then their measures."""
     keys = key_frame(groups)
     inputs, figures = keys.to_dict(), []
     for place, measure in enumerate(measures):
@@ -130,7 +141,7 @@ def summarise(table: Table, by: Sequence[str], measures: Sequence[Measure]) -> T
         for place, group in enumerate(groups)
     ]
     columns = [measure.column(result[f"x{place}"], table) for place, measure in enumerate(measures)]
-    return Table.of([*labels, *columns], result.height)
+    return [*labels, *columns]
 
 
 def summarise_in_place(table: Table, by: Sequence[str], measure: Measure) -> Column:

@@ -104,7 +104,8 @@ class Comparison(Node):
             if not isinstance(self.value, list | Node):
                 raise ValueError(f"'{self.op}' needs a list of values")
         elif isinstance(self.value, list):
-            raise ValueError(f"'{self.op}' takes one value; use 'in' with a list")
+            repair = "use 'in' with a list" if self.value else "find empty lists by their length"
+            raise ValueError(f"'{self.op}' takes one value; {repair}")
         return self
 
 
@@ -128,6 +129,13 @@ def walk(part: Any) -> Iterator[Node]:
         for inner in part if isinstance(part, list) else vars(part).values():
             if isinstance(inner, Params | list):
                 yield from walk(inner)
+
+
+def name_only(raw: Any) -> Any:
+    """Turn away a value where only a field's name may stand, with the repair."""
+    if isinstance(raw, dict):
+        raise ValueError("give a field's name. To use a computed value, add it as a field in an earlier step")
+    return raw
 
 
 def _by_key(expected: str, *keys: str) -> Discriminator:

@@ -1,6 +1,7 @@
 """What each comparison operator means. A comparison with a missing value is false."""
 
 import operator
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,9 +11,9 @@ from dale.data.column import Column
 from dale.data.compare import comparable
 from dale.data.from_python import to_series
 from dale.data.text import to_text
-from dale.data.times import in_zone, parse_iso
+from dale.data.times import OFFSET, in_zone, parse_iso
 from dale.data.to_python import to_values
-from dale.data.types import TIMES, list_items
+from dale.data.types import TIMES, list_items, zone_of
 from dale.errors import TypeMismatchError, quote
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
@@ -46,11 +47,19 @@ def compare_with_constants(left: Column, op: str, constants: Sequence[Any]) -> p
         textual = op in ("starts_with", "ends_with", "contains") and target is left
         return compare(left, op, _written(constants) if textual else _constants_for(target, constants))
     found = pl.repeat(False, len(left.values), eager=True).alias("")
-    # By type, so that a stray number among text is a mismatch and not a mixed list.
-    for kind in dict.fromkeys(map(type, constants)):
-        a, b = comparable(left, _constants_for(left, [value for value in constants if type(value) is kind]))
+    # Sort by sort, so that a stray number among text is a mismatch, and one offset does not speak for all.
+    sorts: dict[object, list[Any]] = {}
+    for value in constants:
+        sorts.setdefault((type(value), left.kind in TIMES and _offset(value) is None), []).append(value)
+    for alike in sorts.values():
+        a, b = comparable(left, _constants_for(left, alike))
         found = found | a.is_in(b.implode()).fill_null(False)
     return found if op == "in" else ~found
+
+
+def _offset(constant: Any) -> str | None:
+    found = re.search(OFFSET, str(constant)[:60])
+    return found[1] if found else None
 
 
 def _written(constants: Sequence[Any]) -> Column:
@@ -60,8 +69,12 @@ def _written(constants: Sequence[Any]) -> Column:
 def _constants_for(field: Column, constants: Sequence[Any]) -> Column:
     """Constants as a column. JSON has no times, so text beside a field of times is read as one."""
     written = _written(constants)
+    if field.kind == "list":
+        raise field.mismatch("single values", "To look among its items, use 'contains'.")
     if written.kind != "str":
         return written
+    if field.kind == "bool":
+        raise field.mismatch("text to compare with text", "Write true or false without quotes.")
     if field.doubt and field.doubt.looks_like == "date" and parse_iso(written.values).is_not_null().any():
         raise field.mismatch("dates")
     if field.kind == "time":
@@ -76,7 +89,9 @@ def _constants_for(field: Column, constants: Sequence[Any]) -> Column:
             "is not ISO 8601. Write it as 2024-03-09 or 2024-03-09T14:30:00."
         )
     if field.kind == "datetime" and isinstance(times.dtype, pl.Datetime):
-        zone = getattr(field.values.dtype, "time_zone", None)
+        zone = zone_of(field.values)
+        if zone is None and any((_offset(value) or "").strip("Zz+-0:") for value in constants):
+            raise field.mismatch("a time zone to compare with an offset", "Give it one with to_time.")
         if zone is None or times.dtype.time_zone is None:
             times = in_zone(times.dt.replace_time_zone(None), zone)
     return Column(written.name, times)

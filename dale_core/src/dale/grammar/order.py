@@ -4,13 +4,15 @@ from collections.abc import Sequence
 from typing import Annotated, Literal
 
 import polars as pl
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from dale.data.column import Column
 from dale.data.compare import comparable
 from dale.data.from_python import to_series
 from dale.data.table import Table
+from dale.data.types import row_numbers
 from dale.errors import InvalidParamsError
+from dale.grammar.nodes import name_only
 from dale.params import FieldName, Params, Scalar
 
 Priority = Annotated[list[Scalar], Field(min_length=1, description="every value, the winner first")]
@@ -20,11 +22,14 @@ class SortKey(Params):
     field: FieldName
     order: Literal["asc", "desc"] = "asc"
 
+    _field_is_a_name = field_validator("field", mode="before")(name_only)
+
 
 def sort_order(table: Table, keys: Sequence[SortKey]) -> pl.Series:
     """The row numbers in sorted order: stable, with missing values last in either direction."""
     if not keys:
-        return pl.int_range(table.height, dtype=pl.UInt32, eager=True).alias("")
+        return row_numbers(table.height)
+    keys = _distinct_keys(keys)
     frame = pl.DataFrame({f"k{place}": table.column(key.field).ordered() for place, key in enumerate(keys)})
     descending = [key.order == "desc" for key in keys]
     if pl.String in frame.dtypes and not any(dtype.is_nested() for dtype in frame.dtypes):
@@ -39,6 +44,14 @@ def sort_order(table: Table, keys: Sequence[SortKey]) -> pl.Series:
     else:
         order = pl.arg_sort_by(frame.columns, descending=descending, nulls_last=True, maintain_order=True)
     return frame.select(order).to_series().alias("")
+
+
+def _distinct_keys(keys: Sequence[SortKey]) -> list[SortKey]:
+    """Each field's first key. A later one changes no order, but would cost as much as any other."""
+    first: dict[str, SortKey] = {}
+    for key in keys:
+        first.setdefault(key.field, key)
+    return list(first.values())
 
 
 def priority_ranks(column: Column, priority: Sequence[Scalar]) -> pl.Series:

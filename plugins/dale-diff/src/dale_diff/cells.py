@@ -46,6 +46,8 @@ def stackable(column: dale.Column, as_mixed: bool) -> dale.Column:
     if not as_mixed or column.kind in ("mixed", "null"):
         return column
     values = column.values
+    if values.is_empty():
+        return dale.Column(column.name, dale.missing(0, dale.MIXED))
     if _is_json(values.dtype):
         return dale.Column(
             column.name, dale.blank_where(dale.to_json_text(values), values.is_null()).cast(dale.MIXED)

@@ -6,7 +6,7 @@ import polars as pl
 
 import dale
 from dale_diff.cells import differ
-from dale_diff.pairing import Pairing, numbered, stable_order
+from dale_diff.pairing import Pairing, stable_order, whole_key
 
 _STATUSES = pl.Series(["unchanged", "changed", "new", "removed"])
 
@@ -25,6 +25,10 @@ class _Entries:
     order: pl.Series | None = None
     lengths: pl.Series | None = None
 
+    @property
+    def doubt(self) -> dale.Doubt | None:
+        return self.table.doubts.get(self.table.value_fields[0]) if self.table.holds == "value" else None
+
     def values(self, without: frozenset[str] = frozenset()) -> pl.Series:
         table = self.table
         if table.holds == "value":
@@ -37,8 +41,8 @@ class _Entries:
         return dale.make_lists(records.gather(self.order), self.lengths)
 
 
-def _entries(table: dale.Table, whole_key: bool) -> _Entries:
-    keys = [table.key()] if whole_key else table.columns(table.key_fields)
+def _entries(table: dale.Table, as_tuple: bool) -> _Entries:
+    keys = [table.key()] if as_tuple else table.columns(table.key_fields)
     if table.holds != "records":
         return _Entries(table, keys)
     first = dale.first_rows(keys)
@@ -62,9 +66,7 @@ def _paired(registry: dale.DataRegistry, params: DictDiffParams) -> tuple[_Entri
 
 def _keys(current: _Entries, previous: _Entries, pairing: Pairing) -> dale.Column:
     parts = [pairing.either(a, b) for a, b in zip(current.keys, previous.keys, strict=True)]
-    if len(parts) == 1:
-        return parts[0].named("key")
-    return dale.Column("key", dale.make_tuples([part.values for part in parts]))
+    return whole_key(parts).named("key")
 
 
 def _estimate(registry: dale.DataRegistry, params: DictDiffParams) -> dale.CostEstimate:
@@ -73,7 +75,7 @@ def _estimate(registry: dale.DataRegistry, params: DictDiffParams) -> dale.CostE
     size += pairing.height * dale.size_of(_STATUSES.head(1))
     for side in (current, previous):
         gaps = pairing.height - side.table.size
-        widths = sum(map(dale.cell_width, side.table.frame.dtypes))
+        widths = dale.blank_row_bytes(side.table.frame)
         size += side.table.nbytes + gaps * widths + (pairing.height * 8 if side.lengths is not None else 0)
     return dale.CostEstimate(pairing.height, size)
 
@@ -103,15 +105,15 @@ def dict_diff(registry: dale.DataRegistry, params: DictDiffParams) -> dale.Table
     `TYPE_MISMATCH`. The current keys come first, in their order, and then the removed ones in theirs.
     """
     current, previous, pairing = _paired(registry, params)
-    now = pairing.left(dale.Column("current_value", current.values()))
-    before = pairing.right(dale.Column("previous_value", previous.values()))
+    now = pairing.left(dale.Column("current_value", current.values(), current.doubt))
+    before = pairing.right(dale.Column("previous_value", previous.values(), previous.doubt))
     a, b = now, before
     if unshared := _unshared_keys(current, before):
         a = pairing.left(dale.Column(now.name, current.values(unshared)))
     if unshared := _unshared_keys(previous, now):
         b = pairing.right(dale.Column(before.name, previous.values(unshared)))
     codes = differ(a, b).cast(pl.UInt32).scatter(pairing.partners.is_null().arg_true(), 2)
-    codes = codes.scatter(numbered(len(pairing.leftovers)) + len(pairing.partners), 3)
+    codes = codes.scatter(dale.row_numbers(len(pairing.leftovers)) + len(pairing.partners), 3)
     status = dale.Column("status", _STATUSES.gather(codes))
     return dale.Table.of([_keys(current, previous, pairing), status, before, now])
 

@@ -9,14 +9,16 @@ import polars as pl
 import dale
 
 
-def numbered(count: int) -> pl.Series:
-    """The numbers from 0 up to `count`."""
-    return pl.int_range(count, dtype=pl.UInt32, eager=True).alias("")
-
-
 def stable_order(keys: pl.Series) -> pl.Series:
     """The row numbers sorted by key, and then by row."""
     return keys.to_frame("key").select(pl.arg_sort_by("key", maintain_order=True)).to_series()
+
+
+def whole_key(parts: Sequence[dale.Column]) -> dale.Column:
+    """Key fields as one, of tuples if there are several."""
+    if len(parts) == 1:
+        return parts[0]
+    return dale.Column("key", dale.make_tuples([part.values for part in parts]), dale.first_doubt(parts))
 
 
 @dataclass(frozen=True)
@@ -34,8 +36,7 @@ class Pairing:
     @classmethod
     def of(cls, partners: pl.Series, right_height: int) -> Self:
         """The pairing that these partners make."""
-        free = pl.ones(right_height, pl.UInt8, eager=True).scatter(partners.drop_nulls(), 0)
-        return cls(partners.alias(""), (free == 1).arg_true().alias(""))
+        return cls(partners.alias(""), dale.absent_rows(partners, right_height))
 
     @classmethod
     def by_key(cls, left: Sequence[dale.Column], right: Sequence[dale.Column]) -> Self:
@@ -65,4 +66,4 @@ class Pairing:
     def either(self, left: dale.Column, right: dale.Column) -> dale.Column:
         """A key field, line by line, from whichever side has the row."""
         values = dale.unify([left, right.take(self.leftovers)], allow_mixed=True)
-        return dale.Column(left.name, pl.concat(values), left.doubt or right.doubt)
+        return dale.Column(left.name, pl.concat(values), dale.first_doubt([left, right]))

@@ -75,7 +75,7 @@ def _estimate(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Cost
         lines = _pairing(registry, params).height
     size = lines * dale.size_of(_STATUSES.tail(1))
     for side in sides:
-        size += side.nbytes + (lines - side.height) * sum(map(dale.cell_width, side.frame.dtypes))
+        size += side.nbytes + (lines - side.height) * dale.blank_row_bytes(side.frame)
     return dale.CostEstimate(max(lines, pairs), size)
 
 
@@ -124,12 +124,21 @@ def reconcile(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Tabl
     selective of `within`.
     """
     left, right = registry.data(params.left_handle), registry.data(params.right_handle)
+    if params.as_ in left.frame:
+        raise dale.FieldCollisionError(
+            f"The left side already has a field {dale.quote(params.as_)}. Rename the status with 'as'."
+        )
     pairing = _pairing(registry, params)
     codes = pairing.partners.is_null().cast(pl.UInt32).extend_constant(2, len(pairing.leftovers))
     taken = {params.as_, *left.names}
     theirs = (c.named(c.name + params.suffix) if c.name in taken else c for c in right.columns())
     status = dale.Column(params.as_, _STATUSES.gather(codes))
-    table = dale.Table.of([status, *map(pairing.left, left.columns()), *map(pairing.right, theirs)])
+    columns = [status, *map(pairing.left, left.columns()), *map(pairing.right, theirs)]
+    # Unknown left fields would have decided which right ones take the suffix.
+    unknown = right.is_shapeless and not (left.open_ended and left.height)
+    table = dale.Table.of(columns, open_ended=unknown)
+    if unknown and left.height:
+        return table.warn("The right side is empty. Any field that it might have had is missing.")
     if left.height and right.height and len(pairing.leftovers) == right.height:
         return table.warn("No rows were paired. Check the fields, their signs and the tolerances.")
     return table

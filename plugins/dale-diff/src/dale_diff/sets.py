@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import dale
+from dale_diff.pairing import whole_key
 
 
 class SetDifferenceParams(dale.NewHandleParams):
@@ -19,12 +20,6 @@ def _members(table: dale.Table, field: str | None) -> list[dale.Column] | None:
     if table.kind == "dict":
         return table.columns(table.key_fields)
     return table.columns(table.names or ["value"]) if len(table.names) <= 1 else None
-
-
-def _whole(parts: list[dale.Column]) -> dale.Column:
-    if len(parts) == 1:
-        return parts[0]
-    return dale.Column("key", dale.make_tuples([part.values for part in parts]))
 
 
 @dale.primitive(
@@ -57,8 +52,8 @@ def set_difference(registry: dale.DataRegistry, params: SetDifferenceParams) -> 
         except dale.FieldNotFoundError as error:
             raise error.within(f"Handle {dale.quote(params.other_handle)} needs other_field") from None
     a, b = dale.aligned_keys(
-        *((ours, theirs) if len(ours) == len(theirs) else ([_whole(ours)], [_whole(theirs)]))
+        *((ours, theirs) if len(ours) == len(theirs) else ([whole_key(ours)], [whole_key(theirs)]))
     )
     only = a.with_row_index("row").join(b, on=a.columns, how="anti", nulls_equal=True, maintain_order="left")
     rows = only.unique(a.columns, keep="first", maintain_order=True)["row"]
-    return dale.Table.of([_whole(ours).named("value").take(rows)], kind="set", holds="value")
+    return dale.Table.of([whole_key(ours).named("value").take(rows)], kind="set", holds="value")

@@ -9,7 +9,7 @@ from pydantic import Field
 import dale
 from dale_diff.cells import differ, stackable
 from dale_diff.nearness import NUMBERS, Scale
-from dale_diff.pairing import Pairing, numbered, stable_order
+from dale_diff.pairing import Pairing, stable_order
 
 _STATUSES = pl.Series(["changed", "new", "removed"])
 
@@ -95,7 +95,9 @@ def _diff(registry: dale.DataRegistry, params: TableDiffParams) -> _Diff:
 
 def _whole_records(pairing: Pairing) -> tuple[pl.Series, pl.Series]:
     """The lines of the new records and of the removed ones."""
-    return pairing.partners.is_null().arg_true(), numbered(len(pairing.leftovers)) + len(pairing.partners)
+    return pairing.partners.is_null().arg_true(), dale.row_numbers(len(pairing.leftovers)) + len(
+        pairing.partners
+    )
 
 
 def _estimate(registry: dale.DataRegistry, params: TableDiffParams) -> dale.CostEstimate:
@@ -152,15 +154,16 @@ def table_diff(registry: dale.DataRegistry, params: TableDiffParams) -> dale.Tab
     counts = [len(change.rows) for change in diff.changes]
     names = pl.Series([*(change.current.name for change in diff.changes), None], dtype=pl.String)
     order = stable_order(lines)
+    doubt = None if diff.as_mixed else dale.first_doubt(cells)
     described = [
         dale.Column("status", _repeated(_STATUSES, [sum(counts), len(new), len(removed)])),
         dale.Column("field", _repeated(names, [*counts, len(padding)])),
-        dale.Column("previous_value", pl.concat([*values[::2], padding])),
-        dale.Column("current_value", pl.concat([*values[1::2], padding])),
+        dale.Column("previous_value", pl.concat([*values[::2], padding]), doubt),
+        dale.Column("current_value", pl.concat([*values[1::2], padding]), doubt),
     ]
     lines = lines.gather(order)
     return dale.Table.of([*(key.take(lines) for key in diff.keys), *(part.take(order) for part in described)])
 
 
 def _repeated(labels: pl.Series, counts: list[int]) -> pl.Series:
-    return labels.gather(dale.list_items(numbered(len(labels)).repeat_by(pl.Series(counts))))
+    return labels.gather(dale.list_items(dale.row_numbers(len(labels)).repeat_by(pl.Series(counts))))

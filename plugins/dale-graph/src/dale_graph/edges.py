@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import polars as pl
 
 import dale
-from dale_graph.forest import numbered
 
 
 class EdgeParams(dale.NewHandleParams):
@@ -39,14 +38,14 @@ def read_graph(registry: dale.DataRegistry, params: EdgeParams) -> Graph:
     """The graph that a step names."""
     table = registry.data(params.handle)
     source, target = table.columns([params.source_field, params.target_field])
-    places = numbered(2 * table.height)
+    places = dale.row_numbers(2 * table.height)
     both = pl.concat(dale.unify([source, target]), rechunk=True)
     ends = dale.Column("node", both, source.doubt or target.doubt).take(
         places // 2 + places % 2 * table.height
     )
     first = dale.first_rows([ends])
     is_new = (first == places) & ends.values.is_not_null()
-    codes = (is_new.cum_sum() - 1).gather(first)
+    codes = (is_new.cum_sum() - 1)[first]
     edges = pl.DataFrame({"source": codes.gather_every(2), "target": codes.gather_every(2, 1)})
     edges = edges.with_row_index("row").filter(source.values.is_not_null() & target.values.is_not_null())
     return Graph(ends.take(is_new.arg_true()), edges["source"], edges["target"], edges["row"])

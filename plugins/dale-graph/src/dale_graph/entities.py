@@ -7,7 +7,6 @@ import polars as pl
 from pydantic import Field, model_validator
 
 import dale
-from dale_graph.forest import numbered
 
 # Comparing two texts takes time in step with the product of their lengths, in words of this many characters.
 _WORD = 64
@@ -84,7 +83,7 @@ def _estimate(registry: dale.DataRegistry, params: ResolveEntitiesParams) -> dal
 
 
 def _links_by_value(column: dale.Column) -> pl.DataFrame:
-    links = pl.DataFrame({"row": numbered(len(column.values)), "first": dale.first_rows([column])})
+    links = pl.DataFrame({"row": dale.row_numbers(len(column.values)), "first": dale.first_rows([column])})
     return links.filter(_has_value(column))
 
 

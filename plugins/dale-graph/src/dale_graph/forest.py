@@ -11,11 +11,6 @@ import polars as pl
 import dale
 
 
-def numbered(count: int) -> pl.Series:
-    """The numbers from 0 up to `count`."""
-    return pl.int_range(count, dtype=pl.UInt32, eager=True).alias("")
-
-
 def ranges(starts: pl.Series, ends: pl.Series) -> pl.Series:
     """The numbers from each start up to its end, one range after another."""
     spans = pl.int_ranges(starts, ends, dtype=starts.dtype, eager=True)  # type: ignore[call-overload]
@@ -25,7 +20,7 @@ def ranges(starts: pl.Series, ends: pl.Series) -> pl.Series:
 def roots(parents: pl.Series) -> pl.Series:
     """Each node's root. A node on or under a loop gets a node of that loop."""
     for _ in range(len(parents).bit_length()):
-        further = parents.gather(parents)
+        further = parents[parents]
         if further.equals(parents):
             break
         parents = further
@@ -37,8 +32,8 @@ def fold_upwards(
 ) -> pl.Series:
     """Each node's value combined with all its ancestors'. A root's value may be combined many times."""
     while True:
-        values = combine(values, values.gather(parents))
-        further = parents.gather(parents)
+        values = combine(values, values[parents])
+        further = parents[parents]
         if further.equals(parents):
             return values
         parents = further
@@ -46,7 +41,7 @@ def fold_upwards(
 
 def depths(parents: pl.Series) -> pl.Series:
     """How many links lie between each node and its root."""
-    return fold_upwards(parents, (parents != numbered(len(parents))).cast(pl.UInt32), operator.add)
+    return fold_upwards(parents, (parents != dale.row_numbers(len(parents))).cast(pl.UInt32), operator.add)
 
 
 def preorder(parents: pl.Series) -> tuple[pl.Series, pl.Series]:
@@ -56,12 +51,12 @@ def preorder(parents: pl.Series) -> tuple[pl.Series, pl.Series]:
     """
     count = len(parents)
     children = parents.head(-1).arg_sort()
-    above = parents.gather(children)
+    above = parents[children]
     eldest = (above != above.shift(1)).fill_null(True)
     # The walk is a linked list in which `node` enters a node and `count + node` leaves it.
-    entering = (numbered(count) + count).scatter(above.filter(eldest), children.filter(eldest))
+    entering = (dale.row_numbers(count) + count).scatter(above.filter(eldest), children.filter(eldest))
     onwards = (above + count).zip_with(eldest.shift(-1, fill_value=True), children.shift(-1))
     walk = pl.concat([entering, (parents + count).scatter(children, onwards)])
-    to_enter = fold_upwards(walk, (numbered(2 * count) < count).cast(pl.UInt32), operator.add)
+    to_enter = fold_upwards(walk, (dale.row_numbers(2 * count) < count).cast(pl.UInt32), operator.add)
     places = count - to_enter
     return places.head(count), places.tail(count)

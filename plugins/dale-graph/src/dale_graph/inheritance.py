@@ -10,7 +10,8 @@ from typing import Self
 
 import polars as pl
 
-from dale_graph.forest import fold_upwards, numbered, preorder, ranges, roots
+import dale
+from dale_graph.forest import fold_upwards, preorder, ranges, roots
 
 # Two 32-bit numbers are packed into one, which then sorts by the first and then by the second.
 _HIGH = 2**32
@@ -35,10 +36,10 @@ class Inheritance:
     @classmethod
     def of(cls, parents: pl.Series, rules: pl.DataFrame) -> Self:
         """Place `rules` (`row`, `node`, `group`, `rank`) on a tree whose last node is its root."""
-        nodes = numbered(len(parents))
+        nodes = dale.row_numbers(len(parents))
         holders = rules["node"].unique().sort().append(nodes.tail(1))
         nearest = roots(parents.clone().scatter(holders, holders))
-        holder_of = nodes.scatter(holders, numbered(len(holders))).gather(nearest)
+        holder_of = nodes.scatter(holders, dale.row_numbers(len(holders))).gather(nearest)
         above = holder_of.gather(parents.gather(holders))
         places, ends = preorder(above)
         holder = holder_of.gather(rules["node"])
@@ -68,7 +69,7 @@ class Inheritance:
         tops = self.rules.filter("top")
         pairs = ranges(tops["start"], tops["end"])
         holders = pairs % _HIGH
-        own = numbered(len(pairs))
+        own = dale.row_numbers(len(pairs))
         above = (own - holders + self.parents.gather(holders)).scatter(
             pairs.search_sorted(tops["start"]), pairs.search_sorted(tops["start"])
         )

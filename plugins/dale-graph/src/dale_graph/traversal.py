@@ -83,7 +83,7 @@ def _price(
     visit = search(registry, params)
     sizes = dale.cell_bytes(visit.nodes.values)
     gap = dale.cell_width(visit.nodes.values.dtype)
-    by_row = sizes.gather(visit.steps["node"]) + sizes.gather(visit.steps["parent"]).fill_null(gap) + 8
+    by_row = sizes[visit.steps["node"]] + sizes[visit.steps["parent"]].fill_null(gap) + 8
     return dale.CostEstimate(visit.steps.height, int(by_row.sum()))
 
 

@@ -8,7 +8,7 @@ from pydantic import Field
 
 import dale
 from dale_graph.edges import find_nodes
-from dale_graph.forest import numbered, ranges, roots
+from dale_graph.forest import ranges, roots
 from dale_graph.inheritance import Inheritance
 
 RuleField = Annotated[dale.FieldName, dale.FieldOf("rules_handle")]
@@ -42,12 +42,12 @@ def _tree(ids: dale.Column, parent: dale.Column, ruled: dale.Column) -> tuple[pl
         first = dale.first_rows([outside])
         distinct = first.unique()
         parents = parents.scatter(orphans, first + count)
-        rule_nodes = rule_nodes.fill_null(distinct.gather(find_nodes(ruled, outside.take(distinct))) + count)
+        rule_nodes = rule_nodes.fill_null(distinct[find_nodes(ruled, outside.take(distinct))] + count)
     root = count + len(orphans)
     parents = parents.extend_constant(None, len(orphans) + 1).fill_null(root).rechunk()
     ends = roots(parents)
     if (ends != root).any():
-        looping = numbered(count).is_in(ends.implode())
+        looping = dale.row_numbers(count).is_in(ends.implode())
         parent.reject(looping, "leads back to its own node. Correct or clear it.", dale.GraphCycleError)
     return parents, rule_nodes
 
@@ -72,8 +72,8 @@ def _estimate(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> da
     group, value = (
         dale.cell_bytes(c.values) for c in rules.columns([params.group_field, params.value_field])
     )
-    counts = walk.groups_by_holder.gather(walk.holder_of)
-    rule_bytes = walk.inheritance.total_by_holder(group + (value.max() or 0)).gather(walk.holder_of)
+    counts = walk.groups_by_holder[walk.holder_of]
+    rule_bytes = walk.inheritance.total_by_holder(group + (value.max() or 0))[walk.holder_of]
     size = (counts * dale.cell_bytes(walk.ids.values) + rule_bytes).cast(pl.Float64).sum()
     return dale.CostEstimate(int(counts.sum()), int(size))
 
@@ -118,9 +118,9 @@ def graph_walk_resolve(registry: dale.DataRegistry, params: GraphWalkResolvePara
     walk, rules = _walk(registry, params), registry.data(params.rules_handle)
     counts = walk.groups_by_holder.cast(pl.UInt32)
     ends = counts.cum_sum()
-    pairs = ranges((ends - counts).gather(walk.holder_of), ends.gather(walk.holder_of))
-    nodes = dale.list_items(numbered(len(walk.holder_of)).repeat_by(counts.gather(walk.holder_of)))
-    winners = walk.inheritance.winners().gather(pairs)
+    pairs = ranges((ends - counts)[walk.holder_of], ends[walk.holder_of])
+    nodes = dale.list_items(dale.row_numbers(len(walk.holder_of)).repeat_by(counts[walk.holder_of]))
+    winners = walk.inheritance.winners()[pairs]
     ruled = [column.take(winners) for column in rules.columns([params.group_field, params.value_field])]
     table = dale.Table.of([walk.ids.named("node_id").take(nodes), *ruled])
     if rules.height and not table.height:

@@ -14,7 +14,7 @@ class AggregateParams(dale.NewHandleParams):
 
 
 def _grouping(table: dale.Table, params: AggregateParams) -> list[str]:
-    if table.kind == "dict" and table.holds != "records":
+    if table.kind == "dict" and table.holds != "records" and not table.is_shapeless:
         raise dale.TypeMismatchError(
             f"{dale.quote(params.handle)} is a dict, but not one of groups. Turn it into rows with to_list."
         )

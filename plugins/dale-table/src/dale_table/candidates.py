@@ -1,7 +1,6 @@
 """Sifts a join's candidate pairs a batch at a time, so that memory follows the survivors."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -35,7 +34,7 @@ def surviving_pairs(
             table = _gathered(tested, pairs)
             scratch = dale.scratch_bytes(where, table, registry.limits.max_result_bytes)
             registry.require_room(scratch, "The text that 'where' makes")
-            pairs = pairs.filter(dale.matches(where, table))
+            pairs = _passing(where, table, pairs)
         if best or one_each:
             owners = dale.Column("left", pairs["left"].set_sorted())
             pairs = pairs[leading_rows(_gathered(ranked, pairs), best, 1, [owners])]
@@ -51,6 +50,19 @@ def check_pair_tests(sides: Sides, where: dale.Predicate | None, best: Sequence[
     if where is not None:
         dale.matches(where, _gathered(_find_fields(sides, where), no_pairs))
     dale.sort_order(_gathered(_find_fields(sides, best), no_pairs), best)
+
+
+def _passing(where: dale.Predicate, table: dale.Table, pairs: pl.DataFrame) -> pl.DataFrame:
+    """The pairs that pass. An error names the two rows, since a pair's own number would mean nothing."""
+    try:
+        return pairs.filter(dale.matches(where, table))
+    except dale.DaleError as error:
+        if place := error.details.pop("row", None):
+            left, right = (pairs[side][place - 1] + 1 for side in ("left", "right"))
+            error.safe_message = error.safe_message.removeprefix(f"Row {place} of ")
+            error.details |= {"left_row": left, "right_row": right}
+            error.within(f"Left row {left} with right row {right}")
+        raise
 
 
 def _gathered_bytes(matches: dale.Matches, fields: _Fields) -> pl.Series:
@@ -79,16 +91,7 @@ def _gathered(fields: _Fields, pairs: pl.DataFrame) -> dale.Table:
 
 def _find_fields(sides: Sides, part: Any) -> _Fields:
     """Each field that a predicate or some sort keys read, with the side that has it."""
-    return [_find(sides, name) for name in dict.fromkeys(_names_in(part))]
-
-
-def _find(sides: Sides, name: str) -> tuple[str, dale.Column]:
-    tables = {"left": sides.left, "right": sides.right}
-    for side in sorted(tables, key=lambda side: (name not in tables[side].frame, not tables[side].names)):
-        with suppress(dale.FieldNotFoundError):
-            return side, tables[side].column(name)
-    choices = dale.suggest(name, [*sides.left.names, *sides.right.names])
-    raise dale.FieldNotFoundError(f"No joined field {dale.quote(name)}. {choices}", {"field": name[:60]})
+    return [sides.find(name) for name in dict.fromkeys(_names_in(part))]
 
 
 def _names_in(part: Any) -> Iterator[str]:

@@ -3,7 +3,6 @@
 from typing import Literal
 
 import dale
-from dale_table.shapes import is_shapeless
 
 
 class ComputeFieldParams(dale.NewHandleParams):
@@ -39,6 +38,4 @@ def compute_field(registry: dale.DataRegistry, params: ComputeFieldParams) -> da
     """
     table = registry.data(params.handle)
     result = dale.evaluate(dale.FunctionCall(fn=params.op, args=[params.left, params.right]), table)
-    return (
-        table.head(0) if is_shapeless(table) else table.with_columns(result.named(params.as_), overwrite=True)
-    )
+    return table.with_columns(result.named(params.as_), overwrite=True)

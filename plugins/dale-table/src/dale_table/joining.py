@@ -1,14 +1,15 @@
 """Joining two tables."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 import polars as pl
 from pydantic import Field, model_validator
 
 import dale
+from dale_table.as_of import nearest_matches
 from dale_table.candidates import check_pair_tests, surviving_pairs
-from dale_table.pairing import Sides, blank_row_bytes
-from dale_table.shapes import absent_from, is_shapeless, row_numbers
+from dale_table.pairing import Sides
 
 
 class JoinKey(dale.Params):
@@ -42,6 +43,15 @@ class JoinParams(dale.NewHandleParams):
 
 
 @dale.once_per_step
+def _prepared(registry: dale.DataRegistry, params: JoinParams) -> tuple[Sides, JoinParams]:
+    """The two sides, and what is left to do once their rows are matched."""
+    sides = _sides(registry, params)
+    nearest = nearest_matches(sides, params.where, params.best)
+    if nearest is None:
+        return sides, params
+    return replace(sides, matches=nearest), params.model_copy(update={"where": None, "best": []})
+
+
 def _sides(registry: dale.DataRegistry, params: JoinParams) -> Sides:
     left, right = registry.data(params.left_handle), registry.data(params.right_handle)
     if params.how in ("semi", "anti") and params.where is None:
@@ -59,7 +69,8 @@ def _sides(registry: dale.DataRegistry, params: JoinParams) -> Sides:
             )
     if params.how == "full":
         columns += right.columns(name for name in right.names if name in merged)
-    sides = Sides(left, dale.Table.of(columns, right.height), _match(left, right, params.on))
+    renamed = dale.Table.of(columns, right.height, open_ended=right.open_ended or right.is_shapeless)
+    sides = Sides(left, renamed, _match(left, right, params.on))
     check_pair_tests(sides, params.where, params.best)
     return sides.sharing_types()
 
@@ -68,7 +79,7 @@ def _match(left: dale.Table, right: dale.Table, on: list[JoinKey]) -> dale.Match
     if on:
         return dale.Matches.on(left.columns(key.left for key in on), right.columns(key.right for key in on))
     group = pl.repeat(0 if right.height else None, left.height, dtype=pl.UInt32, eager=True)
-    return dale.Matches(group.alias(""), row_numbers(right.height).implode())
+    return dale.Matches(group.alias(""), dale.row_numbers(right.height).implode())
 
 
 def _match_any(left: dale.Table, right: dale.Table, on: list[JoinKey]) -> dale.Matches:
@@ -85,7 +96,7 @@ def _each_group_once(matches: dale.Matches) -> dale.Matches:
 
 
 def _estimate(registry: dale.DataRegistry, params: JoinParams) -> dale.CostEstimate:
-    sides = _sides(registry, params)
+    sides, params = _prepared(registry, params)
     left, right, group = sides.left, sides.right, sides.matches.group
     if params.how in ("semi", "anti"):
         rows = group.null_count() if params.how == "anti" else 0
@@ -103,7 +114,7 @@ def _estimate(registry: dale.DataRegistry, params: JoinParams) -> dale.CostEstim
         if not (params.where or params.best):
             alone -= int(_each_group_once(sides.matches).counts.sum())
         rows += alone
-        size += alone * blank_row_bytes(left) + (right.nbytes if alone else 0)
+        size += alone * dale.blank_row_bytes(left.frame) + (right.nbytes if alone else 0)
     return dale.CostEstimate(rows, size)
 
 
@@ -133,12 +144,14 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
 
     A key with the same name on both sides appears once; all other fields of both sides are kept. Rows
     come in left and then right order, and with `full` the unmatched right rows come last. A pair that
-    fails `where` is no match. The gate counts the pairs that `on` allows, before `where` and `best`.
+    fails `where` is no match. The gate counts the pairs that `on` allows, before `where` and `best`. An
+    as-of lookup is the exception, and counts one a row: `where` is a single `<`, `<=`, `>` or `>=` between a
+    left and a right field, and `best` starts with that right field, nearest first.
     """
-    sides = _sides(registry, params)
+    sides, params = _prepared(registry, params)
     left, how = sides.left, params.how
-    if (is_shapeless(left) and how != "full") or (
-        is_shapeless(registry.data(params.right_handle)) and how == "inner"
+    if (left.is_shapeless and how != "full") or (
+        registry.data(params.right_handle).is_shapeless and how == "inner"
     ):
         return dale.Table.of([]).warn(*sides.warnings)
     if how in ("semi", "anti"):
@@ -151,7 +164,9 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
         pairs = pl.DataFrame(sides.matches.pairs(keep_unmatched=how != "inner"), ["left", "right"])
     if how == "full":
         pairs = _with_unmatched(pairs, "right", sides.right.height)
-    return sides.joined(pairs["left"], pairs["right"], right_wins=pairs["left"].is_null())
+    joined = sides.joined(pairs["left"], pairs["right"], right_wins=pairs["left"].is_null())
+    # Unknown left fields would have decided which right ones take the suffix.
+    return replace(joined, open_ended=False) if left.open_ended or left.is_shapeless else joined
 
 
 def _kept(registry: dale.DataRegistry, sides: Sides, params: JoinParams) -> pl.Series:
@@ -164,4 +179,4 @@ def _kept(registry: dale.DataRegistry, sides: Sides, params: JoinParams) -> pl.S
 
 
 def _with_unmatched(pairs: pl.DataFrame, side: str, height: int) -> pl.DataFrame:
-    return pl.concat([pairs, absent_from(pairs[side], height).to_frame(side)], how="diagonal")
+    return pl.concat([pairs, dale.absent_rows(pairs[side], height).to_frame(side)], how="diagonal")

@@ -3,7 +3,7 @@
 from pydantic import Field
 
 import dale
-from dale_table.shapes import unused_name
+from dale_table.naming import unused_name
 
 
 class KeyParams(dale.NewHandleParams):
@@ -99,4 +99,4 @@ def to_list(registry: dale.DataRegistry, params: ToListParams) -> dale.Table:
     back the rows that it was made from.
     """
     table = registry.data(params.handle)
-    return dale.Table(table.frame, doubts=table.doubts)
+    return table.with_columns()

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import polars as pl
 
 import dale
-from dale_table.shapes import row_numbers, take
 
 
 def leading_rows(
@@ -14,7 +13,7 @@ def leading_rows(
     """The numbers of the first `k` rows in `keys` order: of the table, or of each group in turn."""
     frame = dale.key_frame(by) if by else pl.DataFrame(height=table.height)
     groups, chosen = frame.columns, pl.col("row").head(k)
-    frame = frame.with_columns(row=row_numbers(table.height))
+    frame = frame.with_columns(row=dale.row_numbers(table.height))
     if keys:
         first = table.column(keys[0].field)
         frame, chosen = frame.with_columns(x=first.ordered()), _contenders(first, keys[0], k)
@@ -24,7 +23,7 @@ def leading_rows(
         return rows
     fields = dale.Table.of(table.columns(dict.fromkeys(key.field for key in keys)))
     ranked = found.select("row").with_row_index("group").explode("row", empty_as_null=False)
-    ranked = ranked[dale.sort_order(take(fields, rows), keys)]
+    ranked = ranked[dale.sort_order(fields.take(rows), keys)]
     return dale.list_items(ranked.group_by("group").agg(pl.col("row").head(k)).sort("group")["row"])
 
 

@@ -7,7 +7,6 @@ from pydantic import Field
 import dale
 from dale_table.lookup_index import read_index, unpacked
 from dale_table.pairing import Sides
-from dale_table.shapes import is_shapeless
 
 
 class JoinLookupParams(dale.NewHandleParams):
@@ -59,7 +58,7 @@ def join_lookup(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.T
     any other clash of names is `FIELD_COLLISION`. A missing key never matches.
     """
     sides = _sides(registry, params)
-    if is_shapeless(sides.left) or (is_shapeless(sides.right) and params.how == "inner"):
+    if sides.left.is_shapeless or (sides.right.is_shapeless and params.how == "inner"):
         return dale.Table.of([]).warn(*sides.warnings)
     lefts, rights = sides.matches.pairs(keep_unmatched=params.how == "left")
     return sides.joined(lefts, rights, right_wins=rights.is_not_null())

@@ -6,17 +6,19 @@ from itertools import chain
 import polars as pl
 
 import dale
-from dale_table.shapes import row_numbers, unused_name
+from dale_table.naming import unused_name
 
 
 def read_index(
     index: dale.Table, on: Sequence[str], fields: Sequence[str] | None
 ) -> tuple[list[dale.Column], dale.Table]:
     """The key that lines up with `on`, and the fields that a match brings, with a row for each record."""
-    if not index.height and all(column.kind == "null" for column in index.columns()):
+    if index.is_shapeless:
         # An empty dict has no shape to get wrong.
         nothing = dale.Table.of([])
-        return nothing.columns(on), dale.Table.of(nothing.columns(dict.fromkeys(fields or ())))
+        return nothing.columns(on), dale.Table.of(
+            nothing.columns(dict.fromkeys(fields or ())), open_ended=fields is None
+        )
     keys = index.columns(index.key_fields)
     if len(keys) != len(on):
         names = ", ".join(map(dale.quote, index.key_fields[:6]))
@@ -32,7 +34,7 @@ def read_index(
         raise dale.InvalidParamsError(
             "The dict holds single values, so 'fields' is the one name to give them."
         )
-    return keys, dale.Table.of(added, index.height)
+    return keys, dale.Table.of(added, index.height, open_ended=index.open_ended and fields is None)
 
 
 def unpacked(index: dale.Table) -> dale.Table:
@@ -52,7 +54,7 @@ def unpacked(index: dale.Table) -> dale.Table:
 
 def _records_in(column: dale.Column) -> tuple[pl.Series, dict[str, pl.Series]] | None:
     """The row that each record lies in, and the records' fields; `None` if the cells are not records."""
-    owners, items = row_numbers(len(column.values)), column.values
+    owners, items = dale.row_numbers(len(column.values)), column.values
     if column.kind == "mixed":
         groups = [cell if isinstance(cell, list) else [cell] for cell in dale.to_values(items.drop_nulls())]
         records = list(chain.from_iterable(groups))

@@ -1,14 +1,15 @@
 """What `join` and `join_lookup` share: pricing pairs of rows, and laying them side by side."""
 
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
 
 import dale
-from dale_table.shapes import first_doubt, take
 
 _NO_MATCH = "No row found a match. Check that the key fields hold the same values, spelt the same way."
+_NO_FIELDS = "No row found a match: the other side is empty. Any field that it might have had is missing."
 
 
 @dataclass(frozen=True)
@@ -22,13 +23,27 @@ class Sides:
     right: dale.Table
     matches: dale.Matches
 
+    def find(self, name: str) -> tuple[str, dale.Column]:
+        """The side, `left` or `right`, that has a field of the result, and the field."""
+        tables = {"left": self.left, "right": self.right}
+
+        def likelihood(side: str) -> tuple[bool, bool]:
+            return name in tables[side].frame, not (tables[side].open_ended or tables[side].is_shapeless)
+
+        for side in sorted(tables, key=likelihood, reverse=True):
+            with suppress(dale.FieldNotFoundError):
+                return side, tables[side].column(name)
+        choices = dale.suggest(name, [*self.left.names, *self.right.names])
+        raise dale.FieldNotFoundError(f"No joined field {dale.quote(name)}. {choices}", {"field": name[:60]})
+
     def sharing_types(self) -> Self:
         """These sides, with one type for each field that both have."""
         left, right = self.left, self.right
         for name in self.shared:
             both = [left.column(name), right.column(name)]
             a, b = (
-                dale.Column(name, values, first_doubt(both)) for values in dale.unify(both, allow_mixed=True)
+                dale.Column(name, values, dale.first_doubt(both))
+                for values in dale.unify(both, allow_mixed=True)
             )
             left, right = left.with_columns(a, overwrite=True), right.with_columns(b, overwrite=True)
         return type(self)(left, right, self.matches)
@@ -42,13 +57,17 @@ class Sides:
     @property
     def warnings(self) -> list[str]:
         """A warning if there were rows to match and none did."""
-        return [_NO_MATCH] if 0 < self.left.height == self.matches.group.null_count() else []
+        if not 0 < self.left.height == self.matches.group.null_count():
+            return []
+        return [_NO_FIELDS if self.right.open_ended and not self.right.height else _NO_MATCH]
 
     def price(self, keep_unmatched: bool) -> dale.CostEstimate:
         """The exact rows of all the pairs, and a bound on their bytes."""
         matches = self.matches
         alone = matches.group.null_count() if keep_unmatched else 0
-        size = alone * blank_row_bytes(self.right) + _total(matches.totals(dale.row_bytes(self.right.frame)))
+        size = alone * dale.blank_row_bytes(self.right.frame) + _total(
+            matches.totals(dale.row_bytes(self.right.frame))
+        )
         if matches.members is None:
             return dale.CostEstimate(matches.group.count() + alone, size + self.left.nbytes)
         copies = matches.counts.clip(lower_bound=1) if keep_unmatched else matches.counts
@@ -57,17 +76,13 @@ class Sides:
 
     def joined(self, lefts: pl.Series, rights: pl.Series, right_wins: pl.Series) -> dale.Table:
         """These pairs of rows as one table. `right_wins` marks where a shared field has the right's value."""
-        left, right = take(self.left, lefts), take(self.right, rights)
+        left, right = self.left.take(lefts), self.right.take(rights)
         for name in () if right_wins.all() else self.shared:
             theirs = right.column(name)
             merged = theirs.values.zip_with(right_wins, left.column(name).values)
             right = right.with_columns(dale.Column(name, merged, theirs.doubt), overwrite=True)
-        return left.with_columns(*right.columns(), overwrite=True).warn(*self.warnings)
-
-
-def blank_row_bytes(table: dale.Table) -> int:
-    """The size of a row of missing values."""
-    return sum(map(dale.cell_width, table.frame.dtypes))
+        joined = left.with_columns(*right.columns(), overwrite=True)
+        return replace(joined, open_ended=left.open_ended or right.open_ended).warn(*self.warnings)
 
 
 def _total(sizes: pl.Series) -> int:

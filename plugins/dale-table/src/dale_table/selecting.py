@@ -5,7 +5,6 @@ from typing import Annotated
 from pydantic import Field
 
 import dale
-from dale_table.shapes import is_shapeless
 
 
 class Addition(dale.Params):
@@ -23,8 +22,6 @@ class SelectFieldsParams(dale.NewHandleParams):
 
 def _estimate(registry: dale.DataRegistry, params: SelectFieldsParams) -> dale.CostEstimate:
     table = registry.data(params.handle)
-    if is_shapeless(table):
-        return dale.CostEstimate(0)
     additions = [(addition.as_, addition.value) for addition in params.add]
     added = dale.value_bytes(additions, table, registry.limits.max_result_bytes)
     blanks = (dale.Column(name, dale.missing(table.height)) for name in dict(additions))
@@ -62,25 +59,26 @@ def select_fields(registry: dale.DataRegistry, params: SelectFieldsParams) -> da
     name lifts a nested field to the top.
     """
     table = registry.data(params.handle)
-    if is_shapeless(table):
-        return table.head(0)
     for addition in params.add:
         table = table.with_columns(dale.evaluate(addition.value, table).named(addition.as_), overwrite=True)
     return _arranged(table, params)
 
 
 def _arranged(table: dale.Table, params: SelectFieldsParams) -> dale.Table:
+    table = table.with_columns()
     if params.rename:
         columns = table.columns(dict.fromkeys([*table.names, *params.rename]))
-        table = dale.Table.of(column.named(params.rename.get(column.name, column.name)) for column in columns)
+        renamed = (column.named(params.rename.get(column.name, column.name)) for column in columns)
+        table = dale.Table.of(renamed, open_ended=table.open_ended)
     if params.keep:
-        table = dale.Table.of(table.columns(dict.fromkeys(params.keep)))
+        table = dale.Table.of(table.columns(dict.fromkeys(params.keep)), open_ended=table.is_shapeless)
     for column in table.columns(params.drop):
-        if column.name not in table.frame:
+        if column.name not in table.frame and not (table.open_ended and column.kind == "null"):
             raise dale.InvalidParamsError(
                 f"{dale.quote(column.name)} lies inside a record, and only whole fields can be dropped. "
                 "List the nested fields that you want in 'keep'."
             )
-    dropped = set(params.drop)
-    kept = [name for name in table.names if name not in dropped]
-    return dale.Table.of(table.columns(kept), table.height) if dropped else table.with_columns()
+    if not (dropped := set(params.drop)):
+        return table
+    kept = table.columns(name for name in table.names if name not in dropped)
+    return dale.Table.of(kept, table.height, open_ended=table.open_ended)

@@ -7,7 +7,6 @@ from pydantic import Field
 
 import dale
 from dale_table.retyping import Stack
-from dale_table.shapes import first_doubt, is_shapeless
 
 
 class ConcatParams(dale.NewHandleParams):
@@ -62,9 +61,10 @@ def concat(registry: dale.DataRegistry, params: ConcatParams) -> dale.Table:
     for name, (handles, stack) in _stacks(registry, params).items():
         own, dtype = dict(zip(handles, stack.pieces, strict=True)), stack.pieces[0].dtype
         pieces = [own[handle] if handle in own else dale.missing(height, dtype) for handle, height in sources]
-        columns.append(dale.Column(name, pl.concat(pieces), first_doubt(stack.columns)))
-    if params.source_field and not all(map(is_shapeless, tables)):
+        columns.append(dale.Column(name, pl.concat(pieces), dale.first_doubt(stack.columns)))
+    if params.source_field and not all(table.is_shapeless for table in tables):
         labels = [pl.Series([handle]).new_from_index(0, height) for handle, height in sources]
         columns.append(dale.Column(params.source_field, pl.concat(labels)))
     bare = len(columns) == 1 and {table.holds for table in tables if table.height} == {"value"}
-    return dale.Table.of(columns, sum(height for _, height in sources), holds="value" if bare else "record")
+    rows, open_ended = sum(height for _, height in sources), any(table.open_ended for table in tables)
+    return dale.Table.of(columns, rows, holds="value" if bare else "record", open_ended=open_ended)

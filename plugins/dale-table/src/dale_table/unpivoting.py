@@ -5,7 +5,6 @@ from pydantic import Field
 
 import dale
 from dale_table.retyping import Stack
-from dale_table.shapes import first_doubt, is_shapeless, row_numbers
 
 
 class UnpivotParams(dale.NewHandleParams):
@@ -28,7 +27,7 @@ def _parts(registry: dale.DataRegistry, params: UnpivotParams) -> tuple[dale.Tab
 
 
 def _estimate(registry: dale.DataRegistry, params: UnpivotParams) -> dale.CostEstimate:
-    if is_shapeless(registry.data(params.handle)):
+    if registry.data(params.handle).is_shapeless:
         return dale.CostEstimate(0)
     kept, names, stack = _parts(registry, params)
     size = kept.nbytes * len(names) + dale.size_of(names) * kept.height + sum(stack.sizes())
@@ -53,13 +52,15 @@ def unpivot(registry: dale.DataRegistry, params: UnpivotParams) -> dale.Table:
     Each row gives one row for each of `fields`, even where its value is missing. Values whose types
     disagree become `mixed`.
     """
-    if is_shapeless(registry.data(params.handle)):
+    if registry.data(params.handle).is_shapeless:
         return dale.Table.of([])
     kept, names, stack = _parts(registry, params)
-    cells = row_numbers(kept.height * len(names))
+    cells = dale.row_numbers(kept.height * len(names))
     rows = cells // len(names)
     fields = cells - rows * len(names)
-    values = dale.Column(params.value_as, pl.concat(stack.pieces, rechunk=True), first_doubt(stack.columns))
+    values = dale.Column(
+        params.value_as, pl.concat(stack.pieces, rechunk=True), dale.first_doubt(stack.columns)
+    )
     return kept.take(rows).with_columns(
         dale.Column(params.name_as, names).take(fields), values.take(fields * kept.height + rows)
     )

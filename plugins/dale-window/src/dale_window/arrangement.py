@@ -9,10 +9,6 @@ import polars as pl
 import dale
 
 
-def positions(count: int) -> pl.Series:
-    return pl.int_range(count, dtype=pl.UInt32, eager=True).alias("")
-
-
 @dataclass(frozen=True, eq=False)
 class Arrangement:
     """`rows` are the table's row numbers, group after group, and `sizes` the groups' lengths."""
@@ -35,31 +31,31 @@ class Arrangement:
     @cached_property
     def group_start(self) -> pl.Series:
         """The position at which each position's group starts."""
-        return (self.sizes.cum_sum() - self.sizes).gather(self.group)
+        return (self.sizes.cum_sum() - self.sizes)[self.group]
 
     @cached_property
     def group_end(self) -> pl.Series:
         """The position just past the end of each position's group."""
-        return self.sizes.cum_sum().gather(self.group)
+        return self.sizes.cum_sum()[self.group]
 
     def arranged(self, values: pl.Series) -> pl.Series:
         """A field's values in this order."""
-        return values.rechunk().gather(self.rows)
+        return values.rechunk()[self.rows]
 
     def restored(self, values: pl.Series) -> pl.Series:
         """Arranged values in the table's order. Rows that were left out get a missing value."""
-        return values.rechunk().gather(self._places)
+        return values.rechunk()[self._places]
 
     def numbered(self, steps: pl.Series) -> pl.Series:
         """1 at the start of each group, and one more at each later position where `steps` is true."""
         total = steps.fill_null(False).cum_sum()
-        return total - total.gather(self.group_start) + 1
+        return total - total[self.group_start] + 1
 
     @cached_property
     def _places(self) -> pl.Series:
         count = len(self.rows)
         blank = pl.repeat(None if count < self.height else 0, self.height, dtype=pl.UInt32, eager=True)
-        return blank.scatter(self.rows, positions(count))
+        return blank.scatter(self.rows, dale.row_numbers(count))
 
 
 def arrange(
@@ -73,7 +69,7 @@ def arrange(
     """Group the rows and sort each group by `keys`: stably, with missing values last or else left out."""
     groups = dale.key_frame(table.columns(group_by))
     sorting = {f"s{place}": key for place, key in enumerate(keys)}
-    frame = pl.DataFrame({"row": positions(table.height), **groups.to_dict(), **sorting})
+    frame = pl.DataFrame({"row": dale.row_numbers(table.height), **groups.to_dict(), **sorting})
     if skip_missing and any(key.has_nulls() for key in keys):
         frame = frame.drop_nulls(list(sorting))
     rows = pl.col("row")

@@ -5,7 +5,7 @@ from functools import cached_property
 import polars as pl
 
 import dale
-from dale_window.arrangement import Arrangement, arrange, positions
+from dale_window.arrangement import Arrangement, arrange
 from dale_window.compute_params import ORDERED_MEASURES, RANKS, SHIFTS, Range, Rows, WindowComputeParams
 from dale_window.frames import Frames, Spans, last_rows, whole_groups, within
 from dale_window.sliding import slide
@@ -26,7 +26,15 @@ class _Window:
 
     @cached_property
     def keys(self) -> list[pl.Series]:
-        return [self.table.column(key.field).ordered() for key in self.params.order_by]
+        return [self.table.column(field).ordered() for field in self.descending]
+
+    @cached_property
+    def descending(self) -> dict[str, bool]:
+        """Each field of `order_by`, once, and whether it runs downwards."""
+        found: dict[str, bool] = {}
+        for key in self.params.order_by:
+            found.setdefault(key.field, key.order == "desc")
+        return found
 
     @cached_property
     def line(self) -> Timeline:
@@ -38,8 +46,7 @@ class _Window:
     def order(self) -> Arrangement:
         if isinstance(self.params.frame, Range):
             return arrange(self.table, self.params.group_by, [self.line.points], skip_missing=True)
-        descending = [key.order == "desc" for key in self.params.order_by]
-        return arrange(self.table, self.params.group_by, self.keys, descending)
+        return arrange(self.table, self.params.group_by, self.keys, list(self.descending.values()))
 
     @cached_property
     def frames(self) -> Frames:
@@ -102,7 +109,7 @@ class _Window:
         return 16 * height
 
     def _ranks(self) -> pl.Series:
-        order, here = self.order, positions(self.table.height)
+        order, here = self.order, dale.row_numbers(self.table.height)
         if self.params.fn == "row_number":
             return here - order.group_start + 1
         changes = order.opens_group

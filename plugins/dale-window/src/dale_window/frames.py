@@ -8,7 +8,8 @@ from math import ceil
 
 import polars as pl
 
-from dale_window.arrangement import Arrangement, positions
+import dale
+from dale_window.arrangement import Arrangement
 from dale_window.timeline import Timeline
 
 
@@ -40,7 +41,7 @@ class Spans(Frames):
         if kept.all():
             return self
         before = _running_total(kept)
-        return Spans(before.gather(self.starts), before.gather(self.ends))
+        return Spans(before[self.starts], before[self.ends])
 
     @cached_property
     def lengths(self) -> pl.Series:
@@ -49,7 +50,7 @@ class Spans(Frames):
     def totals(self, values: pl.Series) -> pl.Series:
         """The sum over each frame, of values whose running total is exact and has no gaps."""
         running = _running_total(values)
-        return running.gather(self.ends) - running.gather(self.starts)
+        return running[self.ends] - running[self.starts]
 
     @property
     def ruler(self) -> tuple[pl.Series, int]:
@@ -93,7 +94,7 @@ def whole_groups(order: Arrangement) -> Frames:
 
 def last_rows(order: Arrangement, count: int) -> Frames:
     """This row and those just before it, `count` in all."""
-    here, count = positions(len(order.rows)), max(1, min(count, len(order.rows)))
+    here, count = dale.row_numbers(len(order.rows)), max(1, min(count, len(order.rows)))
     starts = order.group_start
     if count < len(here):
         starts = (here.clip(lower_bound=count - 1) - (count - 1)).clip(lower_bound=starts)

@@ -6,7 +6,6 @@ from typing import cast
 import polars as pl
 
 import dale
-from dale_window.arrangement import positions
 from dale_window.frames import Frames, Spans
 
 
@@ -71,13 +70,13 @@ def _rolled(measure: dale.Measure, frames: Frames, values: pl.Series) -> pl.Seri
 
 def _distinct(frames: Spans, values: pl.Series) -> pl.Series:
     """A frame's rows, less those whose previous equal value is in the frame too."""
-    rows = pl.DataFrame({"value": values, "row": positions(len(values))})
+    rows = pl.DataFrame({"value": values, "row": dale.row_numbers(len(values))})
     repeats = rows.select("row", previous=pl.col("row").shift().over("value")).drop_nulls()
     # The frames that hold both rows of a pair are consecutive, so only the two ends of the run are noted.
-    places = positions(len(values))
+    places = dale.row_numbers(len(values))
     first = frames.ends.search_sorted(places, "right").gather(repeats["row"])
     past = frames.starts.search_sorted(places, "right").gather(repeats["previous"])
-    held, every = first < past, positions(len(frames.starts))
+    held, every = first < past, dale.row_numbers(len(frames.starts))
     opened, closed = (ends.filter(held).sort().search_sorted(every, "right") for ends in (first, past))
     return frames.lengths - (opened - closed)
 

@@ -9,6 +9,7 @@ import polars as pl
 import dale
 
 _TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+_DAYS = Fraction(1, 86_400)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Timeline:
             raise column.mismatch("numbers or times", "Convert it with to_number or to_time.")
         times = column.times() if column.kind == "str" else column.values
         unit = getattr(times.dtype, "time_unit", "ns")
-        scale = Fraction(1, 86_400) if times.dtype == pl.Date else Fraction(_TICKS_PER_SECOND[unit])
+        scale = _DAYS if times.dtype == pl.Date else Fraction(_TICKS_PER_SECOND[unit])
         return cls(_roomy(times.to_physical().cast(pl.Int64)), scale)
 
     def reversed(self) -> "Timeline":
@@ -35,7 +36,12 @@ class Timeline:
 
     def ticks(self, distance: float) -> Fraction:
         """A distance from a plan, in ticks. It is taken as written: 0.1 s is exactly 100 ms."""
-        return Fraction(str(distance)) * self.scale
+        ticks = Fraction(str(distance)) * self.scale
+        if self.scale == _DAYS and 0 < ticks < 1:
+            raise dale.InvalidParamsError(
+                "The field holds dates, but a window or a gap is in seconds. Give 86400 for each day."
+            )
+        return ticks
 
 
 def _roomy(points: pl.Series) -> pl.Series:

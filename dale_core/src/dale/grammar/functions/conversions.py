@@ -8,19 +8,18 @@ import polars as pl
 
 from dale.data.column import Column
 from dale.data.text import to_text
-from dale.data.times import in_zone, parse_iso
-from dale.data.types import NESTED, NUMBERS, TIMES, blank_where
+from dale.data.times import OFFSET, in_zone, parse_iso
+from dale.data.types import NESTED, NUMBERS, TIMES, blank_where, zone_of
 from dale.errors import InvalidParamsError, NumberOverflowError, quote
 from dale.grammar.functions.function import Function, exact_floats, one_of, one_type, some_text
 from dale.grammar.functions.numbers import true_divide
-from dale.grammar.functions.times import from_microseconds, scaled, zone_of
+from dale.grammar.functions.times import from_microseconds, scaled
 
 _EPOCHS = {"epoch": 1_000_000, "epoch_ms": 1_000, "epoch_us": 1}
 _CODE = re.compile(r"%\.?.?", re.DOTALL)
 _SHORTHANDS = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S"}
 _READABLE = "YymbBdejaAHIpMSfz%"
 _WRITABLE = _READABLE + "GVuZ"
-_OFFSET = r":[0-9.]+(?:[Zz]|[+-][0-9:]+)$"
 
 
 def _filled_text(column: Column) -> pl.Series:
@@ -102,6 +101,15 @@ def _zone(value: Any) -> str:
 
 
 def _to_time(value: Column, format: str = "iso", zone: str | None = None) -> pl.Series:
+    times = _read_time(value, format, zone)
+    if zone_of(times):
+        # A change of zone can carry the first or the last day off the calendar.
+        for clock in (times, times.dt.replace_time_zone(None)):
+            from_microseconds(value, clock.dt.epoch("us"))
+    return times
+
+
+def _read_time(value: Column, format: str, zone: str | None) -> pl.Series:
     if format in _EPOCHS:
         instants = from_microseconds(value, scaled(value, _EPOCHS[format])).dt.replace_time_zone("UTC")
         return instants.dt.convert_time_zone(zone or "UTC")
@@ -118,7 +126,7 @@ def _to_time(value: Column, format: str = "iso", zone: str | None = None) -> pl.
     problem = "is not a time in that format. Give one such as '%d/%m/%Y %H:%M', or guard it with a case."
     value.reject(times.is_null() & text.is_not_null(), problem)
     if zone and format == "iso" and zone_of(times):
-        offset = text.str.contains(_OFFSET).fill_null(True)
+        offset = text.str.contains(OFFSET).fill_null(True)
         local = blank_where(times.dt.replace_time_zone(None), offset)
         return times.dt.convert_time_zone(zone).zip_with(offset, in_zone(local, zone))
     return _placed(times, zone)

@@ -9,6 +9,7 @@ from typing import Any
 import polars as pl
 
 from dale.data.column import Column
+from dale.data.times import chronological
 from dale.data.types import EXACT_FLOAT, blank_where
 from dale.errors import DivisionByZeroError, NumberOverflowError
 from dale.grammar.functions.function import Function, one_type, whole_number
@@ -127,7 +128,8 @@ def _extreme(keeps: _Operation, *columns: Column) -> pl.Series:
     def pick(a: pl.Series, b: pl.Series) -> pl.Series:
         return a if a.dtype == pl.Null else a.zip_with(keeps(a, b).fill_null(a.is_null()), b)
 
-    return reduce(pick, one_type(columns))
+    choices = one_type(columns)
+    return reduce(pick, chronological(*choices) if choices[0].dtype == pl.String else choices)
 
 
 NUMBER_FUNCTIONS = [

@@ -8,6 +8,7 @@ import polars as pl
 from dale.data.column import Column
 from dale.data.compare import comparable
 from dale.data.times import in_zone
+from dale.data.types import zone_of
 from dale.errors import NumberOverflowError
 from dale.grammar.functions.function import Function, one_of, whole_number, whole_numbers
 from dale.grammar.functions.numbers import true_divide
@@ -18,10 +19,6 @@ _MICROSECONDS = {"hour": 3_600_000_000, "minute": 60_000_000, "second": 1_000_00
 _DAY = 24 * _MICROSECONDS["hour"]
 _UNIT = one_of(*_MONTHS, *_DAYS, *_MICROSECONDS)
 _FIRST, _LAST = ((end - datetime(1970, 1, 1)) // timedelta.resolution for end in (datetime.min, datetime.max))
-
-
-def zone_of(times: pl.Series) -> str | None:
-    return getattr(times.dtype, "time_zone", None)
 
 
 def from_microseconds(source: Column, microseconds: pl.Series) -> pl.Series:

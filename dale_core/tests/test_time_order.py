@@ -1,0 +1,68 @@
+"""Times written as ISO 8601 text are ordered as times, however they are spelt."""
+
+from datetime import UTC, datetime
+from zoneinfo import ZoneInfo
+
+import pytest
+from pydantic import TypeAdapter
+
+import dale
+
+MISLEADING = [
+    ["2024-10-27T02:40:00+02:00", "2024-10-27T02:10:00+01:00"],
+    ["2024-03-09T10:00:00Z", "2024-03-09T10:00:00.5Z"],
+    ["2024-03-09T09:00:00", "2024-03-09 10:00:00"],
+]
+
+
+def table_of(values):
+    return dale.to_table([{"at": value} for value in values])
+
+
+def holds(values, op, value):
+    predicate = TypeAdapter(dale.Predicate).validate_python({"field": "at", "op": op, "value": value})
+    return dale.matches(predicate, table_of(values)).to_list()
+
+
+def call(values, fn, *args):
+    value = TypeAdapter(dale.Value).validate_python({"fn": fn, "args": [{"field": "at"}, *args]})
+    return dale.evaluate(value, table_of(values)).cell(0)
+
+
+@pytest.mark.parametrize(("earlier", "later"), MISLEADING)
+def test_every_way_of_ordering_follows_the_clock(earlier, later):
+    assert later < earlier
+    table = table_of([later, None, earlier])
+    assert dale.sort_order(table, [dale.SortKey(field="at")]).to_list() == [2, 0, 1]
+    assert holds([earlier], "<", later) == [True]
+    latest = dale.summarise(table, [], [dale.Measure(fn="max", field="at", as_="at")]).column("at")
+    assert latest.cell(0) == call([earlier], "greatest", {"const": later}) == datetime.fromisoformat(later)
+
+
+def test_times_spelt_alike_and_other_text_stay_text():
+    for values in (["2024-03-09T10:00:00Z", "2024-03-08T11:00:00Z"], ["2024-03-09T10:00:00Z", "never"]):
+        assert table_of(values).column("at").ordered().to_list() == values
+
+
+def test_each_listed_time_is_read_by_its_own_offset():
+    tokyo = [datetime(2024, 1, day, 9, tzinfo=ZoneInfo("Asia/Tokyo")) for day in (1, 2, 3)]
+    assert holds(tokyo, "in", ["2024-01-01T09:00:00", "2024-01-02T00:00:00Z"]) == [True, True, False]
+
+
+def test_an_offset_is_not_compared_with_a_time_that_has_no_zone():
+    with pytest.raises(dale.TypeMismatchError, match="time zone"):
+        holds([datetime(2024, 1, 1, 9)], "<", "2024-01-01T10:00:00+02:00")
+
+
+@pytest.mark.parametrize(
+    ("text", "zone"),
+    [("0000-01-01", None), ("9999-12-31T23:00:00-05:00", None), ("9999-12-31T23:00:00Z", "Asia/Tokyo")],
+)
+def test_a_time_off_the_calendar_is_refused_with_its_row(text, zone):
+    with pytest.raises(dale.DaleError, match="Row 2 of 'at'"):
+        call(["2024-01-01T00:00:00Z", text], "to_time", "iso", zone)
+
+
+def test_the_ends_of_the_calendar_are_read():
+    assert call(["0001-01-01T00:00:00Z"], "to_time") == datetime.min.replace(tzinfo=UTC)
+    assert call(["9999-12-31T23:59:59.999999Z"], "to_time") == datetime.max.replace(tzinfo=UTC)

@@ -1,0 +1,54 @@
+"""A saved plan still runs on the day when one of its files is an empty list."""
+
+import pytest
+
+import dale
+
+ORDERS = [{"id": 1, "amount": 5}]
+NET = {"fn": "subtract", "args": [{"field": "amount"}, {"fn": "coalesce", "args": [{"field": "back"}, 0]}]}
+
+
+def chain(*steps, **data):
+    """Each step's handle is called `s1`, `s2`, ..."""
+    registry = dale.DataRegistry()
+    for name, rows in data.items():
+        registry.create("list", rows, name=name)
+    for place, (primitive, params) in enumerate(steps, 1):
+        output = dale.call_primitive(registry, primitive, params | {"name": f"s{place}"})
+    return registry.materialize(output.handle.handle), output
+
+
+JOIN = ("join", {"left_handle": "orders", "right_handle": "refunds", "on": ["id"], "how": "left"})
+INDEX = ("index_by", {"handle": "refunds", "key_fields": ["id"]})
+LOOKUP = ("join_lookup", {"base_handle": "orders", "index_handle": "s1", "on": ["id"]})
+RENAME = ("select_fields", {"handle": "s1", "rename": {"amount": "amount"}, "drop": ["reason"]})
+
+
+@pytest.mark.parametrize("steps", [[JOIN], [INDEX, LOOKUP], [JOIN, RENAME]])
+def test_the_fields_of_an_empty_side_are_missing(steps):
+    net = {"handle": f"s{len(steps)}", "add": [{"as": "net", "value": NET}], "keep": ["id", "net"]}
+    assert chain(*steps, ("select_fields", net), orders=ORDERS, refunds=[])[0] == [{"id": 1, "net": 5}]
+
+
+def test_the_join_says_so():
+    assert "empty" in chain(JOIN, orders=ORDERS, refunds=[])[1].warnings[0]
+
+
+def test_names_are_checked_again_once_the_fields_are_known():
+    keep = ("select_fields", {"handle": "s1", "keep": ["id"]})
+    with pytest.raises(dale.FieldNotFoundError):
+        chain(
+            JOIN, keep, ("sort_by", {"handle": "s2", "keys": [{"field": "back"}]}), orders=ORDERS, refunds=[]
+        )
+
+
+def test_a_suffixed_name_is_never_guessed_to_be_missing():
+    full = (JOIN[0], JOIN[1] | {"how": "full"})
+    keep = ("select_fields", {"handle": "s1", "keep": ["amount_right"]})
+    with pytest.raises(dale.FieldNotFoundError):
+        chain(full, keep, orders=[], refunds=ORDERS)
+
+
+def test_an_empty_result_has_the_fields_that_were_asked_for():
+    _, output = chain(("select_fields", {"handle": "rows", "keep": ["id", "amount"]}), rows=[])
+    assert list(output.handle.fields) == ["id", "amount"]
