@@ -77,7 +77,7 @@ def _checked(registry: DataRegistry, call: Call) -> Call:
         if marker.kinds and kind not in marker.kinds:
             raise TypeMismatchError(
                 f"{quote(handle)} is a {kind}, but {call.primitive.name} needs a "
-                f"{' or a '.join(marker.kinds)} there. Give another handle, or convert this one first."
+                f"{' or a '.join(marker.kinds)} there. {_conversion(registry, marker.kinds)}"
             )
     for handle, field in named.fields:
         try:
@@ -91,6 +91,20 @@ def _checked(registry: DataRegistry, call: Call) -> Call:
     if call.new_handle is not None:
         registry.check_new_name(call.new_handle)
     return replace(call, inputs=tuple(map(registry.meta, named.handle_names)))
+
+
+def _conversion(registry: DataRegistry, wanted: tuple[str, ...]) -> str:
+    """The repair for a handle of the wrong kind. Examples show which primitives make the `wanted` one."""
+    converters = [
+        spec.name
+        for spec in registry.catalog
+        if spec.example
+        and spec.creates_handle
+        and type(spec.example.gives).__name__ in wanted
+        and [type(given).__name__ in wanted for given in spec.example.data.values()] == [False]
+    ]
+    how = f", as with {' or '.join(sorted(converters, key=len)[:2])}" if converters else ""
+    return f"Give another handle, or convert this one first{how}."
 
 
 def _watched_run(registry: DataRegistry, call: Call, approve: Approve | None) -> PrimitiveOutput:

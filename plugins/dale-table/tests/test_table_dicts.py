@@ -79,3 +79,18 @@ def test_a_released_name_is_free_and_its_descendants_live():
     assert registry.get("index") == {1: {"n": 1}}
     with pytest.raises(dale.HandleNotFoundError):
         dale.call_primitive(registry, "release_handle", {"handle": "rows"})
+
+
+@pytest.mark.parametrize(
+    ("primitive", "params", "repair"),
+    [
+        ("top_k", {"handle": "keyed", "k": 1}, "as with to_list"),
+        ("join_lookup", {"base_handle": "rows", "index_handle": "rows", "on": ["a"]}, "group_by or index_by"),
+    ],
+)
+def test_the_wrong_kind_of_handle_names_what_converts_it(primitive, params, repair):
+    registry = dale.DataRegistry()
+    registry.create("list", [{"a": 1}], name="rows")
+    registry.create("dict", {"a": 1}, name="keyed")
+    with pytest.raises(dale.TypeMismatchError, match=repair):
+        dale.call_primitive(registry, primitive, params | {"name": "out"})
