@@ -5,14 +5,14 @@ from pathlib import Path
 import dale
 from dale_loaders.grids.options import LoadExcelParams
 
+_STOCK = [{"sku": "A7", "units": 3}, {"sku": "B2", "units": 4}]
+
 
 def _write_example(path: Path) -> None:
-    import xlsxwriter  # type: ignore[import-untyped]
+    from dale_loaders.exports.workbook import write_xlsx
 
-    with xlsxwriter.Workbook(path) as book:
-        sheet = book.add_worksheet("Stock")
-        for place, row in enumerate([["Stock on Friday"], [], ["sku", "units"], ["A7", 3], ["B2", 4]]):
-            sheet.write_row(place, 0, row)
+    with path.open("wb") as file:
+        write_xlsx(dale.to_table(_STOCK), file, escape=True)
 
 
 @dale.primitive(
@@ -24,8 +24,8 @@ def _write_example(path: Path) -> None:
     keywords="read open import file workbook spreadsheet worksheet tab xlsx",
     example=dale.Example(
         files={"stock.xlsx": _write_example},
-        params={"file": "stock", "sheet": "Stock"},
-        gives=[{"sku": "A7", "units": 3}, {"sku": "B2", "units": 4}],
+        params={"file": "stock", "sheet": "Sheet1"},
+        gives=_STOCK,
     ),
 )
 def load_excel(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.Table:
