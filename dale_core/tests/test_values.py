@@ -102,7 +102,6 @@ def test_awkward_fields_survive(values):
         {"k": []},
         {(1,): 2},
     ],
-    ids=repr,
 )
 def test_every_kind_of_handle_survives(value):
     assert round_trip(value) == value

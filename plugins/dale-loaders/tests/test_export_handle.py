@@ -96,7 +96,6 @@ def test_rows_with_no_fields_fit_only_json(written):
         ({}, {}, b"key,value\n"),
         ([{"$0": 1}], [{"$0": 1}], b"$0\n1\n"),
     ],
-    ids=repr,
 )
 def test_dicts_sets_and_composite_keys(written, value, as_json, as_csv):
     assert json.loads(written(value, "json")) == as_json
