@@ -61,8 +61,14 @@ def size_of(data: pl.DataFrame | pl.Series) -> int:
         return fixed + size_of(list_items(data))
     if kind not in ("str", "mixed"):
         return fixed
+    return fixed + sum(map(_text_size, data.get_chunks() if data.null_count() else [data]))
+
+
+def _text_size(cells: pl.Series) -> int:
+    if cells.null_count() == len(cells):
+        return 0
     # Polars knows its text bytes at once, but counts any that lie under a missing value.
-    return fixed + int(_text_bytes(data.alias("")).sum() if data.null_count() else data.estimated_size())
+    return int(_text_bytes(cells.alias("")).sum() if cells.null_count() else cells.estimated_size())
 
 
 def _text_bytes(cells: pl.Series) -> pl.Series:

@@ -63,6 +63,14 @@ class Table:
         """The field names, in order."""
         return self.frame.columns
 
+    def __contains__(self, name: object) -> bool:
+        return name in self._name_set
+
+    @cached_property
+    def _name_set(self) -> frozenset[str]:
+        # Polars lists every name to answer `in`, which makes a loop over a wide table quadratic.
+        return frozenset(self.names)
+
     @property
     def value_fields(self) -> list[str]:
         """The fields that are not part of the key."""
@@ -123,10 +131,10 @@ class Table:
         """A list of these rows with more fields. A taken name is `FIELD_COLLISION`, unless `overwrite`."""
         added = Table.of(columns)
         for name in () if overwrite else added.names:
-            if name in self.frame:
+            if name in self:
                 raise _collision(name)
         frame = self.frame.with_columns(added.frame.get_columns()) if self.frame.width else added.frame
-        doubts = {name: doubt for name, doubt in self.doubts.items() if name not in added.frame}
+        doubts = {name: doubt for name, doubt in self.doubts.items() if name not in added}
         return Table(
             frame if columns else self.frame,
             doubts={**doubts, **added.doubts},
@@ -150,7 +158,7 @@ class Table:
 
     def as_dict(self, key_fields: Sequence[str], holds: Literal["record", "records", "value"]) -> "Table":
         """These rows as a dict. Unless it holds `records`, the caller has made sure that no key repeats."""
-        nested = [self.column(name) for name in dict.fromkeys(key_fields) if name not in self.frame]
+        nested = [self.column(name) for name in dict.fromkeys(key_fields) if name not in self]
         rows = self.with_columns(*nested)
         return replace(rows, kind="dict", key_fields=tuple(key_fields), holds=holds)
 

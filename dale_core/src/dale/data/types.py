@@ -81,8 +81,8 @@ def make_lists(items: pl.Series, lengths: pl.Series) -> pl.Series:
     """Cut `items` into consecutive lists of these lengths. A missing length gives a missing list."""
     if lengths.is_empty():
         return pl.Series(dtype=pl.List(items.dtype))
-    ends = lengths.cast(pl.Int64).cum_sum()
-    places = pl.int_ranges(ends - lengths, ends)
+    sizes = pl.lit(lengths).cast(pl.Int64)
+    places = pl.int_ranges(sizes.cum_sum() - sizes, sizes.cum_sum())
     return pl.select(pl.lit(items.alias("").implode()).list.gather(places)).to_series()
 
 

@@ -99,7 +99,7 @@ class _Pricer:
         if name in self.added:
             return self.added[name]
         whole = next((bound for top, bound in self.added.items() if name.startswith(top + ".")), None)
-        if whole is None or name in self.table.frame:
+        if whole is None or name in self.table:
             return self._stored_field(name)
         return self._untyped([whole])
 

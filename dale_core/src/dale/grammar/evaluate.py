@@ -85,7 +85,7 @@ def _holds(comparison: Comparison, table: Table, active: pl.Series | None) -> pl
     try:
         return compare_with_constants(field, op, operand if isinstance(operand, list) else [operand])
     except TypeMismatchError:
-        if field.doubt or not (isinstance(operand, str) and operand in table.frame):
+        if field.doubt or not (isinstance(operand, str) and operand in table):
             raise
         raise TypeMismatchError(
             f"{quote(field.name)} is {field.kind}, and {quote(operand)} is taken as text. "

@@ -124,7 +124,7 @@ def reconcile(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Tabl
     selective of `within`.
     """
     left, right = registry.data(params.left_handle), registry.data(params.right_handle)
-    if params.as_ in left.frame:
+    if params.as_ in left:
         raise dale.FieldCollisionError(
             f"The left side already has a field {dale.quote(params.as_)}. Rename the status with 'as'."
         )

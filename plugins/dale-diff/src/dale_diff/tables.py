@@ -59,7 +59,7 @@ def _field_pair(current: dale.Table, previous: dale.Table, name: str) -> tuple[d
 
 def _optional(table: dale.Table, name: str) -> dale.Column | None:
     try:
-        return table.column(name) if table.names else None
+        return table.column(name) if table.frame.width else None
     except dale.FieldNotFoundError:
         return None
 

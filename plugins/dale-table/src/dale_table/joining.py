@@ -56,14 +56,14 @@ def _sides(registry: dale.DataRegistry, params: JoinParams) -> Sides:
     left, right = registry.data(params.left_handle), registry.data(params.right_handle)
     if params.how in ("semi", "anti") and params.where is None:
         return Sides(left, dale.Table.of([], right.height), _match_any(left, right, params.on))
-    merged = {key.left for key in params.on if key.left == key.right and key.left in left.frame}
+    merged = {key.left for key in params.on if key.left == key.right and key.left in left}
     columns = [
-        column.named(column.name + params.suffix) if column.name in left.frame else column
+        column.named(column.name + params.suffix) if column.name in left else column
         for column in right.columns()
         if column.name not in merged
     ]
     for column in columns:
-        if column.name in left.frame:
+        if column.name in left:
             raise dale.FieldCollisionError(
                 f"The left side already has a field {dale.quote(column.name)}. Choose another 'suffix'."
             )

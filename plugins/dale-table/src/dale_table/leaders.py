@@ -16,7 +16,7 @@ def leading_rows(
     frame = frame.with_columns(row=dale.row_numbers(table.height))
     if keys:
         first = table.column(keys[0].field)
-        frame, chosen = frame.with_columns(x=first.ordered()), _contenders(first, keys[0], k)
+        frame, chosen = frame.with_columns(x=first.ordered()), _contenders(first, keys[0], k, bool(by))
     found = frame.group_by(groups, maintain_order=True).agg(chosen) if by else frame.select(chosen.implode())
     rows = dale.list_items(found["row"])
     if not keys or (k == 1 and len(rows) == found.height):
@@ -27,13 +27,18 @@ def leading_rows(
     return dale.list_items(ranked.group_by("group").agg(pl.col("row").head(k)).sort("group")["row"])
 
 
-def _contenders(column: dale.Column, key: dale.SortKey, k: int) -> pl.Expr:
+def _contenders(column: dale.Column, key: dale.SortKey, k: int, grouped: bool) -> pl.Expr:
     """The rows that the first key, `x`, does not rule out."""
     row, x = pl.col("row"), pl.col("x")
     if column.kind == "tuple" or not k:
         return row
-    if key.order == "desc":
-        within = x >= (x.max() if k == 1 else x.top_k(k).min())
+    down = key.order == "desc"
+    if k == 1:
+        edge = x.max() if down else x.min()
     else:
-        within = x <= (x.min() if k == 1 else x.bottom_k(k).max())
+        # Selecting beats sorting on a whole column, but has a far higher cost for each group.
+        picked = x.top_k(k) if down else x.bottom_k(k)
+        best = x.sort(descending=down, nulls_last=True).head(k) if grouped else picked
+        edge = best.min() if down else best.max()
+    within = x >= edge if down else x <= edge
     return row.filter(within | (x.count() < k) if column.values.has_nulls() else within)

@@ -23,7 +23,7 @@ class JoinLookupParams(dale.NewHandleParams):
 def _sides(registry: dale.DataRegistry, params: JoinLookupParams) -> Sides:
     base, index = registry.data(params.base_handle), unpacked(registry.data(params.index_handle))
     keys, added = read_index(index, params.on, params.fields)
-    clashes = [name for name in added.names if name in base.frame]
+    clashes = [name for name in added.names if name in base]
     if clashes and params.fields is None:
         raise dale.FieldCollisionError(
             f"Both sides have a field {dale.quote(clashes[0])}. List the fields to add in 'fields' "

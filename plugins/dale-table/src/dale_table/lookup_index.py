@@ -75,4 +75,5 @@ def _records_in(column: dale.Column) -> tuple[pl.Series, dict[str, pl.Series]] |
 
 def _repeats_key(index: dale.Table, name: str, key: dale.Column) -> bool:
     """Whether the records carry their own key as `name`, as in `{row["sku"]: row for row in rows}`."""
-    return index.holds != "value" and name in index.frame and index.column(name).values.equals(key.values)
+    has_field = index.holds != "value" and name != key.name and name in index
+    return has_field and index.column(name).values.equals(key.values)

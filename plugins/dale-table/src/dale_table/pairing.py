@@ -28,7 +28,7 @@ class Sides:
         tables = {"left": self.left, "right": self.right}
 
         def likelihood(side: str) -> tuple[bool, bool]:
-            return name in tables[side].frame, not (tables[side].open_ended or tables[side].is_shapeless)
+            return name in tables[side], not (tables[side].open_ended or tables[side].is_shapeless)
 
         for side in sorted(tables, key=likelihood, reverse=True):
             with suppress(dale.FieldNotFoundError):

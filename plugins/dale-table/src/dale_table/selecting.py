@@ -27,7 +27,7 @@ def _estimate(registry: dale.DataRegistry, params: SelectFieldsParams) -> dale.C
     blanks = (dale.Column(name, dale.missing(table.height)) for name in dict(additions))
     outline = table.with_columns(*blanks, overwrite=True)
     # A dotted name copies part of a field, which may be one of those added.
-    copies = sum("." in name and name not in outline.frame for name in (*params.rename, *(params.keep or ())))
+    copies = sum("." in name and name not in outline for name in (*params.rename, *(params.keep or ())))
     size = _arranged(outline, params).nbytes + sum(added) + copies * max(added, default=0)
     return dale.CostEstimate(table.height, size)
 
@@ -73,7 +73,7 @@ def _arranged(table: dale.Table, params: SelectFieldsParams) -> dale.Table:
     if params.keep:
         table = dale.Table.of(table.columns(dict.fromkeys(params.keep)), open_ended=table.is_shapeless)
     for column in table.columns(params.drop):
-        if column.name not in table.frame and not (table.open_ended and column.kind == "null"):
+        if column.name not in table and not (table.open_ended and column.kind == "null"):
             raise dale.InvalidParamsError(
                 f"{dale.quote(column.name)} lies inside a record, and only whole fields can be dropped. "
                 "List the nested fields that you want in 'keep'."

@@ -20,7 +20,7 @@ def _parts(registry: dale.DataRegistry, params: UnpivotParams) -> tuple[dale.Tab
     """The fields to keep, and the names and the values of those to fold."""
     table = registry.data(params.handle)
     kept = dale.Table.of(table.columns(dict.fromkeys(params.keep)), table.height)
-    names = list(dict.fromkeys(params.fields or [name for name in table.names if name not in kept.frame]))
+    names = list(dict.fromkeys(params.fields or [name for name in table.names if name not in kept]))
     if not names:
         raise dale.InvalidParamsError("No field is left to unpivot. Take one out of 'keep'.")
     return kept, pl.Series(names), Stack(table.columns(names))
