@@ -210,8 +210,10 @@ def attempt(registry, primitive, params):
     if output.handle is None:
         return output.status, None
     table, estimate = registry.data(output.handle.handle), output.estimate
+    # A load may take a marked row for the header. Whether a model sees such names is the agent's concern.
+    named = any(MARK in name for name in table.names)
     checks = {
-        "a value in a note": MARK in f"{output.handle.notes} {output.warnings}",
+        "a value in a note": not named and MARK in f"{output.handle.notes} {output.warnings}",
         "a low estimate": dale.get_primitive(primitive).cost_estimator
         and table.nbytes > estimate.estimated_bytes,
         "rows that are not JSON": len(list(map(json.loads, dale.to_json_text(table.frame)))) != table.height,

@@ -59,7 +59,8 @@ def table_of(reader: Reader, text_bytes: int, batches: Callable[[], Iterator[lis
         held, height = held + table.nbytes, height + table.height
         # A field takes room in every row, also in those that lack it.
         widths = sum(max(map(dale.cell_width, found)) for found in dtypes.values())
-        registry.require_room(max(held, height * widths), f"File {dale.quote(file)}, once parsed,")
+        needed = text_bytes + max(held, height * widths)
+        registry.require_room(needed, f"File {dale.quote(file)}, once parsed,")
     if len(frames) == 1:
         return dale.Table(frames[0])
     typed = {name: found - {pl.Null()} or found for name, found in dtypes.items()}
