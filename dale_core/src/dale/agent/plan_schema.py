@@ -46,7 +46,8 @@ def _step(spec: Primitive) -> Schema:
     own = _model(spec.param_schema, (), skip=("name", "description"))
     head = {"primitive": _enum([spec.name]), "intent": {"type": "string", "minLength": 1, "maxLength": 80}}
     optional = own["properties"].keys() - set(own["required"])
-    return _object({**head, **own["properties"], "name": _ref("NewHandle")}, *optional)
+    # With the name last, a small model would write it in place of the optional parameters.
+    return _object({**head, "name": _ref("NewHandle"), **own["properties"]}, *optional)
 
 
 def _grammar() -> dict[str, Schema]:
@@ -81,11 +82,13 @@ def _model(model: type[BaseModel], enclosing: tuple[type, ...], skip: Sequence[s
     model.model_rebuild()
     fields = {info.alias or name: info for name, info in model.model_fields.items() if name not in skip}
     parts = {name: _of(info.annotation, info.metadata, (*enclosing, model)) for name, info in fields.items()}
-    # A small model skips whatever it may, so a list that defaults to empty has to be written out.
-    spelt_out = {name for name, info in fields.items() if info.default == [] or info.default_factory is list}
-    parts |= {name: {**parts[name], "minItems": 0} for name in spelt_out}
-    optional = (name for name, info in fields.items() if not info.is_required() and name not in spelt_out)
-    return _object(parts, *optional)
+    optional = [name for name, info in fields.items() if not info.is_required()]
+    subject = next((name for name in optional if parts[name] == _ref("Field")), None)
+    if subject is None or not enclosing:
+        return _object(parts, *optional)
+    # Servers put optional keys last, where a small model forgets them. Two variants keep this one in place.
+    without = {name: part for name, part in parts.items() if name != subject}
+    return {"anyOf": [_object(parts, *set(optional) - {subject}), _object(without, *optional)]}
 
 
 def _of(annotation: Any, markers: Sequence[Any], enclosing: tuple[type, ...]) -> Schema:

@@ -7,6 +7,7 @@ from typing import Any
 
 from dale.agent.plan_schema import Vocabulary, plan_schema
 from dale.agent.prompt import CATALOG_TITLE, by_relevance, describe_primitive, is_general
+from dale.agent.search import search
 from dale.agent.session import Reply, Session
 from dale.agent.shapes import fields_about
 from dale.data.table import Table
@@ -36,7 +37,7 @@ class StructuredSession(Session):
     tools = ()
     rules = """\
 You do a data task by writing a plan, as JSON: {"steps":[STEP, ...]}.
-A step is {"primitive":NAME, "intent":WHY, ...its parameters, "name":NEW HANDLE}. It reads a handle, which \
+A step is {"primitive":NAME, "intent":WHY, "name":NEW HANDLE, ...its parameters}. It reads a handle, which \
 is an input or an earlier step's name, and makes a new one. The last step's handle is the answer.
 Use as few steps as the task needs. After a failure, earlier steps are kept: send only the rest."""
 
@@ -80,7 +81,8 @@ Use as few steps as the task needs. After a failure, earlier steps are kept: sen
             key=lambda spec: (not is_general(spec), len(spec.param_schema.model_fields)),
         )
         self._task, self._shown, self._doubted = task, shown, None
-        return "\n".join([CATALOG_TITLE, *map(_with_whole_plan, shown)])
+        closest = [f"Closest to the task: {spec.name}" for spec in search(shown, task)[:1]]
+        return "\n".join([CATALOG_TITLE, *map(_with_whole_plan, shown), *closest])
 
 
 def _with_whole_plan(spec: Primitive) -> str:
@@ -88,7 +90,7 @@ def _with_whole_plan(spec: Primitive) -> str:
     text = describe_primitive(spec, example=False)
     if spec.example is None:
         return text
-    step = {"primitive": spec.name, "intent": clip(spec.summary, 40), **spec.example.params, "name": "r1"}
+    step = {"primitive": spec.name, "intent": clip(spec.summary, 40), "name": "r1", **spec.example.params}
     plan = json.dumps({"steps": [to_jsonable(step)]}, separators=(",", ":"))
     return f"{text}\nTask: {clip(spec.keywords, 100)}\n{plan}"
 

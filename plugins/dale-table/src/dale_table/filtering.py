@@ -13,7 +13,7 @@ class FilterWhereParams(dale.NewHandleParams):
     FilterWhereParams,
     bounded_by_input=True,
     creates_handle=True,
-    keywords="keep only select where which search exclude remove between more less than",
+    keywords="keep only select where search exclude remove between more less than",
     example=dale.Example(
         data={"orders": [{"id": 1, "total": 40}, {"id": 2, "total": 250}]},
         params={"handle": "orders", "predicate": {"field": "total", "op": ">", "value": 100}},
