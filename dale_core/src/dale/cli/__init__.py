@@ -2,6 +2,7 @@
 
 from dale.cli.inputs import open_registry, side_files
 from dale.cli.options import Files, KeepFormulas, LogFile, MaxBytes, MaxRows, Model, Outs, Private, Yes
+from dale.cli.starting import starting_up
 from dale.cli.terminal import approver, plain, print_answer, print_table, say, show_step
 
 __all__ = [
@@ -22,4 +23,5 @@ __all__ = [
     "say",
     "show_step",
     "side_files",
+    "starting_up",
 ]

@@ -22,6 +22,7 @@ from dale.cli.options import (
     ReportFile,
     Yes,
 )
+from dale.cli.starting import starting_up
 from dale.cli.terminal import agree, approver, print_answer, say
 
 if TYPE_CHECKING:
@@ -65,13 +66,16 @@ def ask(
     )
     records = side_files(registry, {"log": log_file, "report": report, "plan": save_plan})
 
-    from dale.agent.loop import build_agent
-    from dale.agent.tasks import answer_task
-    from dale.agent.threads import run_blocking
     from dale.cli.recording import recording
 
     with recording(records, registry, task) as record:
-        agent = build_agent(registry, record.log, model=chosen, approve=approver(yes), structured=structured)
+        with starting_up():
+            from dale.agent.loop import build_agent
+            from dale.agent.tasks import answer_task
+            from dale.agent.threads import run_blocking
+
+            approve = approver(yes)
+            agent = build_agent(registry, record.log, model=chosen, approve=approve, structured=structured)
         confirm = (lambda answer: _confirmed(answer, yes)) if structured else None
         try:
             answer = record.answer = run_blocking(answer_task(agent, task, confirm))

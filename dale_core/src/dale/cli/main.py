@@ -1,24 +1,27 @@
 """The `dale` command: finds the subcommand, and turns errors into a message and an exit status."""
 
-import gc
 import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable
+from contextlib import nullcontext
 from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from dale.cli.built_in import BUILT_IN
+from dale.cli.starting import starting_up
 from dale.cli.terminal import say
 from dale.errors import CostGateError, DaleError, PolicyError, clip
 
 
 def main(arguments: list[str] | None = None) -> None:
     """Exit with 0 when done, 1 on failure, 2 on wrong usage, and 3 when the gate or a policy refuses."""
+    if arguments is None:
+        # Pydantic would search every distribution for plugins of its own, which no policy has vetted.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
     try:
-        with _starting_up() if arguments is None else nullcontext():
+        with starting_up() if arguments is None else nullcontext():
             arguments = _take_policy(sys.argv[1:] if arguments is None else arguments)
             app = _build_app(arguments)
         app(arguments, prog_name="dale")
@@ -27,20 +30,6 @@ def main(arguments: list[str] | None = None) -> None:
         if isinstance(error, CostGateError) and error.details.get("approvable"):
             say("To run it anyway, pass --yes, or raise --max-rows or --max-bytes.")
         sys.exit(3 if isinstance(error, CostGateError | PolicyError) else 1)
-
-
-@contextmanager
-def _starting_up() -> Iterator[None]:
-    """Process-wide savings, which only a process that is nothing but `dale` may make."""
-    # Pydantic would search every distribution for plugins of its own, which no policy has vetted.
-    os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
-    # What start-up makes lasts as long as the process, so searching it for garbage only takes time.
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def _take_policy(arguments: list[str]) -> list[str]:

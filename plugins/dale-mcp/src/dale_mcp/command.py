@@ -15,6 +15,7 @@ from dale.cli import (
     open_registry,
     say,
     side_files,
+    starting_up,
 )
 
 
@@ -34,11 +35,12 @@ def mcp(
     )
     records = side_files(registry, {"log": log_file})
 
-    import asyncio
-    import signal
+    with starting_up():
+        import asyncio
+        import signal
 
-    from dale_mcp.server import serve
-    from dale_mcp.service import Service
+        from dale_mcp.server import serve
+        from dale_mcp.service import Service
 
     service = Service(registry, records)
     say("Serving MCP on stdin and stdout. An assistant or editor starts this command and talks to it.")

@@ -16,7 +16,7 @@ def chat(
 ) -> None:
     """Ask questions of files in a conversation."""
     import dale.agent
-    from dale.cli import approver, open_registry, say, show_step
+    from dale.cli import approver, open_registry, say, show_step, starting_up
 
     chosen = dale.agent.pick_model(model)
     if not files:
@@ -25,11 +25,12 @@ def chat(
     log = dale.ActionLog(listeners=[show_step])
     dale.agent.load_inputs(registry, log)
 
-    from dale_dialogue.agent import AgentProcessor
-    from dale_dialogue.chat.conversation import Conversation
-    from dale_dialogue.chat.prompt import is_interactive, read_lines
+    with starting_up():
+        from dale_dialogue.agent import AgentProcessor
+        from dale_dialogue.chat.conversation import Conversation
+        from dale_dialogue.chat.prompt import is_interactive, read_lines
 
-    agent = AgentProcessor(registry, log, model=chosen, approve=approver(yes), blocking=True)
+        agent = AgentProcessor(registry, log, model=chosen, approve=approver(yes), blocking=True)
     if is_interactive():
         privately = ", which sees no cell value" * registry.privacy_mode
         say(f"Talking to {chosen}{privately}. /help lists the commands; Ctrl-C stops a turn; Ctrl-D leaves.")
