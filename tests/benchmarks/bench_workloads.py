@@ -12,6 +12,7 @@ import tempfile
 from pathlib import Path
 from statistics import geometric_mean
 
+from chart import draw
 from rivals import result_path
 from timing import print_header, print_row
 
@@ -67,6 +68,7 @@ def main():
     parser.add_argument(
         "--keep", type=Path, metavar="FOLDER", help="keep the generated files here, and reuse them"
     )
+    parser.add_argument("--chart", type=Path, metavar="SVG", help="also draw the times")
     options = parser.parse_args()
     names = {"DALE plan": "plan", "DALE calls": "calls", "Polars": "polars", "pandas": "pandas"}
     contenders = {label: (sys.executable, contender) for label, contender in names.items()}
@@ -80,6 +82,10 @@ def main():
             results[name] = race(contenders, name, folder, options.rounds)
     report("seconds", results, 0)
     report("peak MB", results, 1)
+    if options.chart:
+        drawn = [label for label in contenders if label != "DALE calls"]
+        seconds = {name: {label: row[label][0] for label in drawn} for name, row in results.items()}
+        options.chart.write_text(draw(f"Seconds at {options.rows:,} rows, file to file", seconds))
 
 
 if __name__ == "__main__":

@@ -134,10 +134,8 @@ def _shown(record: RunRecord) -> Iterable[Markup]:
     shown = record.log.shown
     if not shown:
         return
-    disclosed = sum(len(part.text.encode(errors="replace")) for part in shown if part.values)
-    yield tag(
-        "p", f"Cell values: {disclosed:,} bytes, marked below." if disclosed else "It saw no cell value."
-    )
+    disclosed = any(part.values for part in shown)
+    yield tag("p", "It saw cell values, in the messages marked." if disclosed else "It saw no cell value.")
     if usage := getattr(record.answer or record.error, "usage", None):
         yield tag("p", usage, class_="quiet")
     for part in shown:
