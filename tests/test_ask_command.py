@@ -83,6 +83,16 @@ def test_a_saved_plan_gives_the_same_bytes_with_no_model(dale, name, tmp_path):
     assert (tmp_path / "again.json").read_bytes() == (tmp_path / "asked.json").read_bytes()
 
 
+def test_a_saved_plan_reruns_on_another_file_with_no_output(dale, tmp_path):
+    command = ["ask", "large", "sales.csv", "--out", "large.xlsx", "--save-plan", "plan.json"]
+    assert dale(*command, replies=[plan(LARGE, handle="large")])[0] == 0
+    (tmp_path / "tuesday.csv").write_text("region,amount\nEastmark,8\nWestmark,12\n")
+    status, _, err = dale("run", "plan.json", "tuesday.csv")
+    assert status == 1 and "NAME=PATH" in err
+    status, out, _ = dale("run", "plan.json", "sales=tuesday.csv", "--json")
+    assert (status, json.loads(out)) == (0, [{"region": "Westmark", "amount": 12}])
+
+
 def test_values_reach_the_wire_only_through_a_look_and_are_logged(dale, tmp_path):
     replies = [plan(LARGE), plan(PEEK), final(handle="large")]
     command = [

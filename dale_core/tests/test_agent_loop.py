@@ -122,7 +122,8 @@ def test_giving_up_at_the_gate_is_reported_as_the_refusal():
 def test_the_output_is_written_once_whoever_exports(reply, tmp_path):
     answer = ask(Script(reply), out=tmp_path / "out.json")
     assert json.loads((tmp_path / "out.json").read_text()) == answer.value == PEOPLE[:2]
-    assert [step["primitive"] for step in answer.plan.steps] == ["keep", "save"]
+    assert [entry.primitive for entry in answer.log.entries] == ["keep", "save"]
+    assert len(answer.plan.steps) == len(reply["steps"])
 
 
 def test_an_input_can_be_the_answer():
@@ -237,7 +238,7 @@ def test_a_structured_plan_is_delivered_only_once_confirmed(tmp_path):
         ask(Script(structured(WELL_PAID)), confirm=lambda answer: False, **options)
     assert list(tmp_path.iterdir()) == []
     model = Script(structured(WELL_PAID))
-    assert ask(model, confirm=lambda answer: len(answer.plan.steps) == 2, **options).value == PEOPLE[:2]
+    assert ask(model, confirm=lambda answer: len(answer.plan.steps) == 1, **options).value == PEOPLE[:2]
     assert model.infos[0].function_tools == [] and (tmp_path / "out.json").exists()
 
 

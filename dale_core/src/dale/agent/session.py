@@ -185,7 +185,8 @@ class Session(Briefing):
         new = [entry for entry in done if entry.step > progress.first_entry]
         if not self.registry.privacy_mode and any(entry.output and entry.output.warnings for entry in new):
             advice = (
-                "Check the warnings. Repair the plan or, if it is right as it is, finish with no new steps."
+                "Check the warnings. Repair the plan under new names or, if it is right as it is, "
+                "finish with no new steps."
             )
             return Reply(self.view.tell("run_plan", *done, advice), doubted=True)
         if progress.plan.finish is None:

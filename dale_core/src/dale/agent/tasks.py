@@ -13,6 +13,7 @@ from dale.answer import Answer
 from dale.errors import DaleError, InvalidPlanError
 from dale.plans.plan import Plan, plan_from_log
 from dale.registry import DataRegistry
+from dale.steps import export_step, split_step
 
 
 async def answer_task(agent: DaleAgent, task: str, confirm: Callable[[Answer], bool] | None = None) -> Answer:
@@ -47,8 +48,13 @@ def _answer(session: Session, task: str, run: AgentRun) -> Answer:
     ending: DaleResult = run.result.output
     registry, log = session.registry, session.log
     written = last_writes(log.entries)
+    # A run writes its last handle to any output by itself, so a plan without these steps needs no output.
+    implied = ending.handle and all(
+        split_step(export_step(registry, ending.handle, output)) == (e.primitive, e.params, e.intent)
+        for output, e in written.items()
+    )
     try:
-        plan = plan_from_log(log, task, ending.handle, tuple(written))
+        plan = plan_from_log(log, task, ending.handle, () if implied else tuple(written))
     except InvalidPlanError:
         # The answer is one of the caller's own tables, as it was given.
         plan = Plan.model_construct(version=1, task=task, steps=[])

@@ -12,7 +12,7 @@ import typer
 from dale.cli.built_in import BUILT_IN
 from dale.cli.starting import starting_up
 from dale.cli.terminal import say
-from dale.errors import CostGateError, DaleError, PolicyError, clip
+from dale.errors import CostGateError, DaleError, FileNotRegisteredError, PolicyError, clip
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -29,6 +29,8 @@ def main(arguments: list[str] | None = None) -> None:
         say(f"{error.code}: {error}")
         if isinstance(error, CostGateError) and error.details.get("approvable"):
             say("To run it anyway, pass --yes, or raise --max-rows or --max-bytes.")
+        if isinstance(error, FileNotRegisteredError):
+            say("Give an input the name that the plan uses with NAME=PATH, and an output with --out.")
         sys.exit(3 if isinstance(error, CostGateError | PolicyError) else 1)
 
 

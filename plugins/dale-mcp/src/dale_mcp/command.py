@@ -28,7 +28,7 @@ def mcp(
     log_file: LogFile = None,
     keep_formulas: KeepFormulas = False,
 ) -> None:
-    """Serve files to an assistant or editor over MCP, on stdin and stdout."""
+    """Serve files to an assistant or editor over MCP."""
     wire = _take_stdout()
     registry = open_registry(
         files, out, max_rows=max_rows, max_bytes=max_bytes, private=private, keep_formulas=keep_formulas
