@@ -41,13 +41,14 @@ def test_a_lone_output_gets_the_answer_whatever_the_plan_calls_it(tmp_path):
         (step("repeet", handle="copy", name="x"), "Did you mean 'repeat'"),
         (step("repeat", handle="copy", name="x", time=2), "Did you mean 'times'"),
         (step("repeat", handle="cpy", name="x"), "Did you mean 'copy'"),
-        (step("repeat", handle="rows", name="x"), "No handle 'rows'"),
+        (step("repeat", handle="rows", name="x"), "No handle 'rows'(?!.*PATH)"),
+        (step("repeat", handle="sales", name="x"), "No handle 'sales'.* pass 'sales=PATH'"),
         (step("repeat", handle="copy", name="copy"), "already named"),
-        (step("read", file="absent", name="x"), "No input file 'absent'"),
-        (WRITE, "No output file 'out'"),
+        (step("read", file="absent", name="x"), "No input file 'absent'.* pass 'absent=PATH'"),
+        (WRITE, "No output file 'out'.* pass --out 'out=PATH'"),
         ({"handle": "copy"}, "A step is an object"),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_fault_in_the_last_step_stops_the_first(last, words):
     log = dale.ActionLog()
@@ -66,8 +67,12 @@ def test_a_fault_in_the_last_step_stops_the_first(last, words):
         ('{"version": 1, "steps": []}', "at least 1"),
         ('{"version": 1, "steps": [{"a": 1, "a": 2}]}', "repeated"),
         ("[" * 100_000, "not valid JSON"),
+        ('{"version": "1", "steps": [{}]}', "'version'.* should be 1"),
+        ('{"version": 1, "steps": [{},]}', "no trailing commas"),
+        ("```json\n{}\n```", "nothing around it"),
+        ("", "A plan is an object"),
     ],
-    ids=range(7),
+    ids=range(11),
 )
 def test_a_broken_plan_file_is_explained(tmp_path, text, words):
     (tmp_path / "plan.json").write_text(text)

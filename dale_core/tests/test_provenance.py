@@ -25,7 +25,14 @@ def test_a_plan_says_everything_that_must_be_installed(machine):
     with pytest.raises(dale.PrimitiveNotFoundError) as caught:
         dale.run_plan(needing({"Tools": ">=2", "maps": "*", "dale-core": ">=0.1"}))
     assert "tools>=2 (1.0 is installed) and maps (not installed)" in str(caught.value)
-    assert str(caught.value).endswith('pip install "tools>=2" "maps"')
+    assert "a source that you trust" in str(caught.value)
+
+
+def test_a_plan_may_require_a_distribution_that_is_no_plugin(machine):
+    machine.install("tools", offering("tally"))
+    assert dale.run_plan(needing({"pytest": f"=={pytest.__version__}"})).value == [{"n": 0}]
+    with pytest.raises(dale.PrimitiveNotFoundError, match=f"{pytest.__version__} is installed"):
+        dale.run_plan(needing({"pytest": "<1"}))
 
 
 def test_a_plan_says_what_the_policy_must_allow(machine):
@@ -43,7 +50,7 @@ def test_a_plan_says_that_its_family_is_broken(machine):
 
 
 @pytest.mark.parametrize("requires", [{"tools": "1.0"}, {"--index-url=x": ""}, {"tools": '==="$(id)'}])
-def test_only_a_name_and_a_range_can_reach_the_install_command(machine, requires):
+def test_only_a_name_and_a_range_can_be_required(machine, requires):
     with pytest.raises(dale.InvalidPlanError, match="version range"):
         dale.run_plan(needing(requires))
 

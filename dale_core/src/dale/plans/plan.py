@@ -15,6 +15,8 @@ from dale.validation import validate
 
 MAX_STEPS = 10_000
 MAX_PLAN_BYTES = 20_000_000
+_SHAPE = 'A plan is an object, with nothing around it: {"version": 1, "steps": [...]}.'
+_SYNTAX = "JSON has no trailing commas, comments or single quotes."
 
 
 class Plan(Params):
@@ -56,11 +58,9 @@ def read_plan(source: PlanSource) -> Plan:
         return source
     raw = source if isinstance(source, Mapping | list) else _read_json(Path(source))
     if not isinstance(raw, Mapping):
-        raise InvalidPlanError('A plan is an object: {"version": 1, "steps": [...]}.')
-    if raw.get("version", 1) != 1:
-        raise InvalidPlanError(
-            f"This DALE reads version 1 plans, not {quote(raw['version'])}. Upgrade dale-core."
-        )
+        raise InvalidPlanError(_SHAPE)
+    if isinstance(version := raw.get("version"), int) and version > 1:
+        raise InvalidPlanError(f"This DALE reads version 1 plans, not {quote(version)}. Upgrade dale-core.")
     try:
         return validate(Plan, raw, InvalidPlanError)
     except InvalidPlanError as error:
@@ -76,6 +76,9 @@ def _read_json(path: Path) -> Any:
         return json.loads(text, object_pairs_hook=_without_repeats)
     except OSError as error:
         raise InvalidPlanError(f"The plan cannot be read: {error.strerror}.", found=str(path)) from None
+    except json.JSONDecodeError as error:
+        repair = _SYNTAX if error.doc.lstrip().startswith("{") else _SHAPE
+        raise InvalidPlanError(f"The plan is not valid JSON: {error}. {repair}", found=str(path)) from None
     except (ValueError, RecursionError) as error:
         raise InvalidPlanError(f"The plan is not valid JSON: {error}.", found=str(path)) from None
 

@@ -1,9 +1,11 @@
 """Whether the plugins that a plan names are at hand, and what to do about one that is not."""
 
+from importlib import metadata
+
 from dale.catalog import Catalog
 from dale.errors import DaleError, InvalidPlanError, PolicyError, PrimitiveNotFoundError, quote
 from dale.plans.plan import Plan
-from dale.plugins.installed import CORE, canonical, core_version, in_range, is_name, is_range
+from dale.plugins.installed import canonical, in_range, is_name, is_range
 from dale.plugins.plugin import Plugin
 
 
@@ -12,20 +14,27 @@ def check_requirements(plan: Plan, catalog: Catalog) -> None:
     plugins = {plugin.distribution: plugin for plugin in catalog.plugins}
     absent = []
     for given, versions in plan.requires.items():
-        # The repair quotes these as a command to run, so they must be a name and a range and nothing more.
+        # The repair shows these unquoted, so they must be a name and a range and nothing more.
         if not (is_name(given) and is_range(versions)):
             raise InvalidPlanError(
                 f"'requires' must pair a distribution with a version range like '>=0.1', "
                 f"not {quote(given)} with {quote(versions)}."
             )
         name, plugin = canonical(given), plugins.get(canonical(given))
-        version = core_version() if name == CORE else plugin.version if plugin else None
+        version = plugin.version if plugin else _version_of(name)
         if version is None or not in_range(version, versions):
             absent.append((name, versions.strip(" *") and versions, version))
         elif plugin and plugin.status != "ok":
             raise _unusable(plugin)
     if absent:
         raise _to_install(absent, catalog)
+
+
+def _version_of(distribution: str) -> str | None:
+    try:
+        return metadata.version(distribution)
+    except metadata.PackageNotFoundError:
+        return None
 
 
 def _unusable(plugin: Plugin) -> DaleError:
@@ -43,8 +52,8 @@ def _to_install(absent: list[tuple[str, str, str | None]], catalog: Catalog) -> 
     needs = [
         f"{name}{wanted} ({f'{found} is' if found else 'not'} installed)" for name, wanted, found in absent
     ]
-    command = " ".join(f'"{name}{wanted}"' for name, wanted, _ in absent)
     then = " The policy must allow that under [plugins]." if catalog.policy.path else ""
+    # Not a command to paste: on an index, the name that a plan gives may be anyone's.
     return PrimitiveNotFoundError(
-        f"The plan needs {' and '.join(needs)}.{then} To install: pip install {command}"
+        f"The plan needs {' and '.join(needs)}. Use pip install with a source that you trust.{then}"
     )
