@@ -194,3 +194,9 @@ def test_parameters_that_pydantic_cannot_build_spoil_no_listing(machine):
     }
     assert "bug in faulty" in done.err and machine.dale("primitives", "odd").status == 0
     assert "fine(rows?" in dale.agent.Session(dale.DataRegistry(), dale.ActionLog()).opening("count")
+
+
+def test_a_fault_gives_the_last_line_of_the_plugin_that_ran(machine):
+    files = {"broken/rates.py": "import json\n\nRATES = json.loads('{')\n"}
+    machine.install("broken", "from . import rates", files=files)
+    assert "raised JSONDecodeError at rates.py:3: " in machine.dale("plugins").err

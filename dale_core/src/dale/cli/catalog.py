@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 catalog = typer.Typer(
     no_args_is_help=True,
-    help="Lock the plugins of --policy FILE or DALE_POLICY, and check them.",
+    help="Lock a policy's plugins, and check them.\n\nGive the policy as --policy FILE, or set DALE_POLICY.",
 )
 
 

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def primitives(
-    name: Annotated[str | None, Argument(metavar="[NAME]", help="One primitive to show in full.")] = None,
+    name: Annotated[str | None, Argument(metavar="NAME", help="One primitive to show in full.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """List the primitives in the catalog, or show one."""

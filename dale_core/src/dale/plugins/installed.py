@@ -67,11 +67,15 @@ class Installed:
         entries = {entry.value: entry for entry in self.source.entry_points.select(group="dale")}
         return [entries[value] for value in sorted(entries)]
 
+    @property
+    def core_ranges(self) -> dict[str, str]:
+        """Each of its requirements on dale-core, with that requirement's version range."""
+        matches = filter(None, map(_ON_CORE.match, self.requirements))
+        return {found.string: found["versions"].strip(" ()") for found in matches}
+
     def unmet_requirement(self) -> str | None:
         """Why this dale-core will not do for the plugin, if it will not."""
-        for requirement in self.requirements:
-            found = _ON_CORE.match(requirement)
-            versions = found["versions"].strip(" ()") if found else ""
+        for requirement, versions in self.core_ranges.items():
             try:
                 if versions and not in_range(core_version(), versions) and _applies(requirement):
                     return f"it needs {CORE}{versions}, and this is {core_version()}. Upgrade one of the two"

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import sys
 import threading
+import traceback
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
 from contextvars import ContextVar
 from dataclasses import replace
 from functools import cache, cached_property
+from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
 import pluggy
@@ -124,9 +126,17 @@ class Plugin:
             except BaseException as error:
                 if self.required and isinstance(error, PolicyError):
                     raise
-                self.fail(f"{part} raised {type(error).__name__}: {error}")
+                self.fail(f"{part} raised {type(error).__name__}{self._place(error)}: {error}")
             finally:
                 loading.reset(token)
+
+    def _place(self, error: BaseException) -> str:
+        """The plugin's own line that was running, since its author sees no traceback."""
+        packages = self.packages
+        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+            if frame.f_globals.get("__name__", "").partition(".")[0] in packages:
+                return f" at {PurePath(frame.f_code.co_filename).name}:{line}"
+        return ""
 
     @cached_property
     def _manager(self) -> pluggy.PluginManager | None:

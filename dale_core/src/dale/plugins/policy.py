@@ -8,9 +8,15 @@ from types import MappingProxyType
 from typing import Any
 
 from dale.errors import PolicyError, quote, suggest
-from dale.plugins.installed import canonical, is_range
+from dale.plugins.installed import CORE, canonical, is_range
 
 _CONTESTED = ("primitives", "commands", "suffixes")
+# What a value of this type under [plugins] most likely means.
+_LIKELY_SLIPS = {
+    dict: " Put quotes around a name that has a dot.",
+    list: " allow and deny go under [primitives].",
+    **dict.fromkeys((int, bool), " Ceilings and privacy_mode go under [limits]."),
+}
 
 
 @dataclass(frozen=True)
@@ -95,8 +101,13 @@ def _plugins(value: Any) -> dict[str, str]:
     for name, versions in _table(value, "[plugins]").items():
         if canonical(name) in plugins:
             raise ValueError(f"[plugins] lists {quote(name)} twice.")
+        if canonical(name) in ("dale", CORE):
+            raise ValueError(f"{quote(name)} is no plugin. List those that `dale plugins` shows.")
         if not (isinstance(versions, str) and is_range(versions)):
-            raise ValueError(f'[plugins] must give {quote(name)} a range such as ">=1.0", "==1.2.3" or "*".')
+            raise ValueError(
+                f'[plugins] must give {quote(name)} a range such as ">=1.0", "==1.2.3" or "*".'
+                + _LIKELY_SLIPS.get(type(versions), "")
+            )
         plugins[canonical(name)] = versions
     return plugins
 

@@ -21,8 +21,6 @@ from dale.testing.running import prepare, run
 from dale.testing.trials import Bench, Trial
 from dale.testing.variations import variations
 
-_BOUNDS_CORE = re.compile(r"dale[-_.]+core(?![\w.-])[^;]*(<|==|~=)", re.IGNORECASE)
-
 
 def check(subject: str | Primitive, *, seed: int = 0) -> Report:
     """Check a primitive, or an installed distribution by name. `seed` picks the generated inputs.
@@ -41,7 +39,7 @@ def check(subject: str | Primitive, *, seed: int = 0) -> Report:
     if plugin.fault:
         repair = "Repair it and install it again. Until then, DALE works without what is broken."
         report.findings.append(Finding("plugin", f"It is broken: {plugin.fault}.", repair))
-    if not any(map(_BOUNDS_CORE.match, plugin.installed.requirements)):
+    if not any(re.search("<|==|~=", versions) for versions in plugin.installed.core_ranges.values()):
         major, minor = map(int, core_version().split(".")[:2])
         wanted = f"{CORE}>={major}.{minor},<{major + 1 if major else f'0.{minor + 1}'}"
         report.notes.append(f"Require {wanted}, so that a core with another API refuses the plugin by name.")
