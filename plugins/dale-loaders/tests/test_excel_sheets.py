@@ -127,3 +127,15 @@ def test_a_cover_page_is_passed_over(book):
     prose = [["Figures for the spring"], ["Made by the finance team"]]
     assert load(book(First=prose, About=[["a", "b"]], Data=[["a"], [1]])).frame.item() == 1
     assert load(book(First=prose)).frame.item() == "Made by the finance team"
+
+
+@pytest.mark.parametrize("decimal", [None, ","])
+def test_a_stored_number_keeps_its_point_beside_decimal_commas(book, decimal):
+    path = book(Data=[["mass", "cost", "units"], [1.234, "1,5", "1.200"], [2.345, "2,25", "3.400"]])
+    assert load(path, decimal=decimal).frame.rows() == [(1.234, 1.5, 1200), (2.345, 2.25, 3400)]
+
+
+def test_stored_numbers_and_decimal_commas_in_one_column(book):
+    path = book(Data=[["item", "mass"], ["rope", 1.234], ["nail", "2,5"]])
+    assert "decimal ','" in load(path).column("mass").doubt.reason
+    assert load(path, decimal=",").frame["mass"].to_list() == [1.234, 2.5]

@@ -13,7 +13,7 @@ from dale_loaders.grids import dates
 from dale_loaders.grids.numbers import are_codes, read_numbers
 from dale_loaders.grids.options import GridParams
 from dale_loaders.grids.reading import Reading, account_for
-from dale_loaders.grids.shapes import sample, shape_of
+from dale_loaders.grids.shapes import marks_of, sample, shape_of
 
 _QUESTIONS = {
     "number": "its marks could be decimal or thousands marks, as on {}. Load it with decimal '.' or ','.",
@@ -108,6 +108,8 @@ def _spoiled(candidate: Candidate, reading: Reading, where: str) -> str:
         repairs.insert(0, f"{_override(candidate, kind + '_or_missing')} to make such cells missing")
     if kind == "date":
         repairs.insert(0, "a date_format that fits")
+    elif kind == "number" and len(marks := marks_of(candidate.text[reading.spoiler or 0])) == 1:
+        repairs.insert(0, f"decimal '{marks.pop()}' if that is the file's mark")
     if reading.spoiler == 0:
         repairs.append("header_row if that is the header")
     return f"{where} is not {_NAMES[kind]}. Load it with {', or '.join(repairs)}."

@@ -16,6 +16,7 @@ class Grid:
         lines: Gives each row's line in the file. Only a message needs them, so they are found late.
         unit: What the file's owner calls a line.
         uneven: The first row, as the file was read, with fewer or more cells than the others.
+        pointed: The columns, from 0, with fractions that a workbook stores as numbers: their mark is a point.
     """
 
     cells: pl.DataFrame
@@ -24,6 +25,7 @@ class Grid:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     uneven: int | None = None
+    pointed: frozenset[int] = frozenset()
 
     def place(self, row: int) -> str:
         """Where a row is, such as `line 7`."""

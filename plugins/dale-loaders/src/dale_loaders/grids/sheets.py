@@ -6,30 +6,43 @@ import fastexcel
 import polars as pl
 
 import dale
+from dale_loaders.grids.grid import Grid
 
 _MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?$"
 # A workbook keeps a time of day, or a length of time, as a moment just after its first day starts.
 _FIRST_DAY, _FIRST_YEAR = "1899-12-31 ", "1900-"
+_HINT_OF_COMMA = r",[0-9]|\.[0-9]{3}\."
 
 
-def read_cells(book: fastexcel.ExcelReader, sheet: str, errors: dict[int, dict[int, str]]) -> list[pl.Series]:
+def read_sheet(
+    book: fastexcel.ExcelReader, sheet: str, errors: dict[int, dict[int, str]], decimal: str | None
+) -> Grid:
     """Every column from A, with every row from 1."""
     texts = _read_as(book, sheet, "string")
     numbers = _read_as(book, sheet, "float")
-    # Only a cell that is stored as a number can be read as a boolean, and only a huge one needs telling.
+    # Only a cell that is stored as a number can be read as a boolean. That costs a pass, and matters only
+    # where the number is huge or its point could be taken for a thousands mark.
     huge = any((values.abs() >= 2**53).any() for values in numbers.values())
-    stored = _read_as(book, sheet, "boolean") if huge else {}
+    commas = decimal == "," or any(text.str.contains(_HINT_OF_COMMA).any() for text in texts.values())
+    stored = _read_as(book, sheet, "boolean") if huge or commas else {}
     timed = {place for place, text in texts.items() if _holds_times(text)}
     lengths = _read_as(book, sheet, "duration") if timed else {}
     height = max(map(len, texts.values()), default=0)
     columns = [dale.missing(height, pl.String()) for _ in range(max(texts, default=-1) + 1)]
+    pointed = set()
     for place, text in texts.items():
         text = _with_exact_numbers(text, numbers[place], stored.get(place))
+        if commas and (fractions := stored[place].is_not_null() & text.str.contains(r"\.")).any():
+            if decimal == ",":
+                text = text.str.replace(".", ",", literal=True).zip_with(fractions, text)
+            else:
+                pointed.add(place)
         text = _with_times(text, lengths[place]) if place in timed else text
         if found := {row: error for row, error in errors.get(place, {}).items() if 0 <= row < height}:
             text = text.scatter(list(found), list(found.values()))
         columns[place] = dale.blank_where(_with_dates(text), (text.str.strip_chars() == "").fill_null(False))
-    return columns
+    cells = pl.DataFrame({f"c{place}": column for place, column in enumerate(columns)})
+    return Grid(cells, lambda: pl.int_range(1, height + 1, eager=True), "row", pointed=frozenset(pointed))
 
 
 def _read_as(

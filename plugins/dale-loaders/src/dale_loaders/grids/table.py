@@ -21,13 +21,13 @@ def to_table(grid: Grid, header: Header, params: GridParams, usual_mark: str | N
     """The typed table. `usual_mark` is the decimal mark to assume where no column proves one."""
     labels = [] if header.is_data else list(header.row.cells[: grid.cells.width])
     grid = data_rows(grid.note(*header.notes).warn(*header.warnings), labels, params.footer_rows)
-    texts, decisions = _named(grid.cells, labels)
+    texts, pointed, decisions = _named(grid, labels)
     for name in params.types:
         if name not in texts:
             raise dale.FieldNotFoundError(
                 f"types names {dale.quote(name)}, which is no field. Load without types to see the fields."
             )
-    candidates = _consider_all(texts, params)
+    candidates = _consider_all(texts, pointed, params)
     conventions = {candidate.proof for candidate in candidates if candidate.proof}
     if usual_mark and not conventions & {".", ","}:
         conventions.add(usual_mark)
@@ -55,14 +55,14 @@ def require_shape(registry: dale.DataRegistry, file: str, width: int, height: in
     )
 
 
-def _named(cells: pl.DataFrame, labels: list[str]) -> tuple[dict[str, pl.Series], dict[str, list[str]]]:
-    """The columns by field name, without those that have neither label nor value, and what was decided."""
-    padded = labels + [""] * (cells.width - len(labels))
+def _named(grid: Grid, labels: list[str]) -> tuple[dict[str, pl.Series], set[str], dict[str, list[str]]]:
+    """The columns that have a label or a value, by field name; the pointed ones; and what was decided."""
+    padded = labels + [""] * (grid.cells.width - len(labels))
     names, blanks, repeats = field_names(padded)
     unnamed = set(blanks)
     texts = {
         name: text.alias("")
-        for name, text in zip(names, cells, strict=True)
+        for name, text in zip(names, grid.cells, strict=True)
         if name not in unnamed or text.null_count() < len(text)
     }
     decisions = {
@@ -70,14 +70,18 @@ def _named(cells: pl.DataFrame, labels: list[str]) -> tuple[dict[str, pl.Series]
         "had neither header nor values, and was dropped.": [name for name in blanks if name not in texts],
         "had a repeated header, and was numbered.": repeats,
     }
-    return texts, decisions
+    return texts, {names[place] for place in grid.pointed}, decisions
 
 
-def _consider_all(texts: dict[str, pl.Series], params: GridParams) -> list[Candidate]:
+def _consider_all(texts: dict[str, pl.Series], pointed: set[str], params: GridParams) -> list[Candidate]:
+    def one(name: str) -> Candidate:
+        own = params.model_copy(update={"decimal": "."}) if name in pointed else params
+        return consider(name, texts[name], own)
+
     if all(len(text) < _ROWS_WORTH_THREADS for text in texts.values()):
-        return [consider(name, text, params) for name, text in texts.items()]
+        return list(map(one, texts))
     with ThreadPoolExecutor(pl.thread_pool_size()) as pool:
-        return list(pool.map(lambda name: consider(name, texts[name], params), texts))
+        return list(pool.map(one, texts))
 
 
 def _summary(decisions: dict[str, list[str]]) -> list[str]:

@@ -10,7 +10,7 @@ import dale
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import HEAD_ROWS, Header, Row, find_header
 from dale_loaders.grids.options import LoadExcelParams
-from dale_loaders.grids.sheets import read_cells
+from dale_loaders.grids.sheets import read_sheet
 from dale_loaders.grids.survey import DAMAGED, Survey, sheet_parts, survey_sheet
 from dale_loaders.grids.table import listed, require_shape, to_table
 from dale_loaders.source import load_error, read_bytes
@@ -18,7 +18,7 @@ from dale_loaders.source import load_error, read_bytes
 _XLSX, _XLS = b"PK", b"\xd0\xcf\x11\xe0"
 _COVER = re.compile(r"(?i)read ?me|cover(?: ?(?:page|sheet))?|about|instructions|contents")
 
-_Sheet = tuple[str, pl.DataFrame, Survey]
+_Sheet = tuple[str, Grid, Survey]
 
 
 def read_workbook(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.Table:
@@ -29,10 +29,10 @@ def read_workbook(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.
     parts = sheet_parts(registry, params.file, data) if data.startswith(_XLSX) else {}
     try:
         book = fastexcel.read_excel(data)
-        sheet, cells, survey = _choose(_filled_sheets(registry, params, data, book, parts), params.file)
+        sheet, grid, survey = _choose(_filled_sheets(registry, params, data, book, parts), params.file)
     except fastexcel.FastExcelError:
         raise load_error(params.file, DAMAGED) from None
-    grid, header = _below_header(cells, params.header_row)
+    grid, header = _below_header(grid, params.header_row)
     grid = _described(grid, sheet, book.sheet_names, survey if parts else None)
     return to_table(grid, header, params, usual_mark=".")
 
@@ -48,9 +48,9 @@ def _filled_sheets(
         survey = survey_sheet(params.file, data, parts.get(name, "")) if parts else Survey()
         require_shape(registry, params.file, survey.width, survey.height)
         if params.sheet is not None or len(book.sheet_names) == 1 or _is_visible(book, name):
-            columns = read_cells(book, name, survey.errors)
-            if any(column.null_count() < len(column) for column in columns):
-                yield name, pl.DataFrame({f"c{n}": column for n, column in enumerate(columns)}), survey
+            grid = read_sheet(book, name, survey.errors, params.decimal)
+            if any(column.null_count() < len(column) for column in grid.cells):
+                yield name, grid, survey
 
 
 def _is_visible(book: fastexcel.ExcelReader, name: str) -> bool:
@@ -61,7 +61,7 @@ def _choose(sheets: Iterator[_Sheet], file: str) -> _Sheet:
     """The first sheet that is not a cover page; if all of them are, the first."""
     covers = []
     for sheet in sheets:
-        name, cells, _ = sheet
+        name, cells = sheet[0], sheet[1].cells
         filled = [column.drop_nulls() for column in cells if column.null_count() < len(column)]
         prose = len(filled) == 1 and filled[0].str.contains(r"\S \S+ \S").head(2).all()
         if cells.height > HEAD_ROWS or not (prose or _COVER.fullmatch(name)):
@@ -84,7 +84,8 @@ def _sheets_to_try(book: fastexcel.ExcelReader, params: LoadExcelParams) -> list
     raise load_error(params.file, f"has no sheet {dale.quote(wanted)}. {dale.suggest(str(wanted), names)}")
 
 
-def _below_header(cells: pl.DataFrame, header_row: int | None) -> tuple[Grid, Header]:
+def _below_header(grid: Grid, header_row: int | None) -> tuple[Grid, Header]:
+    cells = grid.cells
     filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
     places = filled.filter(filled + 1 >= (header_row or 0)).head(HEAD_ROWS)
     rows = [
@@ -92,7 +93,6 @@ def _below_header(cells: pl.DataFrame, header_row: int | None) -> tuple[Grid, He
         for place, row in zip(places, cells[places].rows(), strict=True)
     ]
     header = find_header(rows, header_row, "row")
-    grid = Grid(cells, lambda: pl.int_range(1, cells.height + 1, eager=True), "row")
     return grid.between(header.row.line - header.is_data, cells.height), header
 
 
