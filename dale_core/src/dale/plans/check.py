@@ -6,8 +6,7 @@ from typing import Any
 
 from dale.calls import Call, parse_call
 from dale.catalog import Catalog
-from dale.errors import DaleError, FileNotRegisteredError, clip, quote
-from dale.files import FileRegistry
+from dale.errors import DaleError, HandleNotFoundError, clip, quote
 from dale.plans.plan import Plan
 from dale.plans.requirements import check_requirements
 from dale.registry import DataRegistry, check_handle_name, unknown_handle
@@ -46,8 +45,11 @@ def check_wiring(plan: Plan, calls: list[Call], registry: DataRegistry, loaded: 
             for handle in call.references.handle_names:
                 if handle not in live:
                     error = unknown_handle(handle, live)
-                    raise error if handle in made else _with_repair(error, _as_input(handle))
-            _check_files(call, registry.files)
+                    raise error if handle in made else _with_input_hint(error, handle)
+            for file in call.references.inputs:
+                registry.files.size(file)
+            for file in call.references.outputs:
+                registry.files.output(file)
             for handle in call.references.released:
                 live.pop(handle, None)
             if call.new_handle is not None:
@@ -55,24 +57,5 @@ def check_wiring(plan: Plan, calls: list[Call], registry: DataRegistry, loaded: 
                 live[call.new_handle] = None
 
 
-def _check_files(call: Call, files: FileRegistry) -> None:
-    try:
-        for name in call.references.inputs:
-            files.size(name)
-    except FileNotRegisteredError as error:
-        raise _with_repair(error, _as_input(name)) from None
-    try:
-        for name in call.references.outputs:
-            files.output(name)
-    except FileNotRegisteredError as error:
-        repair = f"To give a file that name, pass --out {quote(f'{name}=PATH')}, or out= in Python."
-        raise _with_repair(error, repair) from None
-
-
-def _as_input(name: str) -> str:
-    return f"To give an input that name, pass {quote(f'{name}=PATH')}."
-
-
-def _with_repair(error: DaleError, repair: str) -> DaleError:
-    """Only a plan's host can supply a file, so dispatch, which also answers models, does not say how."""
-    return type(error)(f"{error.safe_message} {repair}", error.details)
+def _with_input_hint(error: HandleNotFoundError, handle: str) -> HandleNotFoundError:
+    return HandleNotFoundError(f"{error} To give an input that name, pass {quote(f'{handle}=PATH')}.")
