@@ -140,10 +140,88 @@ def test_notes_are_few_and_hold_no_cell():
 
 def test_a_table_is_no_title_for_a_wider_one():
     text = "shop,n\nNorth,1\nSouth,2\n\nitem,size,n\nrope,L,3\nnail,S,4\n"
-    with pytest.raises(dale.LoadError, match="line 5"):
+    with pytest.raises(dale.LoadError, match=r"line 5 .* header_row to 5"):
         load(text)
     assert load(text, header_row=5).height == 2
 
 
 def test_group_names_repeated_over_their_columns():
     assert load("Shop,Sales,Sales\nname,cash,card\nNorth,1,2\nSouth,3,4\n").names == ["name", "cash", "card"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "film,year,n\nAlien,1979,2\nUp,2009,3\nTotal Recall,1990,5\n",
+        "film,n\nAlien,5\nTotal Recall,5\n",
+        "item,n\na,1\nb,3\nTotal,4\nMean,2\n",
+        "shop,n\na,1\nNorth total,1\nc,4\nSouth total,4\n",
+        "page,n\n/,1\n/a,3\n,4\n",
+        "name,n\nAnn Lee,1\nBob Ray,2\n\nMary Ann Fox,\n",
+        "id,name\n1,a\n2,b\nnew hire,\n",
+    ],
+)
+def test_last_rows_that_could_be_data_are_kept_with_a_warning(text):
+    table = load(text)
+    assert table.height == len(list(filter(None, text.splitlines()))) - 1
+    assert "footer_rows" in table.warnings[0]
+
+
+def test_a_totals_row_on_top_or_with_a_currency():
+    assert rows("shop,town,sales\nTotal,,42\nNorth,Ayr,10\nSouth,Rye,32\n") == SHOPS
+    assert load("item,currency,n\na,EUR,1\nb,EUR,3\nTotal,EUR,4\n").height == 2
+
+
+def test_a_remark_below_a_table_with_a_margin():
+    assert rows(",shop,town,sales\n,North,Ayr,10\n,South,Rye,32\n,,,\n,All figures in pounds,,\n") == SHOPS
+
+
+@pytest.mark.parametrize("first", ["(direct),(none),-", "-,-,-"])
+def test_placeholders_are_no_units(first):
+    assert load(f"source,medium,n\n{first}\nweb,ad,5\nmail,ad,6\n").height == 3
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        " shop  | town | sales\n-------+------+------\n North | Ayr  |    10\n South | Rye  | 32\n(2 rows)\n",
+        "shop,town,sales\n----,----,-----\nNorth,Ayr,10\nSouth,Rye,32\n\n(2 rows affected)\n",
+        "+---+---+---+\n|shop|town|sales|\n+---+---+---+\n|North|Ayr|10|\n|South|Rye|32|\n+---+---+---+\n",
+        "| shop | town | sales |\n|---|:---|---:|\n| North | Ayr | 10 |\n| South | Rye | 32 |\n",
+        "\ufeffshop,town,sales\nNorth,Ayr,10\n\ufeffshop,town,sales\nSouth,Rye,32\n",
+    ],
+)
+def test_drawn_and_joined_tables(text):
+    assert rows(text) == SHOPS
+    assert not load(text).warnings
+
+
+@pytest.mark.parametrize("end", ["\n\n", "\r\r\n"])
+def test_one_column_with_empty_lines_has_no_title(end):
+    assert rows(end.join(["Full name", "Ann Lee", "Bob Ray", ""])) == [
+        ["Full name"],
+        ["Ann Lee"],
+        ["Bob Ray"],
+    ]
+
+
+def test_a_header_may_end_in_a_colon():
+    assert rows("Name:,Age\nAnn,5\n") == [["Name:", "Age"], ["Ann", 5]]
+
+
+@pytest.mark.parametrize(
+    ("text", "line"),
+    [
+        ("name\nLee, Ann\nRay, Bob\n", 1),
+        ("Full name\n\nAnn\nBob\n", 1),
+        ("Ann,,x\nBob,5,y\nCy,6,z\n", 0),
+        ("1,Ann,unknown\n2,Bob,5\n3,Cy,6\n", 0),
+    ],
+)
+def test_a_header_that_could_be_data_is_a_warning(text, line):
+    assert load(text).warnings[0].endswith(f"header_row to {line}.")
+
+
+@pytest.mark.parametrize("text", [",a\n0,x\n1,y\n", "sku,,n\nA,1,2\n", "Sales\nshop,n\nAyr,1\n"])
+def test_a_plain_header_is_no_warning(text):
+    assert not load(text).warnings

@@ -102,3 +102,16 @@ def test_any_text_loads_or_is_refused(pieces, overrides):
         assert len(error.message) < 1000
     else:
         assert len(set(table.names)) == table.frame.width
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ('[\n{"a": 1, "b": 2},\n{"a": 3, "b": 4}\n]', "load_json"),
+        ('{"a":1,"b":2}\n{"a":3,"b":4}\n', "load_jsonl"),
+        ("<!DOCTYPE html>\n<p>Please sign in, then retry</p>\n", "HTML"),
+    ],
+)
+def test_text_of_another_format(text, cause):
+    with pytest.raises(dale.LoadError, match=cause):
+        load(text)

@@ -129,6 +129,8 @@ def _fault(file: str, block: Block, layout: Layout, lines: pl.Series) -> dale.Lo
     row = min(row for row in (block.open_quote, block.too_long) if row is not None)
     if row == block.open_quote:
         problem = "opens a quote that never closes. Close it, and double any quote inside the cell."
+    elif row and not any(block.cells.row(row - 1)):
+        problem = f"has more cells than the header. If it starts a table, set header_row to {lines[row]}."
     else:
         problem = (
             f"has more cells than the {layout.width} of the header. Put quotes around a cell that holds "

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import dale
 from dale_loaders.grids.shapes import shape_of
@@ -66,7 +67,10 @@ def find_header(rows: list[Row], header_row: int | None, unit: str) -> Header:
     where = f"{unit} {row.line}"
     skipped = (f"Skipped what is above {where} as a title; set header_row if it is not.",) if start else notes
     if _is_heading(row, rows[start + 1 :]):
-        return Header(row, notes=skipped)
+        doubt = f"The header seems to be {where}, but that could be data. If so, set header_row to "
+        if _may_be_header(rows[:start], row, rows[start + 1 :]):
+            return Header(row, False, skipped, (f"{doubt}{rows[0].line}.",))
+        return Header(row, False, skipped, (f"{doubt}0.",) if _may_be_data(row, rows[start + 1 :]) else ())
     warning = (
         f"There seems to be no header, since {where} looks like data; fields are named by position. "
         f"Set header_row to {row.line} if it is the header, or to 0 if there is none."
@@ -119,7 +123,9 @@ def _table_start(rows: list[Row]) -> int:
             start = place if _is_words(row) and _heads_values(row, below) and not _is_table(above) else start
     while start + 1 < len(rows) and _is_remark(rows[start], rows[start + 1]):
         start += 1
-    return start
+    # Where an empty line follows every row, it sets no title apart.
+    spaced = len(rows) > 2 and all(row.line > above.line + 1 for above, row in pairwise(rows))
+    return 0 if spaced and fullest == 1 else start
 
 
 def _starts_table(above: list[Row], row: Row, below: list[Row]) -> bool:
@@ -168,9 +174,11 @@ def _is_words(row: Row) -> bool:
 def _is_remark(row: Row, following: Row) -> bool:
     """Whether a row is a comment, a `Label:` with its value, or a title above a single column."""
     first = row.filled[0]
-    if first.startswith("```") or (first.endswith(":") and len(row.filled) == 2 and row.filled[1][-1] != ":"):
+    if first.startswith("```"):
         return True
     is_heading = _is_words(following)
+    if first.endswith(":") and len(row.filled) == 2 and row.filled[1][-1] != ":":
+        return is_heading or following.filled[0].endswith(":") or len(following.filled) > 2
     if first.startswith("#") and len(first) > 1 and len(row.filled) < len(following.filled):
         return is_heading
     return len(row.filled) == 1 and " " in first and following.line > row.line + 1 and is_heading
@@ -210,3 +218,22 @@ def _is_heading(row: Row, below: list[Row]) -> bool:
         kind == usual or (kind in numbers and usual in numbers) or (usual == "gap" and not _is_label(kind))
         for kind, usual in pairs
     )
+
+
+def _may_be_header(above: list[Row], row: Row, below: list[Row]) -> bool:
+    """Whether the one row skipped as a title could head `row`, which nothing tells from the rows below."""
+    if len(above) != 1 or not _is_words(above[0]) or not _is_words(row) or _heads_values(row, below):
+        return False
+    return len(row.filled) == 1 or row.line == above[0].line + 1
+
+
+def _may_be_data(row: Row, below: list[Row]) -> bool:
+    """Whether columns of values start with a value as often as with a name, or with gaps and no name."""
+    columns = zip(*(other.kinds for other in [row, *below[:_ROWS_COMPARED]]), strict=False)
+    tops = Counter(
+        "gap" if kind == "gap" else "value" if kind in under else "name"
+        for place, (kind, *under) in enumerate(columns)
+        # An index, as pandas and R write it, has no name.
+        if set(under) - {"gap"} in ({"number"}, {"date"}) and (place or kind != "gap")
+    )
+    return bool(tops) and tops["value"] >= tops["name"]

@@ -2,6 +2,8 @@
 
 import codecs
 import io
+import re
+from dataclasses import replace
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -13,10 +15,12 @@ from dale_loaders.grids.csv_head import Head, absent_delimiter, read_head
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header, find_header
 from dale_loaders.grids.options import GridParams
+from dale_loaders.grids.shapes import RULE
 from dale_loaders.grids.table import require_shape, to_table
 from dale_loaders.source import load_error, read_text
 
 _TOP_BYTES = 1 << 19
+_OTHER_FORMAT = re.compile(rb'\s*+(?:(\[?\s*+\{\s*+"[^"\n]*+"\s*+:)|(?i:<!doctype|<html|<\?xml|<table))')
 
 
 def _one_character(delimiter: str) -> str:
@@ -90,7 +94,12 @@ def _find_table(
     if not head.rows and not params.header_row:
         raise load_error(params.file, "is empty: it has no header and no rows. Export it again.")
     require_shape(registry, params.file, max((len(row.cells) for row in head.rows[:1]), default=0))
-    header = find_header(head.rows, params.header_row, "line")
+    if not params.delimiter and (other := _OTHER_FORMAT.match(data)):
+        problem = "JSON. Use load_json or load_jsonl" if other[1] else "HTML or XML. Export it as CSV"
+        raise load_error(params.file, f"is not delimited text: it is {problem}.")
+    rules = {row.line for row in head.rows if all(re.fullmatch(f"{RULE}|--", cell) for cell in row.filled)}
+    rows = [row for row in head.rows if row.line not in rules or row.line == params.header_row]
+    header = find_header(rows or head.rows, params.header_row, "line")
     if len(header.row.cells) == 1 and not params.delimiter and len(head.rows) > 1:
         delimiter = absent_delimiter(head, header.row)
         if delimiter != head.delimiter:
@@ -100,4 +109,15 @@ def _find_table(
         start, end = head.spans[header.row.line]
         if data.count(b'"', start, end) % 2:
             raise load_error(params.file, "opens a quote that never closes. Close it.", header.row.line)
-    return head, header
+    return _past_rule(head, header, rules)
+
+
+def _past_rule(head: Head, header: Header, rules: set[int]) -> tuple[Head, Header]:
+    """Take a line drawn under the header as part of it."""
+    line = header.row.line
+    rule = next((row for row in head.rows if row.line == line + 1 and row.line in rules), None)
+    if header.is_data or rule is None or "---" not in " ".join(rule.cells):
+        return head, header
+    spans = head.spans | {line: (head.spans[line][0], head.spans[rule.line][1])}
+    notes = (*header.notes, f"Skipped line {rule.line}, which underlines the header.")
+    return replace(head, spans=spans), replace(header, notes=notes)

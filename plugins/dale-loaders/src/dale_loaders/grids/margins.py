@@ -6,29 +6,24 @@ from collections.abc import Sequence
 import polars as pl
 
 from dale_loaders.grids.grid import Grid
-from dale_loaders.grids.numbers import read_numbers
 from dale_loaders.grids.reading import first_true
-from dale_loaders.grids.shapes import CURRENCY, Shape, sample, shape_of
+from dale_loaders.grids.shapes import CURRENCY, RULE, sample, shape_of, usual_shape
+from dale_loaders.grids.totals import without_totals
 
-_TOTAL = (
-    r"(?i)^\s*(?:(?:grand |sub-? ?)?totals?(?: général| general| geral)?|sum|(?:gesamt|zwischen)?summe"
-    r"|gesamt(?:ergebnis)?|totaal|totale|totalt|suma?|summa|razem"
-    r"|итого|всего|合計|合计|总计|총계|합계) ?:?\s*$"
-)
-_SUBTOTAL = rf"{_TOTAL}|\b(?:sub)?total:?$|^(?:sub)?total\b"
 _UNIT = (
     rf"\(\D+\)|\[\D+\]|-|%|°[CF]|{CURRENCY}"
     r"|[kmcµ]?[gmlsWV](?:[23²³]|/[a-z]+)?|h|min|sec|kWh|lbs?|pcs|units|days"
 )
+_CLOSING = rf"```|{RULE}|\([0-9]+ rows?(?: affected)?\)"
 _MAX_FOOTER = 10
-_COLUMNS_SUMMED = 20
+_COLUMNS_COMPARED = 20
 
 
 def data_rows(grid: Grid, labels: Sequence[str], footer_rows: int | None) -> Grid:
     """The grid without the rows that are not data."""
     rows = _without_units(_without_headers(_without_empty(grid), labels))
     if footer_rows is None:
-        rows = _without_totals(_without_remarks(rows))
+        rows = without_totals(_without_remarks(rows))
     else:
         rows = rows.between(0, max(rows.cells.height - footer_rows, 0))
     if grid.uneven is None or not rows.cells.height or grid.lines()[grid.uneven] > rows.lines()[-1]:
@@ -56,11 +51,13 @@ def _without_headers(grid: Grid, labels: Sequence[str]) -> Grid:
     named = [(column, label) for column, label in zip(grid.cells, labels, strict=False) if label]
     if len(named) < 2:
         return grid
-    repeats = named[0][0] == named[0][1]
-    for column, label in named[1:]:
+    column, label = named.pop()
+    repeats = column == label
+    for column, label in named:
         if not repeats.any():
             return grid
-        repeats &= column == label
+        # Each export may bring its byte-order mark, which also hides a quote.
+        repeats &= column.is_in([label, f"\ufeff{label}", f'\ufeff"{label}"'])
     if (row := first_true(repeats)) is None:
         return grid
     return grid.without(repeats).note(f"Skipped repeats of the header, first on {grid.place(row)}.")
@@ -72,9 +69,9 @@ def _without_units(grid: Grid) -> Grid:
     filled = [(place, cell) for place, cell in enumerate(grid.cells.row(0)) if cell]
     if not all(re.fullmatch(_UNIT, cell) for _, cell in filled):
         return grid
-    shapes = [_usual_shape(grid.cells.to_series(place)[1:]) for place, _ in filled[:_COLUMNS_SUMMED]]
-    if "number" not in shapes or any(
-        shape == "word" and cell[0] not in "-([" for shape, (_, cell) in zip(shapes, filled, strict=False)
+    pairs = [(cell, usual_shape(grid.cells.to_series(at)[1:])) for at, cell in filled[:_COLUMNS_COMPARED]]
+    if not any(shape == "number" and cell != "-" for cell, shape in pairs) or any(
+        shape == "word" and cell[0] not in "-([" for cell, shape in pairs
     ):
         return grid
     return grid.between(1, grid.cells.height).note(f"Skipped {grid.place(0)} as a row of units.")
@@ -83,21 +80,28 @@ def _without_units(grid: Grid) -> Grid:
 def _without_remarks(grid: Grid) -> Grid:
     """Drop last rows that hold one piece of text, where that cannot be a row with empty cells."""
     cells, end = grid.cells, grid.cells.height
-    lowest = max(end - _MAX_FOOTER, 1)
+    # A sheet's table need not start in its first column.
+    first = next((place for place, column in enumerate(cells) if column.null_count() < end), 0)
     start = end
-    while start > lowest and _is_lone_text(cells.row(start - 1)):
+    while start > max(end - _MAX_FOOTER, 1) and _is_lone_text(cells.row(start - 1)[first:]):
         start -= 1
     if start == end:
         return grid
-    among_values = cells.width > 1 and _usual_shape(cells.to_series()[:start]) in ("number", "date")
+    column, wide = cells.to_series(first), cells.width > first + 1
+    among_values = usual_shape(column[:start]) in ("number", "date")
+    spaces = 0 if among_values else max((cell.count(" ") for cell in sample(column[:start])), default=0)
     for row in range(start, end):
-        cell = cells.item(row, 0)
-        sentence = " " in cell and cells.width > 1
-        set_apart = sentence and grid.lines()[row] > grid.lines()[row - 1] + 1 and _is_compact(grid, row)
-        counts_rows = re.fullmatch(r"\([0-9]+ rows?(?: affected)?\)", cell)
-        if cell == "```" or counts_rows or set_apart or (sentence and among_values):
+        set_apart = grid.lines()[row] > grid.lines()[row - 1] + 1 and _is_compact(grid, row)
+        suspect = wide and " " in column[row] and (set_apart or among_values)
+        prose = suspect and any(cell.count(" ") > spaces + 1 or ": " in cell for cell in column[row:])
+        if prose or re.fullmatch(_CLOSING, column[row]):
             note = f"Skipped {grid.place(row)} and below as remarks; set footer_rows to 0 to keep them."
             return grid.between(0, row).note(note)
+        if suspect:
+            return grid.warn(
+                f"There may be remarks from {grid.place(row)} on. "
+                f"Set footer_rows to {end - row} to skip them, or to 0 to keep them."
+            )
     return grid
 
 
@@ -109,48 +113,3 @@ def _is_compact(grid: Grid, row: int) -> bool:
 
 def _is_lone_text(row: Sequence[str | None]) -> bool:
     return bool(row[0]) and not any(row[1:]) and shape_of(row[0] or "") == "word"
-
-
-def _without_totals(grid: Grid) -> Grid:
-    last = grid.cells.height - 1
-    if last < 1 or grid.cells.width < 2:
-        return grid
-    row, above = grid.cells.row(last), grid.cells[:last]
-    filled = [(place, cell) for place, cell in enumerate(row) if cell]
-    place, label = filled[0]
-    if not re.search(_SUBTOTAL, label) and (row[0] or last < 3):
-        return grid
-    figures = [at for at, cell in filled if shape_of(cell) == "number"]
-    others = [cell for at, cell in filled[1:] if shape_of(cell) not in ("number", "gap")]
-    if not figures or others:
-        return grid
-    where, labelled = grid.place(last), re.search(_TOTAL, label)
-    skipped = f"Skipped {where} as a totals row; set footer_rows to 0 to keep it."
-    warning = f"The last row, {where}, may be a totals row. Set footer_rows to 1 to skip it, or 0 to keep it."
-    if place in figures:
-        return grid.warn(warning) if _adds_up(grid.cells, figures) else grid
-    subtotals = grid.cells.to_series(place).str.contains(_SUBTOTAL).fill_null(False).scatter(last, False)
-    if subtotals.any() and _adds_up(grid.cells.filter(~subtotals), figures):
-        note = f"Skipped subtotal rows, first on {grid.place(first_true(subtotals) or 0)}."
-        return grid.without(subtotals.scatter(last, True)).note(skipped, note)
-    among_values = labelled and _usual_shape(above.to_series(place)) in ("number", "date")
-    if not subtotals.any() and (among_values or _adds_up(grid.cells, figures)):
-        return grid.between(0, last).note(skipped)
-    return grid.warn(warning) if labelled else grid
-
-
-def _adds_up(cells: pl.DataFrame, places: list[int]) -> bool:
-    """Whether the last row holds the sum of the others in any of these columns, give or take rounding."""
-    for text in map(cells.to_series, places[:_COLUMNS_SUMMED]):
-        for reading in read_numbers(text, sample(text), None, asked=True):
-            values = reading.values.cast(pl.Float64)
-            total, parts = values[-1], values[:-1]
-            slack = 0.0 if reading.values.dtype == pl.Int64 else 0.005 * len(values) ** 0.5
-            if total and abs(parts.sum() - total) <= slack + abs(total) * 1e-12:
-                return True
-    return False
-
-
-def _usual_shape(text: pl.Series) -> Shape:
-    shapes = [shape_of(cell) for cell in sample(text)]
-    return max(sorted(set(shapes)), key=shapes.count, default="gap")

@@ -23,12 +23,16 @@ CURRENCY = (
 )
 DIGITS = r"(?:[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:\binf(?:inity)?\b)"
 # What may stand around a number's digits, which are shown as 0.
-_UNIT = rf"(?:{CURRENCY} ?0|0 ?{CURRENCY}|0 ?%|0)"
-DRESS = rf"^(?:[-+]? ?{_UNIT}|{_UNIT}-|\( ?{_UNIT} ?\)|{CURRENCY} ?(?:[-+]0|\(0\))|(?:\(0\)|0-) ?{CURRENCY})$"
+_UNIT = rf"(?:{CURRENCY} *0|0 *{CURRENCY}|0 ?%|0)"
+DRESS = rf"^(?:[-+]? *{_UNIT}|{_UNIT}-|\( ?{_UNIT} ?\)|{CURRENCY} *(?:[-+]0|\(0\))|(?:\(0\)|0-) *{CURRENCY})$"
+# Zero, as a spreadsheet's accounting format shows it.
+DASHED_ZERO = rf"^(?:{CURRENCY} *-|- *{CURRENCY})$"
 LOOKALIKES = {"−": "-", "–": "-", "’": "'", "\xa0": " ", "\u202f": " ", "\u2009": " "} | dict(
     zip("０１２３４５６７８９．，－＋", "0123456789.,-+", strict=True)
 )
 CLOCK = r"^(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9])?(?: ?[AaPp][Mm])?$"
+# A line that a SQL client or Markdown draws in a table.
+RULE = r"[-+: ]*---[-+: ]*"
 
 _SAMPLE_SIZE = 32
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
@@ -58,12 +62,14 @@ def shape_of(cell: str) -> Shape:
     if _PLAIN.fullmatch(cell):
         return "number"
     cell = cell.strip()
-    if len(cell) > 60:
+    if len(cell) > 80:
         return "word"
     if cell.lower() in GAPS:
         return "gap"
     if cell.lower() in ("true", "false"):
         return "bool"
+    if "-" in cell and re.match(DASHED_ZERO, cell):
+        return "number"
     if not re.search(r"\d|^[-+]?(?i:inf|infinity)$", cell):
         return "word"
     if looks_like_date(cell):
@@ -85,6 +91,12 @@ def sample(text: pl.Series) -> list[str]:
         filled = text.drop_nulls()
         cells = _spread(filled.filter(~is_gap(filled)))
     return cells
+
+
+def usual_shape(text: pl.Series) -> Shape:
+    """What most of a column looks like."""
+    shapes = [shape_of(cell) for cell in sample(text)]
+    return max(sorted(set(shapes)), key=shapes.count, default="gap")
 
 
 def _spread(text: pl.Series) -> list[str]:
