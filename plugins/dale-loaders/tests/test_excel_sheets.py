@@ -100,7 +100,7 @@ def test_files_that_are_not_workbooks(book, tmp_path):
     with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
         archive.writestr("a.txt", "a")
     for content, words in [
-        (b"", "load_csv"),
+        (b"", "is empty"),
         (b"a,b\n1,2\n", "load_csv"),
         (whole[:-200], "damaged"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged"),
@@ -139,3 +139,7 @@ def test_stored_numbers_and_decimal_commas_in_one_column(book):
     path = book(Data=[["item", "mass"], ["rope", 1.234], ["nail", "2,5"]])
     assert "decimal ','" in load(path).column("mass").doubt.reason
     assert load(path, decimal=",").frame["mass"].to_list() == [1.234, 2.5]
+
+
+def test_spaces_around_text_are_noted(book):
+    assert "trim" in load(book(Data=[["item", "n"], ["rope ", 1]])).notes[0]

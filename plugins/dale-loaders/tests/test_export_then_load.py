@@ -86,3 +86,10 @@ def test_grids(folder, suffix, loader, rows):
     # These formats do not tell the text "1" from the number.
     types = {name: "text" for row in rows for name, value in row.items() if isinstance(value, str)}
     assert round_trip(rows, folder / f"t.{suffix}", loader, types=types, footer_rows=0) == rows
+
+
+@pytest.mark.parametrize("suffix", ["csv", "tsv"])
+@pytest.mark.parametrize("mark", ",;|\t")
+def test_one_field_that_holds_a_delimiter(folder, suffix, mark):
+    rows = [{"tags": f"a{mark}b"}, {"tags": f"c{mark}d"}]
+    assert round_trip(rows, folder / f"t.{suffix}", "load_csv") == rows

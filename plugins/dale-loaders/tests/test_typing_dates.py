@@ -16,6 +16,7 @@ DAY = date(2025, 9, 23)
         *("2025-09-23", "2025/9/23", "2025.09.23", "23/09/2025", "9/23/2025", "23-09-2025", "23.9.2025"),
         *("23/09/25", "23.09.25", "23 Sep 2025", "23-SEP-25", "23SEP2025", "Sep 23, 2025", " 2025-09-23 "),
         *("September 23 2025", "Tuesday, 23rd September 2025", "Sept. 23, 2025", "2025年9月23日"),
+        *("23. 9. 2025", "2025. 9. 23."),
     ],
 )
 def test_spellings_of_a_date(cell):
@@ -30,6 +31,15 @@ def test_spellings_of_a_date(cell):
         ("2025-09-23 14:05:09,25", datetime(2025, 9, 23, 14, 5, 9, 250_000)),
         ("9/23/2025 2:05 PM", datetime(2025, 9, 23, 14, 5)),
         ("Sep 23, 2025, 12:05:09 am", datetime(2025, 9, 23, 0, 5, 9)),
+        ("2025-09-23 2:05 p.m.", datetime(2025, 9, 23, 14, 5)),
+        ("23-SEP-25 02.05.09.000000000 PM", datetime(2025, 9, 23, 14, 5, 9)),
+        ("Tue Sep 23 14:05:09 2025", datetime(2025, 9, 23, 14, 5, 9)),
+        ("Tue Sep 23 14:05:09 UTC 2025", datetime(2025, 9, 23, 14, 5, 9, tzinfo=UTC)),
+        ("2025/09/23 2:05:09 PM GMT+2", datetime(2025, 9, 23, 12, 5, 9, tzinfo=UTC)),
+        (
+            "Tue Sep 23 2025 14:05:09 GMT-0400 (Eastern Daylight Time)",
+            datetime(2025, 9, 23, 18, 5, 9, 0, UTC),
+        ),
         ("2025-09-23T14:05:09.5Z", datetime(2025, 9, 23, 14, 5, 9, 500_000, UTC)),
         ("2025-09-23 14:05:09+02", datetime(2025, 9, 23, 12, 5, 9, tzinfo=UTC)),
         ("Tue, 23 Sep 2025 14:05:09 GMT", datetime(2025, 9, 23, 14, 5, 9, tzinfo=UTC)),
@@ -108,3 +118,24 @@ def test_times_of_day_are_text_that_orders_rightly():
 
 def test_a_format_that_fits_nothing_is_reported():
     assert load("a,b\nx,1\n", date_format="%d/%m/%Y").warnings == ("date_format fits no column.",)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1.2.3", "10.11.12"],
+        ["15/03/65", "20/04/88"],
+        ["Jan 2, 2025 10:00:00 AM PST"],
+        ["Thu Jan 02 10:00:00 CET 2025"],
+        ["14.11.2025 14.05"],
+        ["2 de enero de 2025"],
+    ],
+)
+def test_what_may_be_misread_as_a_date_is_in_doubt(cells):
+    assert values(cells) == cells
+    assert column(cells).doubt
+
+
+def test_short_dotted_dates_when_asked_for():
+    cells, days = ["2.1.25", "14.11.25"], [date(2025, 1, 2), date(2025, 11, 14)]
+    assert values(cells, date_format="%d.%m.%y") == values(cells, types={"v": "date"}) == days

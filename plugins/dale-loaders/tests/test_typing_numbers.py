@@ -134,3 +134,18 @@ def test_the_last_rows_of_a_large_file_count():
     table = load("n,half,code\n" + "".join(f"{n},{n / 2},{n:06}\n" for n in range(200_000, 99_998, -1)))
     assert table.types == {"n": "int", "half": "float", "code": "str"}
     assert table.frame.row(-1) == (99_999, 49_999.5, "099999")
+
+
+def test_the_accounting_format():
+    assert values([" $1,200.00 ", " $-   ", " $   (5.00)"]) == [1200, 0, -5]
+    assert values([" 1.200,00 € ", " -   € ", "-   5,00 € "]) == [1200, 0, -5]
+
+
+@pytest.mark.parametrize("cells", [["5 kg", "12 kg"], ["100.00 CR", "9.00 DR"], ["25:30:00", "100:00:00"]])
+def test_numbers_with_units_are_not_ordered_as_text(cells):
+    assert values(cells) == cells
+    assert "to_number" in column(cells).doubt.reason
+
+
+def test_codes_wrapped_in_a_formula():
+    assert values(['=""00123""', '=""""', "4567"]) == ["00123", None, "4567"]

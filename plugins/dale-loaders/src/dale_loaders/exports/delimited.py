@@ -22,7 +22,7 @@ def write_csv(table: dale.Table, file: IO[bytes], *, separator: str, escape: boo
     # Readers skip a blank line, which is what the only field's missing value would be.
     missing = '""' if len(fields) == 1 else ""
     for rows in (pl.DataFrame([header.to_list()], orient="row"), pl.DataFrame(fields)):
-        style: Any = "non_numeric" if any(map(_is_padded, rows)) else "necessary"
+        style: Any = "non_numeric" if any(map(_is_padded, rows)) or _seems_split(rows) else "necessary"
         rows.write_csv(file, include_header=False, separator=separator, null_value=missing, quote_style=style)
     return {"escaped_formulas": escaped}
 
@@ -32,6 +32,11 @@ def _is_padded(values: pl.Series) -> bool:
     if values.dtype != pl.String:
         return False
     return ((values >= " ") & (values < "!")).any() or values.str.ends_with(" ").any()
+
+
+def _seems_split(rows: pl.DataFrame) -> bool:
+    """Whether the only field holds a mark that a reader would take for the delimiter."""
+    return rows.dtypes == [pl.String] and rows.to_series().str.contains("[,;|\t]").any()
 
 
 def _cells(column: dale.Column, escape: bool) -> tuple[pl.Series, int]:

@@ -19,6 +19,9 @@ _QUESTIONS = {
     "number": "its marks could be decimal or thousands marks, as on {}. Load it with decimal '.' or ','.",
     "date": "day and month could be swapped, as on {}. Load it with date_format '%d/%m/%Y' or '%m/%d/%Y'.",
 }
+# How an export stops a spreadsheet from dropping leading zeros.
+_QUOTED_BY_FORMULA = re.compile(r'^="([^"]*)"$')
+_QUANTITY = re.compile(r"(-?[0-9][0-9,]*)(?:\.[0-9,]+)?(?: [^\W\d]{1,7}\.?|(?::[0-5][0-9]){1,2})")
 _NAMES = {"number": "a number", "date": "a date", "time": "a time", "bool": "true or false"}
 
 
@@ -43,6 +46,10 @@ def consider(name: str, text: pl.Series, params: GridParams) -> Candidate:
     """Read one column as the kind that was asked for, or else as what most of it looks like."""
     wanted = params.types.get(name)
     cells = [] if wanted == "text" else sample(text)
+    if any(map(_QUOTED_BY_FORMULA.fullmatch, cells)) and not wanted:
+        text = text.str.replace(_QUOTED_BY_FORMULA.pattern, "${1}")
+        text = dale.blank_where(text, (text == "").fill_null(False))
+        return Candidate(name, text, None, "text", [Reading(text, ('cells such as ="007" were unwrapped',))])
     kind = wanted.removesuffix("_or_missing") if wanted else _likely_kind(cells, params.date_format)
     readings = [Reading(text)]
     if kind == "number":
@@ -55,6 +62,9 @@ def consider(name: str, text: pl.Series, params: GridParams) -> Candidate:
         readings = [_read_booleans(text, asked=bool(wanted))]
     elif not wanted and text.null_count() == len(text):
         readings = [Reading(dale.missing(len(text)))]
+    elif not wanted and _are_quantities(cells):
+        caveat = "its numbers have units. Use split_part and to_number or, to order it as text, set"
+        readings = [Reading(text, caveat=caveat)]
     return Candidate(name, text, wanted, kind, readings)
 
 
@@ -81,7 +91,7 @@ def settle(
         raise dale.LoadError(f"{dale.quote(name)} cannot be read as asked: {reason}", found=found)
     if candidate.kind == "bool":
         return dale.Column(name, text), ()
-    doubt = dale.Doubt("number" if candidate.kind == "number" else "date", reason, found)
+    doubt = dale.Doubt("date" if candidate.kind in ("date", "time") else "number", reason, found)
     return dale.Column(name, text, doubt), ()
 
 
@@ -134,6 +144,13 @@ def _likely_kind(cells: list[str], date_format: str | None) -> str:
     if kind == "word" or count * 2 < len(cells) or (kind == "number" and are_codes(cells)):
         return "text"
     return kind
+
+
+def _are_quantities(cells: list[str]) -> bool:
+    """Whether these are like `5 kg` and `12 kg`, or `9:00` and `125:30`, whose order as text is wrong."""
+    if not all(map(_QUANTITY.fullmatch, cells)):
+        return False
+    return len({len(_QUANTITY.sub(r"\1", cell)) for cell in cells}) > 1
 
 
 def _read_dates(text: pl.Series, cells: list[str], date_format: str | None) -> list[Reading]:

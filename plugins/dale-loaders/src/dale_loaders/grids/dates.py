@@ -139,6 +139,14 @@ def _parse(text: pl.Series, layout: str) -> pl.Series:
     return instants.cast(pl.Datetime("us"))
 
 
+def _short_year_caveat(text: pl.Series, times: pl.Series, used: list[str]) -> str | None:
+    if "%1.%2.%y" in used and text.str.contains(r"^[0-9]+\.[0-9]+\.[0-9]$|^[0-9]\.[0-9]+\.[0-9]{2}$").any():
+        return "it could hold version numbers. If they are dates, set"
+    if (times.dt.year().is_between(2040, 2069) & ~text.str.contains("20[4-6][0-9]")).any():
+        return "years such as 65 could be in either century. Write them in full or, for 2065, set"
+    return None
+
+
 def _described(text: pl.Series, times: pl.Series, used: list[str], order: str) -> Reading:
     notes, spoiler = account_for(text, times)
     clocks = [layout for layout in used if "%M" in layout]
@@ -151,6 +159,7 @@ def _described(text: pl.Series, times: pl.Series, used: list[str], order: str) -
         notes += ("read as dates",)
     if any("%y" in layout for layout in used):
         notes += ("two-digit years were read as 1970 to 2069",)
+        caveat = _short_year_caveat(text, times, used)
     if any("%.f" in layout for layout in used) and text.str.contains(r":[0-9]{2}[.,][0-9]{6}0*[1-9]").any():
         notes += ("times were cut to microseconds",)
     if zoned:

@@ -30,14 +30,21 @@ FRILLS = (
     (r"(?i)\b(sep)t\b", "${1}"),
     (r"\b([A-Za-z]{3})\.( )", "${1} "),
     (r"(:[0-9]{2}),([0-9])", "${1}.${2}"),
-    (r" ?(?:UTC|GMT)$", "Z"),
     (r"[\s]+", " "),
+    (r"^([0-9]{1,4})\. ?([0-9]{1,2})\. ?([0-9]{1,4})\.?( |$)", "${1}.${2}.${3}${4}"),
+    (r" ([0-9]{1,2})\.([0-9]{2})\.([0-9]{2})\b", " ${1}:${2}:${3}"),
+    (r"(?i)([ap])\. ?m\.", "${1}m"),
+    (r"^([A-Za-z]{3} [0-9]{1,2})( [0-9:]{8}(?: UTC| GMT| [-+][0-9]{4})?)( [0-9]{4})$", "${1}${3}${2}"),
+    (r"(?:UTC|GMT)([-+])([0-9](?::[0-9]{2})?)$", "${1}0${2}"),
+    (r"(?:UTC|GMT)([-+][0-9:]{2,5})(?: \([^()]*\))?$", "${1}"),
+    (r" ?(?:UTC|GMT)$", "Z"),
 )
 # Dates that are not read unasked, and whose order as text would be wrong.
 _DATE_LIKE = re.compile(
     rf"(?:{_MONTH}[-/ ]|[01]?[0-9]/){_YEAR}$|{_MONTH}[- ][0-9]{{1,2}}(?: [0-9:]+)?$|{_DAY}[- ]{_MONTH}$"
-    rf"|[0-3][0-9]-[0-3][0-9]-[0-9]{{2}}$|{_DAY}\.? [^\W\d]{{3,9}}\.? (?:19|20)[0-9]{{2}}$"
-    rf"|(?:{_DAY}[-/.]{_DAY}[-/.]{_YEAR}|{_YEAR}[-/.]{_DAY}[-/.]{_DAY}) {_DAY}:",
+    rf"|[0-3][0-9]-[0-3][0-9]-[0-9]{{2}}$|{_DAY}\.? (?:de )?[^\W\d]{{3,10}}\.? (?:de )?(?:19|20)[0-9]{{2}}$"
+    rf"|(?:{'|'.join(date for date, _ in _DATES)}),? (?:at )?{_DAY}(?:[:.h][0-9]{{2}}| ?[ap]m\b)"
+    rf"|{_MONTH} {_DAY} [0-9:]{{8}} [a-z]{{3,4}} {_YEAR}$",
     re.IGNORECASE,
 )
 _MAY_BE_DATE = re.compile(rf"[0-9]+[-/. 年]|[0-9]*[a-z]{{3,9}}(?:[-/. ,]|{_YEAR})", re.IGNORECASE)
@@ -60,7 +67,7 @@ def looks_like_date(cell: str) -> bool:
     plain = cell
     for frill, replacement in FRILLS:
         plain = re.sub(frill, replacement.replace("${", r"\g<").replace("}", ">"), plain)
-    return plain != cell and layout_of(plain) is not None
+    return plain != cell and bool(layout_of(plain) or _DATE_LIKE.match(plain))
 
 
 def _clock(found: re.Match[str]) -> str:

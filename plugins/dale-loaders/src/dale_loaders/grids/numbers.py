@@ -9,7 +9,15 @@ import polars as pl
 
 import dale
 from dale_loaders.grids.reading import Reading, account_for
-from dale_loaders.grids.shapes import CURRENCY, DIGITS, DRESS, LOOKALIKES, marks_of, number_pattern
+from dale_loaders.grids.shapes import (
+    CURRENCY,
+    DASHED_ZERO,
+    DIGITS,
+    DRESS,
+    LOOKALIKES,
+    marks_of,
+    number_pattern,
+)
 
 _EXACT_FLOAT = 2**53
 _PLAIN = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]+)?")
@@ -87,6 +95,8 @@ def _undress(text: pl.Series, cells: list[str]) -> tuple[pl.Series, pl.Series | 
     text = text.str.strip_chars().str.replace_many(LOOKALIKES)
     dress = text.str.replace(DIGITS, "0")
     dresses = dress.unique().sort()
+    if zeros := dresses.filter(dresses.str.contains(DASHED_ZERO)).to_list():
+        return _undress(text.replace({zero: zero.replace("-", "0") for zero in zeros}), cells)
     dresses = dresses.filter(dresses.str.contains(DRESS))
     digits = dale.blank_where(text.str.extract(DIGITS, 0), ~dress.is_in(dresses.to_list()).fill_null(True))
     return digits, dress.is_in(dresses.filter(dresses.str.contains("[-(]")).to_list()), dresses.to_list()

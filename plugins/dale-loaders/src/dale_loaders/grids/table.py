@@ -28,7 +28,9 @@ def to_table(grid: Grid, header: Header, params: GridParams, usual_mark: str | N
                 f"types names {dale.quote(name)}, which is no field. Load without types to see the fields."
             )
     candidates = _consider_all(texts, pointed, params)
-    conventions = {candidate.proof for candidate in candidates if candidate.proof}
+    conventions = {
+        candidate.proof for candidate in candidates if candidate.proof and candidate.name not in pointed
+    }
     if usual_mark and not conventions & {".", ","}:
         conventions.add(usual_mark)
     columns = []

@@ -13,7 +13,7 @@ from dale_loaders.grids.options import LoadExcelParams
 from dale_loaders.grids.sheets import read_sheet
 from dale_loaders.grids.survey import DAMAGED, Survey, sheet_parts, survey_sheet
 from dale_loaders.grids.table import listed, require_shape, to_table
-from dale_loaders.source import load_error, read_bytes
+from dale_loaders.source import load_error, read_bytes, require_content
 
 _XLSX, _XLS = b"PK", b"\xd0\xcf\x11\xe0"
 _COVER = re.compile(r"(?i)read ?me|cover(?: ?(?:page|sheet))?|about|instructions|contents")
@@ -23,7 +23,7 @@ _Sheet = tuple[str, Grid, Survey]
 
 def read_workbook(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.Table:
     """The table on the chosen sheet."""
-    data = read_bytes(registry, params.file).data
+    data = require_content(params.file, read_bytes(registry, params.file)).data
     if not data.startswith((_XLSX, _XLS)):
         raise load_error(params.file, "is not an Excel workbook. If it is text, read it with load_csv.")
     parts = sheet_parts(registry, params.file, data) if data.startswith(_XLSX) else {}
@@ -99,6 +99,8 @@ def _below_header(grid: Grid, header_row: int | None) -> tuple[Grid, Header]:
 def _described(grid: Grid, sheet: str, sheets: list[str], survey: Survey | None) -> Grid:
     if others := [name for name in sheets if name != sheet]:
         grid = grid.note(f"Read sheet {dale.quote(sheet)}; the workbook also has {listed(others)}.")
+    if any((text.str.starts_with(" ") | text.str.ends_with(" ")).any() for text in grid.cells):
+        grid = grid.note("Some text has spaces around it, which were kept. Use trim before comparing it.")
     if survey is None:
         return grid.note("In an .xls file, cells that show an error are read as missing.")
     if survey.merged:

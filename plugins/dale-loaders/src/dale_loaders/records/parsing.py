@@ -129,7 +129,8 @@ class Reader:
             place = start if by_record else error.pos
             cut_short = _skip_space(text, error.pos) == len(text)
             cause = "it stops part-way" if cut_short else error.msg.removesuffix(" at").lower()
-            problem = f"is not valid JSON: {cause.removesuffix(' starting')}. Repair it."
+            usual = ": JSON has no comments, trailing commas or single quotes" if "expecting" in cause else ""
+            problem = f"is not valid JSON: {cause.removesuffix(' starting')}. Repair it{usual}."
             found = {} if cut_short else {"found": text[max(place, error.pos - 20) : error.pos + 20]}
         except _RepeatedKeyError as error:
             place, found = _repeat_of(error.args[0], text, start), {"found": error.args[0]}
