@@ -93,6 +93,27 @@ def test_a_saved_plan_reruns_on_another_file_with_no_output(dale, tmp_path):
     assert (status, json.loads(out)) == (0, [{"region": "Westmark", "amount": 12}])
 
 
+def test_one_answer_goes_to_two_formats_of_one_name(dale, tmp_path):
+    command = ["ask", "large", "sales.csv", "--out", "large.csv", "--out", "large.json"]
+    assert dale(*command, replies=[plan(LARGE, handle="large")])[0] == 0
+    assert (tmp_path / "large.csv").read_text() == "region,amount\nNorthmark,51234\nNorthmark,9\n"
+    assert [row["amount"] for row in json.loads((tmp_path / "large.json").read_text())] == [51234, 9]
+
+
+def test_a_forgotten_task_costs_no_request(dale):
+    status, _, err = dale("ask", "sales.csv", "other=sales.csv")
+    assert (status, dale.server.requests) == (2, []) and "Give a task" in err
+
+
+def test_the_closing_error_numbers_a_step_as_its_progress_line_did(dale):
+    wrong = plan({**LARGE, "handle": "sails"})
+    *progress, closing = dale("ask", "large", "sales.csv", replies=[wrong] * 3)[2].splitlines()
+    assert (
+        any(line.startswith(" 4. do filter_where") for line in progress)
+        and "Step 4 (filter_where)" in closing
+    )
+
+
 def test_values_reach_the_wire_only_through_a_look_and_are_logged(dale, tmp_path):
     replies = [plan(LARGE), plan(PEEK), final(handle="large")]
     command = [

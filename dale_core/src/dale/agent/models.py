@@ -37,6 +37,6 @@ def require_agent_extra() -> None:
     """Raise unless pydantic-ai is installed."""
     if find_spec("pydantic_ai") is None:
         raise ModelError(
-            "Talking to a model needs the `agent` extra: pip install 'dale-core[agent]'. "
+            "Talking to a model needs the extra dale-core[agent]; install it as you did dale-core. "
             "A saved plan needs no model: see `dale run`."
         )

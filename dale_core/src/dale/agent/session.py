@@ -20,6 +20,7 @@ from dale.errors import (
     InvalidParamsError,
     PolicyError,
     ToolCallLimitError,
+    clip,
     quote,
 )
 from dale.gate import Approve
@@ -206,7 +207,8 @@ class Session(Briefing):
         reply = self._fail("run_plan", error, error.code + repr(sorted(same.items()))[:20_000], parts)
         refused = isinstance(error, CostGateError | PolicyError) and (entry or not spec)
         self.refusal = error if refused else None
-        error.within(place)
+        # The model counts from the start of its call, and the person from the start of the log.
+        error.within(f"Step {entry.step} ({clip(entry.primitive, 60)})" if entry else "A step")
         return reply
 
     def _finish(self, ending: Ending, done: list[LogEntry]) -> Reply:

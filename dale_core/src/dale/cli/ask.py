@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, BadParameter, Option
 
-from dale.cli.inputs import open_registry, side_files
+from dale.cli.inputs import exists, open_registry, side_files
 from dale.cli.options import (
     AsJson,
     Files,
@@ -59,7 +59,7 @@ def ask(
     from dale.agent.models import pick_model
 
     chosen = pick_model(model)
-    if not files or not task.strip():
+    if not files or not task.strip() or exists(task):
         raise BadParameter('Give a task and then its files: dale ask "total sales by region" sales.csv')
     registry = open_registry(
         files, out, max_rows=max_rows, max_bytes=max_bytes, private=private, keep_formulas=keep_formulas

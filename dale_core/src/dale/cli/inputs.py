@@ -31,7 +31,7 @@ def open_registry(
     registered = FileRegistry()
     for name, path in _named(files).items():
         registered.register(name, path)
-    for name, path in _named(outs).items():
+    for name, path in _named(outs, outputs=True).items():
         registered.register_output(name, path, escape_formulas=not keep_formulas)
         registered.output(name)
     ceilings = {"max_result_rows": max_rows, "max_result_bytes": max_bytes}
@@ -56,23 +56,27 @@ def side_files(
     return files
 
 
-def _named(arguments: Iterable[str] | None) -> dict[str, Path]:
+def _named(arguments: Iterable[str] | None, outputs: bool = False) -> dict[str, Path]:
     named: dict[str, Path] = {}
     for argument in arguments or ():
         name, separator, rest = argument.partition("=")
-        if separator and name and Path(name).name == name and not _exists(argument):
+        if separator and name and Path(name).name == name and not exists(argument):
             path = Path(rest).expanduser()
         else:
             path = Path(argument)
             name = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+            if outputs and name in named and path not in named.values():
+                # One answer in two formats.
+                name = path.name
         if name in named:
             raise BadParameter(f"Two files are named {quote(name)}. Give one another name with NAME=PATH.")
         named[name] = path
     return named
 
 
-def _exists(path: str) -> bool:
+def exists(path: str) -> bool:
+    """Whether an argument names a file. Any text may be tried."""
     try:
-        return Path(path).exists()
+        return Path(path).is_file()
     except OSError:
         return False

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 Files = Annotated[
     list[str] | None,
-    Argument(metavar="[FILE]...", help="Inputs: PATH, which is named by its stem, or NAME=PATH."),
+    Argument(metavar="FILE", help="Inputs: PATH, which is named by its stem, or NAME=PATH."),
 ]
 Outs = Annotated[
     list[str] | None, Option("--out", metavar="FILE", help="A file to write: PATH or NAME=PATH.")
