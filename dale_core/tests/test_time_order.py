@@ -1,5 +1,6 @@
 """Times written as ISO 8601 text are ordered as times, however they are spelt."""
 
+import operator
 from datetime import UTC, datetime
 from zoneinfo import ZoneInfo
 
@@ -66,3 +67,38 @@ def test_a_time_off_the_calendar_is_refused_with_its_row(text, zone):
 def test_the_ends_of_the_calendar_are_read():
     assert call(["0001-01-01T00:00:00Z"], "to_time") == datetime.min.replace(tzinfo=UTC)
     assert call(["9999-12-31T23:59:59.999999Z"], "to_time") == datetime.max.replace(tzinfo=UTC)
+
+
+def test_a_date_in_the_first_row_does_not_hide_the_times():
+    earlier, later = MISLEADING[0]
+    table = table_of(["2024-01-01", later, earlier])
+    assert dale.sort_order(table, [dale.SortKey(field="at")]).to_list() == [0, 2, 1]
+
+
+@pytest.mark.parametrize("op", ["<", "<=", ">", ">="])
+def test_beside_a_date_a_time_counts_by_its_own_clock(op):
+    compare = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}[op]
+    clocks = [
+        "T00:00",
+        " 00:00:00",
+        "T00:00:00.000Z",
+        "T00:00:00-05:00",
+        "T00:00:00.5",
+        "T23:30:00-05:00",
+        "",
+    ]
+    times = [day + clock for day in ("2024-03-08", "2024-03-09") for clock in clocks]
+    local, midnight = [datetime.fromisoformat(t).replace(tzinfo=None) for t in times], datetime(2024, 3, 9)
+    assert holds(times, op, "2024-03-09") == [compare(time, midnight) for time in local]
+    assert [holds(["2024-03-09"], op, t)[0] for t in times] == [compare(midnight, time) for time in local]
+
+
+def test_text_with_no_values_may_or_may_not_have_had_a_zone():
+    table = dale.to_table([{"at": "2024-01-01T00:00:00Z", "due": datetime(2024, 1, 1, tzinfo=UTC)}]).head(0)
+    later = {"fn": "add_time", "args": [{"field": "at"}, 1, "hour"]}
+    for predicate in (
+        {"field": later, "op": "<", "value": {"field": "due"}},
+        {"field": later, "op": "<", "value": "2024-01-01T10:00:00+02:00"},
+        {"field": {"fn": "to_text", "args": [later, "%H%z"]}, "op": "==", "value": "01+0000"},
+    ):
+        assert dale.matches(TypeAdapter(dale.Predicate).validate_python(predicate), table).is_empty()

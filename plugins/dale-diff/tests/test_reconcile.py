@@ -158,3 +158,11 @@ def test_something_must_be_compared():
 
 def test_pairing_nothing_gives_a_warning():
     assert call("reconcile", **step([{"k": 5}], [{"k": -5}], ["k"]))[0].warnings
+
+
+def test_text_with_no_values_is_not_taken_for_dates():
+    blank = pl.DataFrame({"at": [None]}, schema={"at": pl.String})
+    assert [row["status"] for row in run("reconcile", **step(blank, blank, at=60))] == [
+        "left_only",
+        "right_only",
+    ]

@@ -69,3 +69,33 @@ def test_an_error_in_where_names_both_rows():
             where={"field": share, "op": ">", "value": 0},
         )
     assert caught.value.details == {"left_row": 3, "right_row": 1}
+
+
+LATEST = {
+    "on": [],
+    "how": "left",
+    "where": {"field": "since", "op": "<=", "value": {"field": "day"}},
+    "best": [{"field": "since", "order": "desc"}],
+}
+
+
+@pytest.mark.parametrize(
+    "times",
+    [
+        ["2024-03-01T00:00:00", "2024-03-10T00:00:00"],
+        ["2024-03-09T09:00:00", "2024-03-09 10:00:00"],
+        ["2024-03-09T12:00:00+09:00", "2024-03-09T10:00:00Z"],
+    ],
+)
+def test_a_date_finds_the_latest_time_however_it_is_spelt(times):
+    rates = [{"since": since} for since in times]
+    assert (
+        run("join", left_handle=[{"day": "2024-03-10"}], right_handle=rates, **LATEST)[0]["since"] == times[1]
+    )
+
+
+@pytest.mark.parametrize(("day", "since"), [(None, 1), (1, None), (None, None), (None, "a")])
+def test_a_field_with_no_values_is_priced_by_rows_too(day, since):
+    limits, days = dale.RegistryLimits(max_result_rows=100), [{"day": day}] * 50
+    joined = run("join", limits=limits, left_handle=days, right_handle=[{"since": since}] * 50, **LATEST)
+    assert joined == [{"day": day, "since": None}] * 50

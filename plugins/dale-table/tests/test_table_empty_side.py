@@ -52,3 +52,32 @@ def test_a_suffixed_name_is_never_guessed_to_be_missing():
 def test_an_empty_result_has_the_fields_that_were_asked_for():
     _, output = chain(("select_fields", {"handle": "rows", "keep": ["id", "amount"]}), rows=[])
     assert list(output.handle.fields) == ["id", "amount"]
+
+
+KEEP = ("select_fields", {"handle": "refunds", "keep": ["id", "back"]})
+
+
+@pytest.mark.parametrize(
+    "step", [(JOIN[0], JOIN[1] | {"right_handle": "s1"}), ("concat", {"handles": ["orders", "s1"]})]
+)
+def test_a_misspelt_name_is_caught_once_the_empty_side_has_named_its_fields(step):
+    assert chain(KEEP, step, orders=ORDERS, refunds=[])[0] == [{"id": 1, "amount": 5, "back": None}]
+    total = ("aggregate", {"handle": "s2", "measures": [{"fn": "sum", "field": "amuont", "as": "total"}]})
+    with pytest.raises(dale.FieldNotFoundError):
+        chain(KEEP, step, total, orders=ORDERS, refunds=[])
+
+
+def test_a_lookup_brings_the_named_fields_of_an_empty_side():
+    index, lookup = (INDEX[0], INDEX[1] | {"handle": "s1"}), (LOOKUP[0], LOOKUP[1] | {"index_handle": "s2"})
+    assert chain(KEEP, index, lookup, orders=ORDERS, refunds=[])[0] == [{"id": 1, "amount": 5, "back": None}]
+
+
+@pytest.mark.parametrize("rows", [[], [{"day": None}]])
+@pytest.mark.parametrize("fn", ["min", "max"])
+def test_the_extreme_of_no_values_suits_any_later_step(fn, rows):
+    extreme = ("aggregate", {"handle": "rows", "measures": [{"fn": fn, "field": "day", "as": "day"}]})
+    recent = (
+        "filter_where",
+        {"handle": "s1", "predicate": {"field": "day", "op": ">", "value": "2024-01-01"}},
+    )
+    assert chain(extreme, recent, rows=rows)[0] == []

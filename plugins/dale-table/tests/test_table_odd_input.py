@@ -127,7 +127,7 @@ def test_an_odd_value_gives_an_answer_or_a_users_error(cell):
 def test_an_empty_list_stays_open_to_any_field():
     for step, params in steps([], "v"):
         _, registry = call(step, **params)
-        if step in ("compute_field", "select_fields", "join", "join_lookup", "unpivot", "top_k"):
+        if step in ("compute_field", "join", "join_lookup", "unpivot", "top_k"):
             assert run("sort_by", handle=registry.data("result"), keys=[{"field": "other"}]) == []
 
 

@@ -2,6 +2,7 @@
 
 from datetime import date
 
+import polars as pl
 import pytest
 
 import dale
@@ -32,3 +33,12 @@ def test_a_step_on_an_empty_list_leaves_its_other_fields_usable():
     _, registry = call("sessionize", handle=[], time_field="at", gap=60, as_="visit")
     again = {"handle": "result", "fn": "sum", "field": "amount", "as": "total", "name": "totals"}
     assert dale.call_primitive(registry, "window_compute", again).handle.size == 0
+
+
+@pytest.mark.parametrize("rows", [[], [None]])
+def test_text_with_no_values_is_not_taken_for_dates(rows):
+    blank = pl.DataFrame({"at": rows}, schema={"at": pl.String})
+    flags = run("window_flag", handle=blank, window_field="at", window_size=60, threshold=1)
+    assert flags == [{"at": None, "flagged": False, "flagged_count": 0}] * len(rows)
+    visits = run("sessionize", handle=blank, time_field="at", gap=60, as_="visit")
+    assert visits == [{"at": None, "visit": None}] * len(rows)

@@ -7,7 +7,7 @@ import polars as pl
 from dale.data.column import Column
 from dale.data.from_python import to_series
 from dale.data.mixed import encode_mixed
-from dale.data.times import chronological, in_zone
+from dale.data.times import comparable_text, in_zone
 from dale.data.to_python import to_values
 from dale.data.types import (
     EXACT_FLOAT,
@@ -31,7 +31,7 @@ def comparable(left: Column, right: Column, *, ordered: bool = False) -> tuple[p
     """
     kinds = {left.kind, right.kind}
     if ordered and kinds == {"str"} and not (left.doubt or right.doubt):
-        a, b = chronological(left.values, right.values)
+        a, b = comparable_text(left.values, right.values)
         return a, b
     a, b = (left.ordered(), right.ordered()) if ordered else (left.values, right.values)
     if "null" in kinds:
@@ -154,9 +154,11 @@ def _one_time_type(columns: Sequence[Column]) -> list[pl.Series]:
     clocks = [column for column in columns if column.kind == "datetime"]
     if not clocks:
         return [column.values for column in columns]
+    # Times read from text that had no values cannot know whether they have a zone.
+    clocks.sort(key=lambda column: column.is_blank)
     zone = zone_of(clocks[0].values)
     for other in clocks:
-        if (zone_of(other.values) is None) != (zone is None):
+        if (zone_of(other.values) is None) != (zone is None) and not other.is_blank:
             raise TypeMismatchError(
                 f"Only one of {quote(clocks[0].name)} and {quote(other.name)} has a time zone. "
                 "Give the other its zone with to_time."
@@ -165,7 +167,7 @@ def _one_time_type(columns: Sequence[Column]) -> list[pl.Series]:
     local = pl.Datetime("ns" if units == {"ns"} else "us")
     aligned = []
     for column in columns:
-        if zone and column.kind == "datetime":
+        if zone and zone_of(column.values):
             aligned.append(column.values.dt.convert_time_zone(zone).dt.cast_time_unit(local.time_unit))
         else:
             aligned.append(in_zone(column.values.cast(local), zone))

@@ -81,7 +81,7 @@ class Table:
         """Whether this is an empty list or dict whose fields are unknown, so that none can be misspelt."""
         if self.height:
             return False
-        untyped = self.kind == "dict" and set(self.frame.dtypes) == {pl.Null()}
+        untyped = not self.keys_in_records and set(self.frame.dtypes) == {pl.Null()}
         return untyped or self.open_ended or not self.frame.width
 
     @cached_property

@@ -10,6 +10,7 @@ from dale.data.types import blank_where, cut_like
 _YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
 _ISO = "^" + _YEAR + r"-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}|$)"
 OFFSET = r":[0-9.]+([Zz]|[+-][0-9:]+)$"
+_MIDNIGHT = r"^.{10}[T ]00:00(?::00(?:[.]0+)?)?(?:[Zz+-]|$)"
 _LOCAL_FORMATS = ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
 _ZONED_FORMATS = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z")
 
@@ -42,12 +43,11 @@ def parse_iso(text: pl.Series) -> pl.Series:
 def chronological(*texts: pl.Series) -> list[pl.Series]:
     """Fields of text as they are, or as times if they are ISO 8601 times that would be misordered as text.
 
-    That is so wherever spellings differ: in the offset, the fraction of a second, or a space for the `T`.
+    That is so wherever spellings differ: in the offset, the precision, or a space for the `T`.
     """
-    samples = [next(iter(text.drop_nulls().head(1)), None) for text in texts]
-    if not all(sample and 16 <= len(sample) < 40 and re.match(_ISO, sample) for sample in samples):
+    if not all(map(_iso_sample, texts)) or all(map(_all_dates, texts)):
         return list(texts)
-    sample, together = str(samples[0]), pl.concat(texts)
+    sample, together = _iso_sample(texts[0]), pl.concat(texts)
     offset = found[1] if (found := re.search(OFFSET, sample)) else ""
     layout = re.sub("[0-9]", "[0-9]", pl.escape_regex(sample.removesuffix(offset))) + pl.escape_regex(offset)
     if together.str.contains(f"^{layout}$").all():
@@ -56,6 +56,27 @@ def chronological(*texts: pl.Series) -> list[pl.Series]:
     if times.null_count() > together.null_count():
         return list(texts)
     return cut_like(times, texts)
+
+
+def comparable_text(*texts: pl.Series) -> list[pl.Series]:
+    """Like `chronological`, but beside a field of dates a time counts by its own clock, as it is written."""
+    if not any(map(_all_dates, texts)):
+        return chronological(*texts)
+    # Text order is then right, except that midnight must equal its date.
+    return [
+        text if _all_dates(text) else text.str.head(10).zip_with(text.str.contains(_MIDNIGHT), text)
+        for text in texts
+    ]
+
+
+def _iso_sample(text: pl.Series) -> str:
+    """The first value if it looks like ISO 8601, or else empty text."""
+    sample: str = next(iter(text.drop_nulls().head(1)), "")
+    return sample if len(sample) < 40 and re.match(_ISO, sample) else ""
+
+
+def _all_dates(text: pl.Series) -> bool:
+    return len(_iso_sample(text)) == 10 and text.str.len_bytes().max() == 10
 
 
 def _read(text: pl.Series, layout: str) -> pl.Series:

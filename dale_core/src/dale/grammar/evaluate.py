@@ -82,8 +82,9 @@ def _holds(comparison: Comparison, table: Table, active: pl.Series | None) -> pl
         operand = operand.const
     if isinstance(operand, Node):
         return compare(field, op, evaluate(operand, table, active))
+    constants = operand if isinstance(operand, list) and op in ("in", "not_in") else [operand]
     try:
-        return compare_with_constants(field, op, operand if isinstance(operand, list) else [operand])
+        return compare_with_constants(field, op, constants)
     except TypeMismatchError:
         if field.doubt or not (isinstance(operand, str) and operand in table):
             raise

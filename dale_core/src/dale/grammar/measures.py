@@ -77,7 +77,9 @@ class Measure(Params):
     def column(self, values: pl.Series, table: Table) -> Column:
         """Worked-out values as the field `as`. Sums come in as Int128; what does not fit is `OVERFLOW`."""
         if self.fn in _PICKS:
-            return Column(self.as_, values, table.column(self.field or "").doubt)
+            source = table.column(self.field or "")
+            # A field with no type might have held text or times, so what is picked from it has none either.
+            return Column(self.as_, missing(len(values)) if source.kind == "null" else values, source.doubt)
         if values.dtype.is_integer():
             result = values.cast(pl.Int64, strict=False)
             if result.null_count() > values.null_count():

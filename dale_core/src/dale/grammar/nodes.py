@@ -103,9 +103,8 @@ class Comparison(Node):
         elif self.op in ("in", "not_in"):
             if not isinstance(self.value, list | Node):
                 raise ValueError(f"'{self.op}' needs a list of values")
-        elif isinstance(self.value, list):
-            repair = "use 'in' with a list" if self.value else "find empty lists by their length"
-            raise ValueError(f"'{self.op}' takes one value; {repair}")
+        elif isinstance(self.value, list) and self.op not in ("==", "!="):
+            raise ValueError(f"'{self.op}' takes one value; use 'in' with a list, or 'or'")
         return self
 
 

@@ -10,11 +10,12 @@ import polars as pl
 from dale.data.column import Column
 from dale.data.compare import comparable
 from dale.data.from_python import to_series
+from dale.data.keys import first_rows
 from dale.data.text import to_text
 from dale.data.times import OFFSET, in_zone, parse_iso
 from dale.data.to_python import to_values
-from dale.data.types import TIMES, list_items, zone_of
-from dale.errors import TypeMismatchError, quote
+from dale.data.types import TIMES, blank_where, cut_like, gather, list_items, zone_of
+from dale.errors import InvalidParamsError, TypeMismatchError, quote
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _COMPLEMENTS = {"!=": "==", "not_in": "in"}
@@ -39,13 +40,24 @@ def compare(left: Column, op: str, right: Column) -> pl.Series:
 
 
 def compare_with_constants(left: Column, op: str, constants: Sequence[Any]) -> pl.Series:
-    """Like `compare`, against values written in the plan: one, or a list for `in` and `not_in`."""
-    if op not in ("in", "not_in"):
-        target = (
-            Column(left.name, list_items(left.values)) if op == "contains" and left.kind == "list" else left
-        )
-        textual = op in ("starts_with", "ends_with", "contains") and target is left
-        return compare(left, op, _written(constants) if textual else _constants_for(target, constants))
+    """Like `compare`, against values written in the plan: one, or any number for `in` and `not_in`."""
+    if op in ("in", "not_in"):
+        found = _is_listed(left, constants)
+        return found if op == "in" else ~found
+    (constant,) = constants
+    if isinstance(constant, list):
+        if left.kind not in ("list", "tuple", "mixed", "null"):
+            raise InvalidParamsError(
+                f"{quote(left.name)} holds no lists. For one of several values, use 'in'."
+            )
+        return compare(left, op, _written([tuple(constant) if left.kind == "tuple" else constant]))
+    if op == "contains" and left.kind == "list":
+        return compare(left, op, _constants_for(Column(left.name, list_items(left.values)), [constant]))
+    textual = op in ("starts_with", "ends_with", "contains")
+    return compare(left, op, _written([constant]) if textual else _constants_for(left, [constant]))
+
+
+def _is_listed(left: Column, constants: Sequence[Any]) -> pl.Series:
     found = pl.repeat(False, len(left.values), eager=True).alias("")
     # Sort by sort, so that a stray number among text is a mismatch, and one offset does not speak for all.
     sorts: dict[object, list[Any]] = {}
@@ -54,7 +66,7 @@ def compare_with_constants(left: Column, op: str, constants: Sequence[Any]) -> p
     for alike in sorts.values():
         a, b = comparable(left, _constants_for(left, alike))
         found = found | a.is_in(b.implode()).fill_null(False)
-    return found if op == "in" else ~found
+    return found
 
 
 def _offset(constant: Any) -> str | None:
@@ -90,7 +102,8 @@ def _constants_for(field: Column, constants: Sequence[Any]) -> Column:
         )
     if field.kind == "datetime" and isinstance(times.dtype, pl.Datetime):
         zone = zone_of(field.values)
-        if zone is None and any((_offset(value) or "").strip("Zz+-0:") for value in constants):
+        shifted = any((_offset(value) or "").strip("Zz+-0:") for value in constants)
+        if zone is None and shifted and not field.is_blank:
             raise field.mismatch("a time zone to compare with an offset", "Give it one with to_time.")
         if zone is None or times.dtype.time_zone is None:
             times = in_zone(times.dt.replace_time_zone(None), zone)
@@ -111,8 +124,12 @@ def _is_member(item: Column, lists: Column) -> pl.Series:
         raise lists.mismatch("a list", "Use == for one value.")
     rows = pl.int_range(len(lists.values), eager=True).alias("")
     owners = list_items(rows.repeat_by(lists.values.list.len().fill_null(0)))
-    sought = item if len(item.values) == 1 else item.take(owners)
-    hits = compare(Column(lists.name, list_items(lists.values)), "==", sought)
+    items, sought = comparable(Column(lists.name, list_items(lists.values)), item)
+    if items.dtype.is_nested():
+        # Labels stand in, since a copy for each of a row's items would grow with the square of the row.
+        both = pl.concat([items, sought])
+        items, sought = cut_like(blank_where(first_rows([Column("", both)]), both.is_null()), [items, sought])
+    hits = items == (sought if len(sought) == 1 else gather(sought, owners))
     return rows.is_in(owners.filter(hits).implode())
 
 

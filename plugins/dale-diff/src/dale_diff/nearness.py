@@ -69,7 +69,7 @@ def _microseconds(left: dale.Column, right: dale.Column, tolerance: float) -> tu
     a, b = dale.comparable(
         *(c if c.kind == "null" else dale.Column(c.name, c.times()) for c in (left, right))
     )
-    if a.dtype == pl.Date and 0 < tolerance < _DAY:
+    if a.dtype == pl.Date and 0 < tolerance < _DAY and not (left.is_blank or right.is_blank):
         raise dale.InvalidParamsError(
             f"{dale.quote(left.name)} holds dates, but a tolerance is in seconds. Give {_DAY} for each day."
         )

@@ -21,14 +21,18 @@ def nearest_matches(
         return None
     right, op, left = bound
     downward = op in ("<", "<=")
-    if (best[0].field, best[0].order == "desc") != (right.name, downward) or left.is_blank or right.is_blank:
+    if (best[0].field, best[0].order == "desc") != (right.name, downward):
         return None
     if any(sides.find(key.field)[0] == "left" for key in best):
         return None
     ranks = pl.concat(dale.comparable(left, right, ordered=True)).rank("dense", descending=downward)
-    wanted = sides.matches.group.cast(pl.Int64) * _HIGH + ranks.head(sides.left.height)
+    left_ranks, right_ranks = ranks.head(sides.left.height), ranks.slice(sides.left.height)
+    # `where` and `best` can read text differently: as times with offsets, or by the clock beside a date.
+    if right.kind == "str" and not right_ranks.rank().equals(right.ordered().rank(descending=downward)):
+        return None
+    wanted = sides.matches.group.cast(pl.Int64) * _HIGH + left_ranks
     rights = members.to_frame("row").with_row_index("group").explode("row")
-    places = rights["group"].cast(pl.Int64) * _HIGH + ranks.slice(sides.left.height).gather(rights["row"])
+    places = rights["group"].cast(pl.Int64) * _HIGH + right_ranks.gather(rights["row"])
     ties = dale.sort_order(sides.right, best[1:]).arg_sort().gather(rights["row"])
     ladder = rights.with_columns(place=places, tie=ties).drop_nulls().sort("place", "tie")
     found = ladder["place"].search_sorted(wanted, "left" if "=" in op else "right")

@@ -71,7 +71,7 @@ def _arranged(table: dale.Table, params: SelectFieldsParams) -> dale.Table:
         renamed = (column.named(params.rename.get(column.name, column.name)) for column in columns)
         table = dale.Table.of(renamed, open_ended=table.open_ended)
     if params.keep:
-        table = dale.Table.of(table.columns(dict.fromkeys(params.keep)), open_ended=table.is_shapeless)
+        table = dale.Table.of(table.columns(dict.fromkeys(params.keep)))
     for column in table.columns(params.drop):
         if column.name not in table and not (table.open_ended and column.kind == "null"):
             raise dale.InvalidParamsError(

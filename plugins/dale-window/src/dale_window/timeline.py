@@ -26,6 +26,9 @@ class Timeline:
         if column.kind not in ("str", "date", "datetime", "time", "duration"):
             raise column.mismatch("numbers or times", "Convert it with to_number or to_time.")
         times = column.times() if column.kind == "str" else column.values
+        if column.is_blank:
+            # With no values there is no telling dates from times, and nothing to measure.
+            return cls(dale.missing(len(times), pl.Int64()))
         unit = getattr(times.dtype, "time_unit", "ns")
         scale = _DAYS if times.dtype == pl.Date else Fraction(_TICKS_PER_SECOND[unit])
         return cls(_roomy(times.to_physical().cast(pl.Int64)), scale)

@@ -9,7 +9,7 @@ import polars as pl
 from dale.data.column import Column
 from dale.data.text import to_text
 from dale.data.times import OFFSET, in_zone, parse_iso
-from dale.data.types import NESTED, NUMBERS, TIMES, blank_where, zone_of
+from dale.data.types import NESTED, NUMBERS, TIMES, blank_where, missing, zone_of
 from dale.errors import InvalidParamsError, NumberOverflowError, quote
 from dale.grammar.functions.function import Function, exact_floats, one_of, one_type, some_text
 from dale.grammar.functions.numbers import true_divide
@@ -170,6 +170,8 @@ def _to_text(value: Column, format: str | None = None) -> pl.Series:
         raise value.mismatch("a date or time to use a format", "Round a number instead.")
     times = value.times()
     if zone_of(times) is None and {"%z", "%Z"} & set(_CODE.findall(format)):
+        if value.is_blank:
+            return missing(len(times), pl.String())
         raise value.mismatch("a time zone for %z or %Z", "Give it one with to_time.")
     layout = _CODE.sub(lambda code: "%6f" if code[0] == "%f" else code[0], format)
     return (times.cast(pl.Datetime("us")) if times.dtype == pl.Date else times).dt.to_string(layout)
