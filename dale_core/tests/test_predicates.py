@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 import dale
-from dale.testing import run
+from dale.testing import call, run
 
 
 class KeepParams(dale.NewHandleParams):
@@ -188,14 +188,52 @@ def test_a_computed_value_can_stand_where_a_field_does():
         ("paid", ">", "due", 'write {"field": "due"}'),
         ("tags", "==", "a", "use 'contains'"),
         ("tags", "in", ["a"], "use 'contains'"),
-        ("tags", "==", [], "by their length"),
+        ("open", "==", [True], "use 'in'"),
+        ("tags", "contains", ["a"], "takes one value"),
         ("open", "==", "true", "without quotes"),
         ({"fn": "subtract", "args": [{"field": "paid"}, {"field": "due"}]}, ">", 3, "Use time_diff"),
     ],
 )
 def test_a_likely_first_try_is_told_the_right_repair(field, op, value, repair):
     table = dale.to_table([{"paid": date(2024, 1, 9), "due": date(2024, 1, 5), "tags": ["a"], "open": True}])
-    with pytest.raises((ValueError, dale.TypeMismatchError)) as caught:
+    with pytest.raises((ValueError, dale.DaleError)) as caught:
         predicate = TypeAdapter(dale.Predicate).validate_python({"field": field, "op": op, "value": value})
         dale.matches(predicate, table)
     assert repair in str(caught.value)
+
+
+@pytest.mark.parametrize("cells", [[[1, 2], [2, 1], [], None], [[1, 2], "a", [], None], [[], []], [None]])
+@pytest.mark.parametrize("sought", [[1, 2], [1.0, 2], []])
+def test_a_list_is_compared_whole(cells, sought):
+    assert kept(cells, "==", sought) == [cell for cell in cells if cell == sought]
+    assert kept(cells, "!=", sought) == [cell for cell in cells if cell != sought]
+
+
+def test_a_tuple_is_written_as_a_list():
+    assert kept([(1, "a"), (1, "b")], "==", [1, "b"]) == [(1, "b")]
+
+
+@pytest.mark.parametrize("cells", [[[1], [2], [], None], [{"a": 1}, {"a": 2}, None], [1, "1", [1], None]])
+def test_a_nested_value_is_found_in_its_own_rows_list(cells):
+    rows = [{"v": v, "among": [a, b]} for v in cells for a in cells for b in cells]
+    found = run(KEEP, handle=rows, predicate={"field": "v", "op": "in", "value": {"field": "among"}})
+    assert found == [row for row in rows if row["v"] is not None and row["v"] in row["among"]]
+
+
+LONG = {"const": "x" * 1000}
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        {"fn": "upper", "args": [LONG]},
+        {"fn": "split_part", "args": [LONG, "x", 1]},
+        {"fn": "coalesce", "args": [{"field": "v"}, LONG]},
+        {"case": [{"when": {"field": "v", "op": "is_null"}, "then": LONG}], "else": {"field": "v"}},
+    ],
+)
+def test_a_long_constant_copied_to_every_row_is_priced(value):
+    limits, rows = dale.RegistryLimits(max_result_bytes=100_000), [{"v": 1}, {"v": "a"}] * 100
+    output, _ = call(KEEP, limits=limits, handle=rows, predicate={"field": value, "op": "is_null"})
+    assert output.status == "cost_gate_exceeded"
+    assert output.estimate.estimated_bytes >= 1000 * len(rows)

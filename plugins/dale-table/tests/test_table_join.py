@@ -150,6 +150,26 @@ def test_fields_gathered_for_where_answer_to_the_memory_limit():
 
 
 @pytest.mark.parametrize(
+    ("text", "subject"),
+    [("x" * 100_000, "text"), ("x" * 100, {"fn": "replace", "args": [{"field": "text"}, "x", "y" * 1000]})],
+    ids=["read", "made"],
+)
+@pytest.mark.parametrize("kind", [{"how": "semi"}, {"best": [{"field": "word"}]}])
+def test_the_text_that_where_works_through_is_priced(text, subject, kind):
+    output, _ = call(
+        "join",
+        limits=dale.RegistryLimits(max_result_rows=1000),
+        left_handle=[{"text": text}],
+        right_handle=[{"word": "z"}] * 20,
+        on=[],
+        where={"field": subject, "op": "contains", "value": {"field": "word"}},
+        **kind,
+    )
+    assert output.status == "cost_gate_exceeded"
+    assert output.estimate.estimated_rows >= 20 * 100
+
+
+@pytest.mark.parametrize(
     ("params", "error", "words"),
     [
         ({"on": [{"left": "k", "right": "s"}], "suffix": "_2"}, dale.TypeMismatchError, "to_text"),

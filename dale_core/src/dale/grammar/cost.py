@@ -78,19 +78,22 @@ class _Pricer:
         for inner in walk(node):
             if isinstance(inner, FunctionCall) and inner.fn in _GROWING:
                 self.bound(inner)
+            for part in filter(_is_long_text, _inputs(inner)):
+                self.bound(part)
 
     def bound(self, value: Value) -> _Bound:
         if isinstance(value, FieldValue):
             return self._field(value.field)
         if isinstance(value, Const):
             one = _of_series(to_series([value.const]))
+            if _is_long_text(value):
+                self.scratch = max(self.scratch, one.stored * self.rows)
             return _Bound(one.stored * self.rows, one.spelt * self.rows, one.dtype, constant=True)
         if isinstance(value, Case):
             for branch in value.case:
                 self.visit(branch.when)
-            choices = [branch.then for branch in value.case] + ([value.else_] if value.else_ else [])
-            return self._choice(list(map(self.bound, choices)))
-        result = self._call(value, list(map(self.bound, value.operands)))
+            return self._choice(list(map(self.bound, _inputs(value))))
+        result = self._call(value, list(map(self.bound, _inputs(value))))
         if result.dtype == pl.String:
             self.scratch = max(self.scratch, result.stored)
         return result
@@ -158,6 +161,18 @@ class _Pricer:
         size = sum(2 * _SCALAR_TEXT * self.rows + part.spelt * _ESCAPED * (1 + padding) for part in parts)
         size = min(size, _BEYOND_ANY_MEMORY)
         return _Bound(size, size, pl.Object())
+
+
+def _inputs(node: Node) -> list[Value]:
+    """The values that a function or a case works on in every row."""
+    if isinstance(node, Case):
+        return [branch.then for branch in node.case] + ([node.else_] if node.else_ else [])
+    return node.operands if isinstance(node, FunctionCall) else []
+
+
+def _is_long_text(value: Value) -> bool:
+    """Whether this is a constant whose copy in each row could outweigh the row."""
+    return isinstance(value, Const) and len(str(value.const)) > _SCALAR_TEXT
 
 
 def _of_series(values: pl.Series) -> _Bound:

@@ -13,6 +13,8 @@ from dale_table.pairing import Sides
 _BATCH_BYTES = 16_000_000
 # What a pair takes before any field is gathered: its two row numbers, and scratch space.
 _PAIR_BYTES = 16
+# Work is priced as rows, because batches never hold all its bytes at once.
+_ROW_OF_WORK = 1_000
 _Fields = list[tuple[str, dale.Column]]
 
 
@@ -40,6 +42,22 @@ def surviving_pairs(
             pairs = pairs[leading_rows(_gathered(ranked, pairs), best, 1, [owners])]
         survivors.append(pairs)
     return pl.concat(survivors, rechunk=True)
+
+
+def sifting_work(
+    sides: Sides, where: dale.Predicate | None, best: Sequence[dale.SortKey], limit: int, ceiling: int
+) -> int:
+    """The bytes that are read or made over all the pairs, in rows. Past `limit` rows it may stop counting."""
+    tested = _find_fields(sides, where)
+    sizes = _gathered_bytes(sides.matches, tested + _find_fields(sides, best))
+    read, made = int(sizes.sum()) // _ROW_OF_WORK, 0
+    one_pair = pl.DataFrame({"left": [None], "right": [None]}).cast(pl.UInt32)
+    # Pricing text means listing the pairs, so it is done only if any is made and the step might pass.
+    small = max(read, sides.matches.counts.sum()) <= limit
+    if where is not None and small and dale.scratch_bytes(where, _gathered(tested, one_pair)):
+        for pairs in _batches(sides.matches, sizes):
+            made += dale.scratch_bytes(where, _gathered(tested, pairs), ceiling)
+    return max(read, made // _ROW_OF_WORK)
 
 
 def check_pair_tests(sides: Sides, where: dale.Predicate | None, best: Sequence[dale.SortKey]) -> None:

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 import dale
 from dale_table.as_of import nearest_matches
-from dale_table.candidates import check_pair_tests, surviving_pairs
+from dale_table.candidates import check_pair_tests, sifting_work, surviving_pairs
 from dale_table.pairing import Sides
 
 
@@ -97,6 +97,15 @@ def _each_group_once(matches: dale.Matches) -> dale.Matches:
 
 def _estimate(registry: dale.DataRegistry, params: JoinParams) -> dale.CostEstimate:
     sides, params = _prepared(registry, params)
+    result, limits = _price_result(sides, params), registry.limits
+    if not (params.where or params.best):
+        return result
+    limit = max(limits.max_result_rows, sides.left.height + sides.right.height)
+    work = sifting_work(sides, params.where, params.best, limit, limits.max_result_bytes)
+    return dale.CostEstimate(max(result.estimated_rows, work), result.estimated_bytes)
+
+
+def _price_result(sides: Sides, params: JoinParams) -> dale.CostEstimate:
     left, right, group = sides.left, sides.right, sides.matches.group
     if params.how in ("semi", "anti"):
         rows = group.null_count() if params.how == "anti" else 0
@@ -144,9 +153,10 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
 
     A key with the same name on both sides appears once; all other fields of both sides are kept. Rows
     come in left and then right order, and with `full` the unmatched right rows come last. A pair that
-    fails `where` is no match. The gate counts the pairs that `on` allows, before `where` and `best`. An
-    as-of lookup is the exception, and counts one a row: `where` is a single `<`, `<=`, `>` or `>=` between a
-    left and a right field, and `best` starts with that right field, nearest first.
+    fails `where` is no match. The gate counts the pairs that `on` allows, before `where` and `best`, or the
+    kilobytes that those two work through if that is more. An as-of lookup counts one a row: `where` is a
+    single `<`, `<=`, `>` or `>=` between a left and a right field, and `best` starts with that right field,
+    nearest first.
     """
     sides, params = _prepared(registry, params)
     left, how = sides.left, params.how
