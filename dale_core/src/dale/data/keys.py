@@ -13,7 +13,7 @@ import polars as pl
 
 from dale.data.column import Column
 from dale.data.compare import comparable
-from dale.data.types import list_items, missing, row_numbers
+from dale.data.types import list_items, missing, row_numbers, run_totals
 from dale.errors import DuplicateKeyError, quote
 
 # Hashes only propose matches, so no result depends on the seed, and no file can be made to collide.
@@ -103,11 +103,7 @@ class Matches:
         """For each left row, the sum of its matches' `weights`, which are whole numbers."""
         weights = weights.alias("").cast(pl.Int64).rechunk()
         if self.members is not None:
-            each = weights[list_items(self.members)]
-            running = pl.concat([pl.Series([0]), each.fill_null(0).cum_sum()], rechunk=True)
-            sizes = self.members.list.len()
-            ends = sizes.cum_sum()
-            weights = running[ends] - running[ends - sizes]
+            weights = run_totals(weights[list_items(self.members)].fill_null(0), self.members.list.len())
         return weights[self.group].fill_null(0).alias("")
 
     def pairs(self, keep_unmatched: bool = False) -> tuple[pl.Series, pl.Series]:

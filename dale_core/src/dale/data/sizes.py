@@ -5,7 +5,7 @@ A cell costs its fixed width plus its text or its items, so a frame's size is th
 
 import polars as pl
 
-from dale.data.types import filled, kind_of, list_items, record_parts
+from dale.data.types import filled, kind_of, list_items, record_parts, run_totals
 
 # Text and mixed cells are 16-byte views onto their bytes.
 _WIDTHS = {"str": 16, "mixed": 16, "decimal": 16, "bool": 1, "date": 4, "null": 0, "record": 0, "tuple": 0}
@@ -30,10 +30,7 @@ def cell_bytes(series: pl.Series) -> pl.Series:
     if kind in ("record", "tuple"):
         return sum(map(cell_bytes, record_parts(series).values()), filled(len(series), 0))
     if kind == "list":
-        running = pl.concat([pl.Series([0]), cell_bytes(list_items(series)).cum_sum()])
-        lengths = series.list.len().fill_null(0).cast(pl.Int64)
-        ends = lengths.cum_sum()
-        content = running.gather(ends) - running.gather(ends - lengths)
+        content = run_totals(cell_bytes(list_items(series)), series.list.len().fill_null(0))
     elif kind in ("str", "mixed"):
         content = _text_bytes(series).fill_null(0) if series.has_nulls() else _text_bytes(series)
     else:

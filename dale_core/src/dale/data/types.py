@@ -91,6 +91,12 @@ def list_items(lists: pl.Series) -> pl.Series:
     return lists.alias("").explode(empty_as_null=False, keep_nulls=False)
 
 
+def run_totals(values: pl.Series, lengths: pl.Series) -> pl.Series:
+    """The sum of each consecutive run of whole `values`, given the runs' lengths."""
+    running, ends = pl.concat([pl.Series([0]), values]).cum_sum(), lengths.cum_sum()
+    return running[ends] - running[ends - lengths]
+
+
 def record_parts(records: pl.Series) -> dict[str, pl.Series]:
     """The fields of a column of records or tuples, by name."""
     return {part.name: part.alias("") for part in records.struct.unnest()}

@@ -7,6 +7,7 @@ from typing import Self
 import polars as pl
 
 from dale_diff.nearness import Scale
+from dale_diff.pairing import group_sizes
 
 
 @dataclass(frozen=True)
@@ -21,8 +22,7 @@ class Candidates:
         """Rows in one group; if those are many, the ones that are near on the most selective scale."""
         lefts = _usable(left_groups, [scale.left for scale in scales])
         rights = _usable(right_groups, [scale.right for scale in scales])
-        sizes = rights.group_by("group").len()
-        counts = pl.zeros(len(right_groups), pl.UInt32, eager=True).scatter(sizes["group"], sizes["len"])
+        counts = group_sizes(rights["group"], len(right_groups))
         ends = counts.cum_sum()
         whole = pl.DataFrame(
             {

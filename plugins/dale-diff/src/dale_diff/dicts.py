@@ -112,8 +112,8 @@ def dict_diff(registry: dale.DataRegistry, params: DictDiffParams) -> dale.Table
         a = pairing.left(dale.Column(now.name, current.values(unshared)))
     if unshared := _unshared_keys(previous, now):
         b = pairing.right(dale.Column(before.name, previous.values(unshared)))
-    codes = differ(a, b).cast(pl.UInt32).scatter(pairing.partners.is_null().arg_true(), 2)
-    codes = codes.scatter(dale.row_numbers(len(pairing.leftovers)) + len(pairing.partners), 3)
+    new, removed = pairing.unpaired
+    codes = differ(a, b).cast(pl.UInt32).scatter(new, 2).scatter(removed, 3)
     status = dale.Column("status", _STATUSES.gather(codes))
     return dale.Table.of([_keys(current, previous, pairing), status, before, now])
 

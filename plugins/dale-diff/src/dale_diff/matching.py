@@ -6,15 +6,14 @@ import polars as pl
 
 import dale
 from dale_diff.nearness import Scale
-from dale_diff.pairing import stable_order
+from dale_diff.pairing import group_sizes, stable_order
 
 
 def in_turn(left: Sequence[dale.Column], right: Sequence[dale.Column]) -> pl.Series:
     """Each left row's partner, when the nth row with a key takes the nth right row with that key."""
     left_groups, right_groups = groups(left, right)
     rights = stable_order(right_groups)
-    sizes = right_groups.to_frame("group").group_by("group").len()
-    counts = pl.zeros(len(right_groups), pl.UInt32, eager=True).scatter(sizes["group"], sizes["len"])
+    counts = group_sizes(right_groups, len(right_groups))
     turns = (
         left_groups.to_frame("group")
         .select(pl.int_range(pl.len(), dtype=pl.UInt32).over("group"))

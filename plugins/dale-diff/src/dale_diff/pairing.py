@@ -14,6 +14,12 @@ def stable_order(keys: pl.Series) -> pl.Series:
     return keys.to_frame("key").select(pl.arg_sort_by("key", maintain_order=True)).to_series()
 
 
+def group_sizes(groups: pl.Series, count: int) -> pl.Series:
+    """How often each number below `count` is among `groups`."""
+    sizes = groups.to_frame("group").group_by("group").len()
+    return pl.zeros(count, pl.UInt32, eager=True).scatter(sizes["group"], sizes["len"])
+
+
 def whole_key(parts: Sequence[dale.Column]) -> dale.Column:
     """Key fields as one, of tuples if there are several."""
     if len(parts) == 1:
@@ -53,6 +59,11 @@ class Pairing:
     def height(self) -> int:
         """The number of lines."""
         return len(self.partners) + len(self.leftovers)
+
+    @property
+    def unpaired(self) -> tuple[pl.Series, pl.Series]:
+        """The lines that have only a left row, and those that have only a right one."""
+        return self.partners.is_null().arg_true(), dale.row_numbers(self.height).slice(len(self.partners))
 
     def left(self, column: dale.Column) -> dale.Column:
         """A left field, line by line."""

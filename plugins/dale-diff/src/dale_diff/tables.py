@@ -93,20 +93,13 @@ def _diff(registry: dale.DataRegistry, params: TableDiffParams) -> _Diff:
     return _Diff(pairing, keys, [_change(a, b, pairing, params.tolerance) for a, b in pairs], as_mixed)
 
 
-def _whole_records(pairing: Pairing) -> tuple[pl.Series, pl.Series]:
-    """The lines of the new records and of the removed ones."""
-    return pairing.partners.is_null().arg_true(), dale.row_numbers(len(pairing.leftovers)) + len(
-        pairing.partners
-    )
-
-
 def _estimate(registry: dale.DataRegistry, params: TableDiffParams) -> dale.CostEstimate:
     diff = _diff(registry, params)
     key_bytes = dale.row_bytes(dale.Table.of(diff.keys).frame)
     widest = max(
         [16, *(dale.cell_width(c.values.dtype) for d in diff.changes for c in (d.current, d.previous))]
     )
-    lines = pl.concat(_whole_records(diff.pairing))
+    lines = pl.concat(diff.pairing.unpaired)
     rows, size = len(lines), int(key_bytes.gather(lines).sum()) + len(lines) * 2 * widest
     for change in (change for change in diff.changes if len(change.rows)):
         rows += len(change.rows)
@@ -146,7 +139,7 @@ def table_diff(registry: dale.DataRegistry, params: TableDiffParams) -> dale.Tab
     follow the current table and then its fields, and the removed rows come last.
     """
     diff = _diff(registry, params)
-    new, removed = _whole_records(diff.pairing)
+    new, removed = diff.pairing.unpaired
     cells = [stackable(column, diff.as_mixed) for change in diff.changes for column in change.cells()]
     gaps = dale.Column("", dale.missing(len(new) + len(removed)))
     *values, padding = dale.unify([*cells, gaps])

@@ -1,102 +1,18 @@
 """Joining two tables."""
 
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Self
 
 import polars as pl
-from pydantic import Field, model_validator
 
 import dale
-from dale_table.as_of import nearest_matches
-from dale_table.candidates import check_pair_tests, sifting_work, surviving_pairs
+from dale_table.candidates import sifting_work, surviving_pairs
+from dale_table.join_params import JoinParams
+from dale_table.join_sides import each_group_once, prepared
 from dale_table.pairing import Sides
 
 
-class JoinKey(dale.Params):
-    left: Annotated[dale.FieldName, dale.FieldOf("left_handle")]
-    right: Annotated[dale.FieldName, dale.FieldOf("right_handle")]
-
-    @model_validator(mode="before")
-    @classmethod
-    def _one_name_for_both(cls, raw: Any) -> Any:
-        return {"left": raw, "right": raw} if isinstance(raw, str) else raw
-
-
-class JoinParams(dale.NewHandleParams):
-    left_handle: dale.ListHandle
-    right_handle: dale.ListHandle
-    on: list[JoinKey] = Field(description="equal fields; [] pairs every row with every row")
-    how: Literal["inner", "left", "full", "semi", "anti"] = "inner"
-    where: Annotated[dale.Predicate | None, dale.FieldOf(None)] = Field(
-        None, description="a further test of each pair, on the joined names"
-    )
-    best: Annotated[list[dale.SortKey], dale.FieldOf(None)] = Field(
-        [], description="keep each left row's first match in this order"
-    )
-    suffix: dale.NewField = Field("_right", description="for right fields whose name is taken")
-
-    @model_validator(mode="after")
-    def _check_best(self) -> Self:
-        if self.best and self.how in ("semi", "anti"):
-            raise ValueError(f"'{self.how}' adds no right fields, so leave out 'best'")
-        return self
-
-
-@dale.once_per_step
-def _prepared(registry: dale.DataRegistry, params: JoinParams) -> tuple[Sides, JoinParams]:
-    """The two sides, and what is left to do once their rows are matched."""
-    sides = _sides(registry, params)
-    nearest = nearest_matches(sides, params.where, params.best)
-    if nearest is None:
-        return sides, params
-    return replace(sides, matches=nearest), params.model_copy(update={"where": None, "best": []})
-
-
-def _sides(registry: dale.DataRegistry, params: JoinParams) -> Sides:
-    left, right = registry.data(params.left_handle), registry.data(params.right_handle)
-    if params.how in ("semi", "anti") and params.where is None:
-        return Sides(left, dale.Table.of([], right.height), _match_any(left, right, params.on))
-    merged = {key.left for key in params.on if key.left == key.right and key.left in left}
-    columns = [
-        column.named(column.name + params.suffix) if column.name in left else column
-        for column in right.columns()
-        if column.name not in merged
-    ]
-    for column in columns:
-        if column.name in left:
-            raise dale.FieldCollisionError(
-                f"The left side already has a field {dale.quote(column.name)}. Choose another 'suffix'."
-            )
-    if params.how == "full":
-        columns += right.columns(name for name in right.names if name in merged)
-    renamed = dale.Table.of(columns, right.height, open_ended=right.open_ended or right.is_shapeless)
-    sides = Sides(left, renamed, _match(left, right, params.on))
-    check_pair_tests(sides, params.where, params.best)
-    return sides.sharing_types()
-
-
-def _match(left: dale.Table, right: dale.Table, on: list[JoinKey]) -> dale.Matches:
-    if on:
-        return dale.Matches.on(left.columns(key.left for key in on), right.columns(key.right for key in on))
-    group = pl.repeat(0 if right.height else None, left.height, dtype=pl.UInt32, eager=True)
-    return dale.Matches(group.alias(""), dale.row_numbers(right.height).implode())
-
-
-def _match_any(left: dale.Table, right: dale.Table, on: list[JoinKey]) -> dale.Matches:
-    """Matches that tell only which left rows have one. Grouping the smaller side is enough for that."""
-    if left.height >= right.height:
-        return _match(left, right, on)
-    back = _match(right, left, [JoinKey(left=key.right, right=key.left) for key in on])
-    _, matched = _each_group_once(back).pairs()
-    return dale.Matches(dale.missing(left.height, pl.UInt32()).scatter(matched, 0))
-
-
-def _each_group_once(matches: dale.Matches) -> dale.Matches:
-    return dale.Matches(matches.group.unique(), matches.members)
-
-
 def _estimate(registry: dale.DataRegistry, params: JoinParams) -> dale.CostEstimate:
-    sides, params = _prepared(registry, params)
+    sides, params = prepared(registry, params)
     result, limits = _price_result(sides, params), registry.limits
     if not (params.where or params.best):
         return result
@@ -121,7 +37,7 @@ def _price_result(sides: Sides, params: JoinParams) -> dale.CostEstimate:
     if params.how == "full":
         alone = right.height
         if not (params.where or params.best):
-            alone -= int(_each_group_once(sides.matches).counts.sum())
+            alone -= int(each_group_once(sides.matches).counts.sum())
         rows += alone
         size += alone * dale.blank_row_bytes(left.frame) + (right.nbytes if alone else 0)
     return dale.CostEstimate(rows, size)
@@ -158,7 +74,7 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
     single `<`, `<=`, `>` or `>=` between a left and a right field, and `best` starts with that right field,
     nearest first.
     """
-    sides, params = _prepared(registry, params)
+    sides, params = prepared(registry, params)
     left, how = sides.left, params.how
     if (left.is_shapeless and how != "full") or (
         registry.data(params.right_handle).is_shapeless and how == "inner"

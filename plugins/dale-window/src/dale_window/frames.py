@@ -128,5 +128,4 @@ def _searched(order: Arrangement, width: pl.Expr, points: pl.Series) -> Frames:
 
 
 def _running_total(values: pl.Series) -> pl.Series:
-    total = values.cum_sum()
-    return pl.concat([pl.Series([0]).cast(total.dtype), total], rechunk=True)
+    return pl.concat([pl.Series([0]).cast(values.dtype), values]).cum_sum()

@@ -9,7 +9,8 @@ import polars as pl
 
 from dale.data.column import Column
 from dale.data.compare import unify
-from dale.data.types import NUMBERS, TIMES
+from dale.data.text import to_text
+from dale.data.types import NUMBERS, TIMES, blank_where
 from dale.errors import NumberOverflowError, quote, suggest
 
 # Gives an option as `apply` wants it, or raises `ValueError` with the end of a sentence about it.
@@ -93,6 +94,12 @@ def whole_numbers(column: Column) -> pl.Series:
     whole = numbers.cast(pl.Int64, strict=False)
     column.reject(whole.ne_missing(numbers), "is not a whole number of at most 18 digits. Round it first.")
     return whole
+
+
+def filled_text(column: Column) -> pl.Series:
+    """The cells as trimmed text. Blank text holds no value, so it is missing."""
+    text = to_text(column.values).str.strip_chars()
+    return blank_where(text, (text == "").fill_null(False))
 
 
 def one_type(columns: Sequence[Column]) -> list[pl.Series]:
