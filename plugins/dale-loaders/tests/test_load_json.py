@@ -171,6 +171,10 @@ def test_200_levels_load_and_far_more_are_refused(load, opening, closing):
     [
         (["9.50", "10.00", ""], "to_number"),
         (["9", "10"], "to_number"),
+        (["$9.50", "$10.00"], "to_number"),
+        (["9", "N/A", "10", "soon"], "to_number"),
+        (["5 kg", "12 kg"], "to_number"),
+        (["10.0.0.9", "10.0.0.10"], None),
         (["31/01/2024", "02/03/2024 10:15"], "to_time"),
         (["Dec 3, 2023", "9 Apr 2024"], "to_time"),
         (["20", "10"], None),

@@ -141,7 +141,9 @@ def test_the_accounting_format():
     assert values([" 1.200,00 € ", " -   € ", "-   5,00 € "]) == [1200, 0, -5]
 
 
-@pytest.mark.parametrize("cells", [["5 kg", "12 kg"], ["100.00 CR", "9.00 DR"], ["25:30:00", "100:00:00"]])
+@pytest.mark.parametrize(
+    "cells", [["5 kg", "12 kg"], ["100.00 CR", "9.00 DR"], ["25:30:00", "100:00:00"], ["15K", "1.2M", "950"]]
+)
 def test_numbers_with_units_are_not_ordered_as_text(cells):
     assert values(cells) == cells
     assert "to_number" in column(cells).doubt.reason

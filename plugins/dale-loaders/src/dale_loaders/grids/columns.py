@@ -10,7 +10,7 @@ import polars as pl
 
 import dale
 from dale_loaders.grids import dates
-from dale_loaders.grids.numbers import are_codes, read_numbers
+from dale_loaders.grids.numbers import are_codes, are_quantities, read_numbers
 from dale_loaders.grids.options import GridParams
 from dale_loaders.grids.reading import Reading, account_for
 from dale_loaders.grids.shapes import marks_of, sample, shape_of
@@ -21,7 +21,6 @@ _QUESTIONS = {
 }
 # How an export stops a spreadsheet from dropping leading zeros.
 _QUOTED_BY_FORMULA = re.compile(r'^="([^"]*)"$')
-_QUANTITY = re.compile(r"(-?[0-9][0-9,]*)(?:\.[0-9,]+)?(?: [^\W\d]{1,7}\.?|(?::[0-5][0-9]){1,2})")
 _NAMES = {"number": "a number", "date": "a date", "time": "a time", "bool": "true or false"}
 
 
@@ -62,7 +61,7 @@ def consider(name: str, text: pl.Series, params: GridParams) -> Candidate:
         readings = [_read_booleans(text, asked=bool(wanted))]
     elif not wanted and text.null_count() == len(text):
         readings = [Reading(dale.missing(len(text)))]
-    elif not wanted and _are_quantities(cells):
+    elif not wanted and are_quantities(cells):
         caveat = "its numbers have units. Use split_part and to_number or, to order it as text, set"
         readings = [Reading(text, caveat=caveat)]
     return Candidate(name, text, wanted, kind, readings)
@@ -144,13 +143,6 @@ def _likely_kind(cells: list[str], date_format: str | None) -> str:
     if kind == "word" or count * 2 < len(cells) or (kind == "number" and are_codes(cells)):
         return "text"
     return kind
-
-
-def _are_quantities(cells: list[str]) -> bool:
-    """Whether these are like `5 kg` and `12 kg`, or `9:00` and `125:30`, whose order as text is wrong."""
-    if not all(map(_QUANTITY.fullmatch, cells)):
-        return False
-    return len({len(_QUANTITY.sub(r"\1", cell)) for cell in cells}) > 1
 
 
 def _read_dates(text: pl.Series, cells: list[str], date_format: str | None) -> list[Reading]:

@@ -24,6 +24,9 @@ _PLAIN = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]+)?")
 # A padded code, or a telephone number.
 _CODE = r"^(?:0[0-9]|\+[0-9][0-9 ]{6,}$)"
 _ALWAYS_A_CODE = re.compile(r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}|[0-9]{3} [0-9]{3} [0-9]{3}|[0-9]+[eE][0-9]+")
+_QUANTITY = re.compile(r"(-?[0-9][0-9,]*)(?:\.[0-9,]+)?(?: [^\W\d]{1,7}\.?|(?::[0-5][0-9]){1,2})")
+# Without a fraction, 12B is as likely a seat or a flat.
+_SHORTENED = re.compile(r"\D?[0-9]+[.,][0-9]+[kKmMB]")
 _AS_CODES = "kept as text, since some cells are codes (a leading zero or plus, or too many digits)"
 
 
@@ -34,6 +37,13 @@ def are_codes(cells: list[str]) -> bool:
     if not codes or any(marks_of(cell) for cell in marked if cell not in codes):
         return False
     return len(marked) == len(cells) or "e" in codes[0].lower()
+
+
+def are_quantities(cells: list[str]) -> bool:
+    """Whether these are like `5 kg` and `12 kg`, or `950` and `1.2K`, whose order as text is wrong."""
+    if not all(map(_QUANTITY.fullmatch, cells)):
+        return any(map(_SHORTENED.fullmatch, cells)) and all(marks_of(cell.rstrip("kKmMB")) for cell in cells)
+    return len({len(_QUANTITY.sub(r"\1", cell)) for cell in cells}) > 1
 
 
 def read_numbers(text: pl.Series, cells: list[str], mark: str | None, *, asked: bool) -> list[Reading]:
