@@ -67,4 +67,7 @@ def concat(registry: dale.DataRegistry, params: ConcatParams) -> dale.Table:
         columns.append(dale.Column(params.source_field, pl.concat(labels)))
     bare = len(columns) == 1 and {table.holds for table in tables if table.height} == {"value"}
     rows, open_ended = sum(height for _, height in sources), any(table.open_ended for table in tables)
-    return dale.Table.of(columns, rows, holds="value" if bare else "record", open_ended=open_ended)
+    stacked = dale.Table.of(columns, rows, holds="value" if bare else "record", open_ended=open_ended)
+    if rows and any(table.open_ended and not table.height for table in tables):
+        return stacked.warn("One list is empty. Any field that it might have had is missing.")
+    return stacked
