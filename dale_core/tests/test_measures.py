@@ -127,7 +127,7 @@ def test_float_figures_do_not_depend_on_the_number_of_threads():
 
 
 def test_many_measures_are_worked_out_in_several_passes(monkeypatch):
-    monkeypatch.setattr("dale.grammar.measures._CELLS_AT_ONCE", 1)
+    monkeypatch.setattr("dale.grammar.summaries._CELLS_AT_ONCE", 1)
     table = dale.to_table([{"g": n % 2, "n": n} for n in range(20, 0, -1)])
     counts = [
         dale.Measure(fn="count", where={"field": "n", "op": "<=", "value": top}, as_=f"to{top}")

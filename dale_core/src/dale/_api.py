@@ -65,9 +65,10 @@ from dale.files import FileRegistry
 from dale.gate import Approve
 from dale.grammar.cost import scratch_bytes, value_bytes
 from dale.grammar.evaluate import evaluate, matches
-from dale.grammar.measures import Measure, MeasureName, summarise, summarise_in_place, summary_bytes
+from dale.grammar.measures import Measure, MeasureName
 from dale.grammar.nodes import FunctionCall, Predicate, Value
 from dale.grammar.order import Priority, SortKey, priority_ranks, sort_order
+from dale.grammar.summaries import summarise, summarise_in_place, summary_bytes
 from dale.handles import HandleMeta
 from dale.limits import RegistryLimits
 from dale.log import ActionLog, LogEntry

@@ -166,3 +166,10 @@ def test_text_with_no_values_is_not_taken_for_dates():
         "left_only",
         "right_only",
     ]
+
+
+def test_one_name_stands_for_both_sides():
+    left, right = [{"ref": "a"}, {"ref": "b"}], [{"ref": "b"}]
+    assert run("reconcile", left_handle=left, right_handle=right, on=["ref"]) == by_python(
+        left, right, ["ref"]
+    )

@@ -1,6 +1,6 @@
 """Two ledgers, paired line by line."""
 
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import polars as pl
 from pydantic import Field, model_validator
@@ -17,6 +17,11 @@ _STATUSES = pl.Series(["matched", "left_only", "right_only"])
 class FieldPair(dale.Params):
     left: dale.FieldName
     right: Annotated[dale.FieldName, dale.FieldOf("right_handle")]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_name_for_both(cls, raw: Any) -> Any:
+        return {"left": raw, "right": raw} if isinstance(raw, str) else raw
 
 
 class NearPair(FieldPair):
