@@ -170,6 +170,5 @@ def test_text_with_no_values_is_not_taken_for_dates():
 
 def test_one_name_stands_for_both_sides():
     left, right = [{"ref": "a"}, {"ref": "b"}], [{"ref": "b"}]
-    assert run("reconcile", left_handle=left, right_handle=right, on=["ref"]) == by_python(
-        left, right, ["ref"]
-    )
+    rows = run("reconcile", left_handle=left, right_handle=right, on=["ref"])
+    assert [(row["ref"], row["status"]) for row in rows] == [("a", "left_only"), ("b", "matched")]
