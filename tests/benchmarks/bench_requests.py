@@ -39,20 +39,20 @@ def request_sizes(server):
 
 def host_time(server, name, rows, folder):
     files, steps = workload_data.make(name, rows, folder), model_steps(workload_data.plan(name))
-    answers = []
+    answers, given = [], {"out": folder / "out.csv", "approve": lambda estimate: True, **files}
 
     def ask():
         server.replies[:] = [plan(*steps, handle=steps[-1]["name"]), final(handle=steps[-1]["name"])]
-        answer = dale.ask("the workload", out=folder / "out.csv", **files)
+        answer = dale.ask("the workload", **given)
         in_steps = sum(entry.seconds for entry in answer.log.entries)
         answers.append((answer.usage.host_seconds, answer.usage.requests, answer.plan, in_steps))
 
-    _, rerun = best_times(ask, lambda: dale.run_plan(answers[0][2], out=folder / "out.csv", **files))
+    _, rerun = best_times(ask, lambda: dale.run_plan(answers[0][2], **given))
     host, requests, _, in_steps = min(answers, key=lambda answer: answer[0])
     print_row(name, requests, host, rerun, host / rerun, host / in_steps)
 
 
-def main(rows=300_000, *names):
+def main(rows=1_000_000, *names):
     with ScriptedModel() as server, tempfile.TemporaryDirectory() as folder:
         os.environ.update(server.environment)
         if not names:

@@ -253,7 +253,7 @@ def main(count, word):
                 step = make_step(registry, label.partition(",")[0], params)
                 if (table := step()) and table.kind == "list":
                     assert table.frame.equals(by_hand()), f"{label}: the two results differ"
-                ours, theirs = best_times(step, by_hand)
+                ours, theirs = best_times(step, by_hand, rounds=9)
                 print_row(label, ours * 1000, theirs * 1000, ours / theirs)
 
 

@@ -55,7 +55,7 @@ def report(title, results, part):
     means = [geometric_mean(column) for column in zip(*table.values(), strict=True)]
     print_header(title, *labels)
     for name, row in (table | {"geometric mean": means}).items():
-        print_row(name, *(f"{value:,.0f}" if part else f"{value:.2f}" for value in row))
+        print_row(name, *(f"{value:,.0f}" if part else f"{value:#.3g}" for value in row))
     print_row("relative to DALE", *(f"{mean / means[0]:.2f}x" for mean in means))
     print()
 
