@@ -137,8 +137,8 @@ def test_a_repeated_key_can_be_settled(load):
     [
         ("", "is empty"),
         (" \n", "is empty"),
-        ('[\n{"a": "s3cret"},\n]', "line 3 is not valid JSON"),
-        ('[\r{"a": "s3cret"},\r]', "line 3 is not valid JSON"),
+        ('[\n{"a": "s3cret"},\n,]', "line 3 is not valid JSON"),
+        ('[\r{"a": "s3cret"},\r,]', "line 3 is not valid JSON"),
         ('[\n{"a": "s3cret"}', "line 2 .* stops part-way"),
         ('[\n\n{"a": "s3cret', "line 3 .* unterminated string"),
         ("{'a': 's3cret'}", "line 1 .* double quotes"),
