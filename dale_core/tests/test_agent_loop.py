@@ -130,6 +130,12 @@ def test_an_input_can_be_the_answer():
     assert ask(Script({"handle": "people"})).value == PEOPLE
 
 
+def test_a_plan_that_only_writes_an_input_reruns(tmp_path):
+    ask(Script({"handle": "people"}), out=tmp_path / "first.json").plan.save(tmp_path / "plan.json")
+    dale.run_plan(tmp_path / "plan.json", catalog=CATALOG, people=PEOPLE[:1], out=tmp_path / "again.json")
+    assert json.loads((tmp_path / "again.json").read_text()) == PEOPLE[:1]
+
+
 def test_an_agent_takes_many_turns_and_also_runs_as_any_pydantic_agent():
     registry = open_registry()
     model = Script(plan(WELL_PAID, handle="kept"), {"handle": "kept"})

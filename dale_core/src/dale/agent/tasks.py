@@ -48,13 +48,9 @@ def _answer(session: Session, task: str, run: AgentRun) -> Answer:
     ending: DaleResult = run.result.output
     registry, log = session.registry, session.log
     written = last_writes(log.entries)
-    # A run writes its last handle to any output by itself, so a plan without these steps needs no output.
-    implied = ending.handle and all(
-        split_step(export_step(registry, ending.handle, output)) == (e.primitive, e.params, e.intent)
-        for output, e in written.items()
-    )
+    outputs = () if _exports_are_implied(session, ending.handle) else tuple(written)
     try:
-        plan = plan_from_log(log, task, ending.handle, () if implied else tuple(written))
+        plan = plan_from_log(log, task, ending.handle, outputs)
     except InvalidPlanError:
         # The answer is one of the caller's own tables, as it was given.
         plan = Plan.model_construct(version=1, task=task, steps=[])
@@ -62,3 +58,13 @@ def _answer(session: Session, task: str, run: AgentRun) -> Answer:
     export = written[ending.exported_to].output if ending.exported_to else None
     note = " ".join([ending.note, *(f"Warning: {warning}" for warning in ending.warnings)]).strip()
     return Answer(data, export.result if export else None, plan, log, note, run.usage)
+
+
+def _exports_are_implied(session: Session, handle: str | None) -> bool:
+    """Whether a plan needs no export step, since a run writes its last step's handle to any output."""
+    if handle is None or handle in (given.handle for given in session.log.inputs):
+        return False
+    return all(
+        split_step(export_step(session.registry, handle, output)) == (e.primitive, e.params, e.intent)
+        for output, e in last_writes(session.log.entries).items()
+    )
