@@ -73,7 +73,7 @@ def _example(spec: Primitive) -> str:
 def describe_catalog(specs: Sequence[Primitive], task: str, files: FileRegistry, unread: bool) -> str:
     """The primitives that suit the task in full, and the rest by name. `unread` is for files yet to load."""
     ranked = by_relevance(specs, task, files, unread)
-    shown = in_full(ranked)
+    shown = _in_full(ranked)
     # A family stands where its most relevant member does, whether that was shown or not.
     families: dict[str, list[str]] = {}
     for spec in {spec.name: spec for spec in [*ranked, *specs]}.values():
@@ -81,7 +81,7 @@ def describe_catalog(specs: Sequence[Primitive], task: str, files: FileRegistry,
     return "\n".join([CATALOG_TITLE, *shown.values(), *_by_name(families)])
 
 
-def in_full(ranked: Sequence[Primitive]) -> dict[str, str]:
+def _in_full(ranked: Sequence[Primitive]) -> dict[str, str]:
     """The descriptions of as many of the first primitives as there is room for, and then their examples."""
     shown, room = dict[str, str](), _IN_FULL_CHARS - _EXAMPLES_CHARS
     for spec in ranked[:_CONSIDERED]:

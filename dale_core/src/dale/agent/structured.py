@@ -76,10 +76,7 @@ Use as few steps as the task needs. After a failure, earlier steps are kept: sen
     def _catalog(self, task: str) -> str:
         ranked = by_relevance(self.offered, task, self.registry.files, False)[:_SHOWN]
         # A local server reads a prompt slowly, and rereads only from where it differs from the last one.
-        shown = sorted(
-            sorted(ranked, key=lambda spec: spec.name),
-            key=lambda spec: (not is_general(spec), len(spec.param_schema.model_fields)),
-        )
+        shown = sorted(ranked, key=lambda s: (not is_general(s), len(s.param_schema.model_fields), s.name))
         self._task, self._shown, self._doubted = task, shown, None
         closest = [f"Closest to the task: {spec.name}" for spec in search(shown, task)[:1]]
         return "\n".join([CATALOG_TITLE, *map(_with_whole_plan, shown), *closest])

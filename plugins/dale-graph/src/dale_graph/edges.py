@@ -40,7 +40,7 @@ def read_graph(registry: dale.DataRegistry, params: EdgeParams) -> Graph:
     source, target = table.columns([params.source_field, params.target_field])
     places = dale.row_numbers(2 * table.height)
     both = pl.concat(dale.unify([source, target]), rechunk=True)
-    ends = dale.Column("node", both, source.doubt or target.doubt).take(
+    ends = dale.Column("node", both, dale.first_doubt([source, target])).take(
         places // 2 + places % 2 * table.height
     )
     first = dale.first_rows([ends])

@@ -21,8 +21,7 @@ class Level:
     @property
     def parents(self) -> pl.Series:
         """For each element, its row in `holder`."""
-        rows = pl.int_range(len(self.counts), dtype=pl.UInt32, eager=True)
-        return dale.list_items(rows.repeat_by(self.counts))
+        return dale.list_items(dale.row_numbers(len(self.counts)).repeat_by(self.counts))
 
 
 def unpack(column: dale.Column) -> Level:
