@@ -5,7 +5,7 @@ from itertools import groupby
 from pathlib import Path
 
 import dale
-from dale.signatures import describe_parameters
+from dale.primitives.signatures import describe_parameters
 
 PAGE = Path(__file__).parents[1] / "docs" / "reference.md"
 FAMILIES = ["dale-loaders", "dale-table", "dale-window", "dale-graph", "dale-diff"]

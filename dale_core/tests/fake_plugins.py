@@ -13,8 +13,8 @@ import pytest
 
 import dale
 from dale import catalog
+from dale.catalog.plugin import warn_once
 from dale.cli.main import main
-from dale.plugins.plugin import warn_once
 
 HEADER = '''
 import dale
@@ -127,7 +127,7 @@ def machine(tmp_path, monkeypatch, capsys):
     monkeypatch.syspath_prepend(made.site)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(catalog, "declared", [])
-    monkeypatch.setattr("dale.declaring.declared", catalog.declared)
+    monkeypatch.setattr("dale.primitives.decorator.declared", catalog.declared)
     monkeypatch.setenv("DALE_POLICY", "")
     monkeypatch.delenv("DALE_POLICY")
     made.path = [str(made.site)]

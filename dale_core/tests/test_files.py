@@ -47,7 +47,7 @@ def test_a_kill_in_mid_write_leaves_no_stray_file(tmp_path):
     (tmp_path / "out").write_text("old")
     script = """
 import os
-from dale.files import FileRegistry
+from dale.sources.files import FileRegistry
 files = FileRegistry()
 files.register_output("out", "out")
 with files.write("out") as file:

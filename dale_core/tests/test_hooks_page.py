@@ -5,7 +5,7 @@ from pathlib import Path
 
 import dale
 from dale import hooks
-from dale.plugins.plugin import HOOKS
+from dale.catalog.plugin import HOOKS
 
 PAGE = (Path(__file__).parents[2] / "docs/hooks.md").read_text()
 

@@ -178,7 +178,7 @@ def test_vetting_plugins_needs_neither_polars_nor_pydantic():
 import importlib, pkgutil, sys, dale.plugins
 for module in pkgutil.iter_modules(dale.plugins.__path__, "dale.plugins."):
     importlib.import_module(module.name)
-assert "dale.plugins.lock" in sys.modules and not {"polars", "pydantic"} & set(sys.modules)
+assert "dale.catalog.curation.lock" in sys.modules and not {"polars", "pydantic"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)
 

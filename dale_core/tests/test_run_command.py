@@ -9,8 +9,8 @@ from toy_primitives import CATALOG, ROWS, plan, step
 
 import dale
 from dale.cli.main import main
-from dale.record import RunRecord
-from dale.report.page import render_report
+from dale.plans.record import RunRecord
+from dale.plans.report.page import render_report
 
 HOSTILE = "<script>alert(1)</script>\x1b[2J[red]"
 READ = step("read", file="rows", name="rows")
@@ -20,7 +20,7 @@ TWICE = step("repeat", handle="rows", name="twice", times=2)
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    for module in ("dale.registry", "dale.catalog"):
+    for module in ("dale.engine.registry", "dale.catalog.catalog"):
         monkeypatch.setattr(f"{module}.default_catalog", lambda: CATALOG)
     Path("rows.toy").write_text(json.dumps(ROWS))
     Path("plan.json").write_text(json.dumps(plan(READ, TWICE, task="Say it twice.")))

@@ -1,9 +1,7 @@
 """The public API. Everything that a host or a plugin may rely on is named here."""
 
-from dale.answer import Answer
-from dale.asking import ask, ask_async
-from dale.calls import Call, Outcome
-from dale.catalog import Catalog, get_primitive, list_primitives, primitive
+from dale.agent.ask import ask, ask_async
+from dale.catalog.catalog import Catalog, get_primitive, list_primitives, primitive
 from dale.data.build import to_table
 from dale.data.column import Column, Doubt, first_doubt
 from dale.data.compare import comparable, unify
@@ -34,7 +32,12 @@ from dale.data.types import (
     record_parts,
     row_numbers,
 )
-from dale.dispatch import call_primitive
+from dale.engine.dispatch import call_primitive
+from dale.engine.gate import Approve
+from dale.engine.limits import RegistryLimits
+from dale.engine.log import ActionLog, LogEntry
+from dale.engine.registry import DataRegistry
+from dale.engine.steps import export_step, load_step, run_step
 from dale.errors import (
     CostGateError,
     DaleError,
@@ -61,38 +64,31 @@ from dale.errors import (
     quote,
     suggest,
 )
-from dale.files import FileRegistry
-from dale.gate import Approve
 from dale.grammar.cost import scratch_bytes, value_bytes
 from dale.grammar.evaluate import evaluate, matches
 from dale.grammar.measures import Measure, MeasureName
+from dale.grammar.model import FieldName, FieldOf, NewField, Params, Scalar
 from dale.grammar.nodes import FunctionCall, Predicate, Value
 from dale.grammar.order import Priority, SortKey, priority_ranks, sort_order
 from dale.grammar.summaries import summarise, summarise_in_place, summary_bytes
-from dale.handles import HandleMeta
-from dale.limits import RegistryLimits
-from dale.log import ActionLog, LogEntry
-from dale.memo import once_per_step
-from dale.params import (
+from dale.plans.answer import Answer
+from dale.plans.plan import Plan, plan_from_log, read_plan
+from dale.plans.run import run_plan, run_plan_async
+from dale.primitives.calls import Call, Outcome
+from dale.primitives.handles import HandleMeta
+from dale.primitives.memo import once_per_step
+from dale.primitives.params import (
     DictHandle,
-    FieldName,
-    FieldOf,
     Handle,
     HandleRef,
     InputFile,
     ListHandle,
-    NewField,
     NewHandleParams,
     OutputFile,
-    Params,
-    Scalar,
     SetHandle,
 )
-from dale.plans.plan import Plan, plan_from_log, read_plan
-from dale.plans.run import run_plan, run_plan_async
-from dale.registry import DataRegistry
-from dale.spec import CostEstimate, Example, Primitive, PrimitiveOutput
-from dale.steps import export_step, load_step, run_step
+from dale.primitives.spec import CostEstimate, Example, Primitive, PrimitiveOutput
+from dale.sources.files import FileRegistry
 
 __all__ = [
     "MAX_FIELDS",

@@ -19,10 +19,10 @@ if TYPE_CHECKING:
     from dale.agent.session import Session as Session
     from dale.agent.tools import TOOLS as TOOLS
     from dale.agent.tools import DaleResult as DaleResult
-    from dale.log import ActionLog as ActionLog
+    from dale.engine.log import ActionLog as ActionLog
 
 _HOMES = {
-    "ActionLog": "dale.log",
+    "ActionLog": "dale.engine.log",
     "AgentError": "dale.agent.outcomes",
     "AgentRun": "dale.agent.outcomes",
     "BlockedError": "dale.agent.outcomes",

@@ -8,7 +8,7 @@ from dale.agent.search import search
 from dale.agent.shapes import fields_about, spell
 from dale.agent.view import Listing, ModelView, Part
 from dale.errors import InvalidParamsError, clip
-from dale.spec import Primitive
+from dale.primitives.spec import Primitive
 
 MAX_TASK_CHARS = 20_000
 _HANDLE_CHARS = 1800

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Sequence
 
+from dale.engine.log import ActionLog, LogEntry
+from dale.engine.registry import DataRegistry
+from dale.engine.steps import export_step, load_step, run_step
 from dale.errors import LoadError
-from dale.log import ActionLog, LogEntry
-from dale.registry import DataRegistry
-from dale.steps import export_step, load_step, run_step
 
 
 def load_inputs(registry: DataRegistry, log: ActionLog) -> None:

@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from dale.calls import parse_call
 from dale.data.column import Column
+from dale.engine.log import LogEntry
+from dale.engine.registry import DataRegistry
 from dale.errors import DaleError, quote
 from dale.grammar.nodes import Comparison, Const
 from dale.grammar.operators import compare_with_constants
-from dale.log import LogEntry
-from dale.registry import DataRegistry
+from dale.primitives.calls import parse_call
 
 _SEEKS = {"==": "==", "!=": "==", "in": "==", "not_in": "=="} | {
     op: op for op in ("starts_with", "ends_with", "contains")

@@ -6,8 +6,8 @@ from dale.agent.delivery import last_writes
 from dale.agent.notes import without_guesses
 from dale.agent.tools import DaleResult, Ending
 from dale.agent.view import ModelView
+from dale.engine.log import LogEntry
 from dale.errors import ExportError, InvalidParamsError, clip, quote
-from dale.log import LogEntry
 
 _NOTE_BYTES = 2000
 

@@ -21,11 +21,11 @@ from dale.agent.session import Session
 from dale.agent.structured import StructuredSession
 from dale.agent.threads import off_loop, run_blocking
 from dale.agent.tools import DaleResult
-from dale.cli.terminal import say, show_step
+from dale.engine.gate import Approve
+from dale.engine.log import ActionLog, LogEntry
+from dale.engine.progress import say, show_step
+from dale.engine.registry import DataRegistry
 from dale.errors import DaleError, InvalidParamsError, quote, suggest
-from dale.gate import Approve
-from dale.log import ActionLog, LogEntry
-from dale.registry import DataRegistry
 
 MAX_REQUESTS = 30
 MAX_TOKENS = 500_000

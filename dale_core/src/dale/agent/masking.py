@@ -13,8 +13,8 @@ import polars as pl
 from dale.data.table import Table
 from dale.data.text import to_text
 from dale.data.types import NUMBERS, kind_of, list_items, record_parts
-from dale.files import FileRegistry
-from dale.spec import Primitive
+from dale.primitives.spec import Primitive
+from dale.sources.files import FileRegistry
 
 TOKEN = re.compile(r"\w+(?:[-.@:/+]\w+)*")
 NUMBER = re.compile(r"\d+(?:\.\d+)?")

@@ -6,15 +6,15 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from dale.agent.masking import any_is_a_cell, pieces_of, tokens_of
-from dale.calls import parse_call
 from dale.data.table import Table
+from dale.engine.log import LogEntry
 from dale.errors import DaleError
-from dale.files import FileRegistry
-from dale.log import LogEntry
-from dale.params import FileRef
-from dale.references import parameter_marked
-from dale.signatures import signature
-from dale.spec import Primitive
+from dale.primitives.calls import parse_call
+from dale.primitives.params import FileRef
+from dale.primitives.references import parameter_marked
+from dale.primitives.signatures import signature
+from dale.primitives.spec import Primitive
+from dale.sources.files import FileRegistry
 
 
 def settings_of(entry: LogEntry) -> dict[str, Any]:

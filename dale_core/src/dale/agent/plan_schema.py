@@ -8,9 +8,10 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from dale.grammar.functions import FUNCTIONS
+from dale.grammar.model import FieldRef, NewField
 from dale.grammar.nodes import Comparison, Const, Operator
-from dale.params import FieldRef, HandleRef, NewField
-from dale.spec import Primitive
+from dale.primitives.params import HandleRef
+from dale.primitives.spec import Primitive
 
 Schema = dict[str, Any]
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}

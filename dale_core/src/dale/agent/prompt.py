@@ -8,11 +8,11 @@ from typing import Any, get_args
 from dale.agent.search import search
 from dale.data.text import to_jsonable
 from dale.errors import clip
-from dale.files import FileRegistry
 from dale.grammar.functions import FUNCTIONS
 from dale.grammar.nodes import Operator
-from dale.signatures import signature
-from dale.spec import Primitive
+from dale.primitives.signatures import signature
+from dale.primitives.spec import Primitive
+from dale.sources.files import FileRegistry
 
 CATALOG_TITLE = "Primitives (? is optional):"
 _IN_FULL_CHARS = 4900

@@ -5,7 +5,7 @@ import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
 
-from dale.spec import Primitive
+from dale.primitives.spec import Primitive
 
 _MAX_WORDS = 200
 _FILLER = re.compile(

@@ -14,6 +14,9 @@ from dale.agent.prompt import describe_primitive
 from dale.agent.stepping import Stepper
 from dale.agent.tools import TOOLS, DaleResult, Ending, PlanArguments, Tool
 from dale.agent.view import ModelView, Part
+from dale.engine.gate import Approve
+from dale.engine.log import ActionLog, LogEntry
+from dale.engine.registry import DataRegistry
 from dale.errors import (
     CostGateError,
     DaleError,
@@ -23,11 +26,8 @@ from dale.errors import (
     clip,
     quote,
 )
-from dale.gate import Approve
-from dale.log import ActionLog, LogEntry
-from dale.registry import DataRegistry
-from dale.spec import CostEstimate
-from dale.validation import validate
+from dale.primitives.spec import CostEstimate
+from dale.primitives.validation import validate
 
 _STRIKES = 3
 

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 
 from dale.agent.search import words_of
 from dale.errors import clip
-from dale.handles import HandleMeta
+from dale.primitives.handles import HandleMeta
 
 _UNITS = {"list": "rows", "dict": "keys", "set": "values"}
 _HOLDS = {"record": "one record", "records": "many records", "value": "one value"}

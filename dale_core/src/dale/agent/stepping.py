@@ -11,6 +11,9 @@ from dale.agent.doubts import doubts_about
 from dale.agent.masking import tokens_of
 from dale.agent.naming import file_of, settings_of
 from dale.agent.view import ModelView
+from dale.engine.gate import Approve
+from dale.engine.log import LogEntry
+from dale.engine.steps import run_step, split_step
 from dale.errors import (
     InvalidParamsError,
     PolicyError,
@@ -19,11 +22,8 @@ from dale.errors import (
     quote,
     suggest,
 )
-from dale.gate import Approve
-from dale.log import LogEntry
-from dale.spec import Primitive, PrimitiveOutput
-from dale.steps import run_step, split_step
-from dale.validation import check_raw
+from dale.primitives.spec import Primitive, PrimitiveOutput
+from dale.primitives.validation import check_raw
 
 MAX_STEPS = 200
 _PIVOT = "Its field names would be cell values, which you may not see."

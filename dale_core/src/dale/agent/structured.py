@@ -14,9 +14,9 @@ from dale.data.table import Table
 from dale.data.text import to_jsonable
 from dale.data.types import record_parts
 from dale.errors import clip
-from dale.params import FileRef
-from dale.references import parameter_marked
-from dale.spec import Primitive
+from dale.primitives.params import FileRef
+from dale.primitives.references import parameter_marked
+from dale.primitives.spec import Primitive
 
 MAX_STEPS = 8
 _SHOWN = 10

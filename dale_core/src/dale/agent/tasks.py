@@ -9,11 +9,11 @@ from dale.agent.outcomes import AgentError, AgentRun, ModelError
 from dale.agent.session import Session
 from dale.agent.threads import off_loop
 from dale.agent.tools import DaleResult
-from dale.answer import Answer
+from dale.engine.registry import DataRegistry
+from dale.engine.steps import export_step, split_step
 from dale.errors import DaleError, InvalidPlanError
+from dale.plans.answer import Answer
 from dale.plans.plan import Plan, plan_from_log
-from dale.registry import DataRegistry
-from dale.steps import export_step, split_step
 
 
 async def answer_task(agent: DaleAgent, task: str, confirm: Callable[[Answer], bool] | None = None) -> Answer:

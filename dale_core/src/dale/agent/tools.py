@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field, field_validator
 from pydantic_core import from_json
 
-from dale.params import Params
+from dale.grammar.model import Params
 
 _TEXT = {"type": "string"}
 _ENDING = {

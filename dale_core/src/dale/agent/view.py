@@ -11,12 +11,12 @@ from dale.agent.masking import PLACES, mask_cells, mask_keys, mask_paths, tokens
 from dale.agent.naming import file_of, has_new_words, may_move_header, settings_of, spreads_cells
 from dale.agent.shapes import describe_fields, describe_kind
 from dale.data.table import Table
+from dale.engine.log import ActionLog, LogEntry, Shown
+from dale.engine.registry import DataRegistry
 from dale.errors import DaleError, DuplicateHandleError, PolicyError, clip
-from dale.handles import HandleMeta
-from dale.log import ActionLog, LogEntry, Shown
-from dale.registry import DataRegistry
-from dale.signatures import signature
-from dale.spec import Primitive
+from dale.primitives.handles import HandleMeta
+from dale.primitives.signatures import signature
+from dale.primitives.spec import Primitive
 
 VALUE_BYTES_PER_CALL = 4096
 VALUE_BYTES_PER_RUN = 16_384

@@ -3,7 +3,8 @@
 from dale.cli.inputs import open_registry, side_files
 from dale.cli.options import Files, KeepFormulas, LogFile, MaxBytes, MaxRows, Model, Outs, Private, Yes
 from dale.cli.starting import starting_up
-from dale.cli.terminal import approver, plain, print_answer, print_table, say, show_step
+from dale.cli.terminal import approver, print_answer, print_table
+from dale.engine.progress import plain, say, show_step
 
 __all__ = [
     "Files",

@@ -23,10 +23,11 @@ from dale.cli.options import (
     Yes,
 )
 from dale.cli.starting import starting_up
-from dale.cli.terminal import agree, approver, print_answer, say
+from dale.cli.terminal import agree, approver, print_answer
+from dale.engine.progress import say
 
 if TYPE_CHECKING:
-    from dale.answer import Answer
+    from dale.plans.answer import Answer
 
 SavePlan = Annotated[
     Path | None, Option("--save-plan", metavar="PLAN", help="Save the plan, for `dale run` to repeat.")

@@ -6,19 +6,20 @@ from typing import TYPE_CHECKING, Any
 
 import typer
 
+from dale.catalog.commands import claim_commands
+from dale.catalog.curation.changes import changes
+from dale.catalog.curation.lock import lock_path, lock_text, read_lock
+from dale.catalog.curation.policy import Policy, read_policy
+from dale.catalog.discovery import load_plugins
+from dale.catalog.inventory import lock_entry
 from dale.cli.options import AsJson
-from dale.cli.terminal import plain, print_json, say
+from dale.cli.terminal import print_json
+from dale.engine.progress import plain, say
 from dale.errors import PolicyError, clip
-from dale.files import FileRegistry
-from dale.plugins.changes import changes
-from dale.plugins.commands import claim_commands
-from dale.plugins.discovery import load_plugins
-from dale.plugins.inventory import lock_entry
-from dale.plugins.lock import lock_path, lock_text, read_lock
-from dale.plugins.policy import Policy, read_policy
+from dale.sources.files import FileRegistry
 
 if TYPE_CHECKING:
-    from dale.plugins.plugin import Plugin
+    from dale.catalog.plugin import Plugin
 
 catalog = typer.Typer(
     no_args_is_help=True,
@@ -88,7 +89,7 @@ def _entries(plugins: list[Plugin]) -> dict[str, Any]:
 
 def _check_names(plugins: list[Plugin], policy: Policy) -> None:
     """Raise if the policy names something that these plugins lack, and warn of what it leaves contested."""
-    from dale.catalog import Catalog
+    from dale.catalog.catalog import Catalog
 
     commands = claim_commands(plugins, policy)
     for clash in [*Catalog(plugins=plugins, policy=policy).clashes(), *commands.clashes().values()]:

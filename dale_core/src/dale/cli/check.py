@@ -7,7 +7,8 @@ from typing import Annotated
 import typer
 
 from dale.cli.options import AsJson
-from dale.cli.terminal import plain, print_json
+from dale.cli.terminal import print_json
+from dale.engine.progress import plain
 
 
 def check(

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from typer import BadParameter
 
 from dale.errors import quote
-from dale.files import FileRegistry
+from dale.sources.files import FileRegistry
 
 if TYPE_CHECKING:
-    from dale.registry import DataRegistry
+    from dale.engine.registry import DataRegistry
 
 
 def open_registry(
@@ -25,8 +25,8 @@ def open_registry(
     keep_formulas: bool = False,
 ) -> DataRegistry:
     """A registry with these `PATH` or `NAME=PATH` arguments registered, and nothing loaded yet."""
-    from dale.limits import RegistryLimits
-    from dale.registry import DataRegistry
+    from dale.engine.limits import RegistryLimits
+    from dale.engine.registry import DataRegistry
 
     registered = FileRegistry()
     for name, path in _named(files).items():

@@ -9,9 +9,9 @@ from typing import Annotated
 
 import typer
 
-from dale.cli.built_in import BUILT_IN
+from dale.catalog.commands import BUILT_IN
 from dale.cli.starting import starting_up
-from dale.cli.terminal import say
+from dale.engine.progress import say
 from dale.errors import CostGateError, DaleError, FileNotRegisteredError, PolicyError, clip
 
 
@@ -64,7 +64,7 @@ def _build_app(arguments: list[str]) -> typer.Typer:
             else:
                 app.command(name)(command)
     if known and wanted != "catalog" and "--help" not in arguments:
-        from dale.catalog import default_catalog
+        from dale.catalog.catalog import default_catalog
 
         # A policy that cannot be obeyed stops a command before it starts, not at its first step.
         default_catalog()
@@ -72,10 +72,10 @@ def _build_app(arguments: list[str]) -> typer.Typer:
 
 
 def _plugin_commands(wanted: str) -> dict[str, Callable[..., None]]:
-    from dale.plugins.commands import claim_commands
-    from dale.plugins.discovery import load_plugins
-    from dale.plugins.plugin import warn_once
-    from dale.plugins.policy import read_policy
+    from dale.catalog.commands import claim_commands
+    from dale.catalog.curation.policy import read_policy
+    from dale.catalog.discovery import load_plugins
+    from dale.catalog.plugin import warn_once
 
     policy = read_policy()
     plugins = load_plugins(policy)
@@ -92,7 +92,7 @@ def _plugin_commands(wanted: str) -> dict[str, Callable[..., None]]:
 
 def _version(asked: bool) -> None:
     if asked:
-        from dale.plugins.installed import CORE, core_version
+        from dale.catalog.curation.installed import CORE, core_version
 
         print(CORE, core_version())
         raise typer.Exit

@@ -1,15 +1,15 @@
 """`dale plugins`."""
 
+from dale.catalog.commands import claim_commands
+from dale.catalog.inventory import contents
+from dale.catalog.plugin import warn_once
 from dale.cli.options import AsJson
 from dale.cli.terminal import print_json, print_table
-from dale.plugins.commands import claim_commands
-from dale.plugins.inventory import contents
-from dale.plugins.plugin import warn_once
 
 
 def plugins(as_json: AsJson = False) -> None:
     """List the installed plugins, what each adds, and any faults."""
-    from dale.catalog import default_catalog
+    from dale.catalog.catalog import default_catalog
 
     catalog = default_catalog()
     listed = []

@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument
 
 from dale.cli.options import AsJson
-from dale.cli.terminal import plain, print_json, print_table, say
+from dale.cli.terminal import print_json, print_table
+from dale.engine.progress import plain, say
 
 if TYPE_CHECKING:
-    from dale.spec import Primitive
+    from dale.primitives.spec import Primitive
 
 
 def primitives(
@@ -19,7 +20,7 @@ def primitives(
     as_json: AsJson = False,
 ) -> None:
     """List the primitives in the catalog, or show one."""
-    from dale.catalog import default_catalog
+    from dale.catalog.catalog import default_catalog
 
     catalog = default_catalog()
     if as_json:
@@ -62,7 +63,7 @@ def _schema(spec: Primitive) -> dict[str, Any] | None:
 
 def _show(spec: Primitive) -> None:
     from dale.data.text import to_jsonable
-    from dale.signatures import describe_parameters
+    from dale.primitives.signatures import describe_parameters
 
     print(*map(plain, [f"{spec.name} ({spec.owner})", "", *spec.doc.splitlines(), ""]), sep="\n")
     if _schema(spec) is not None:

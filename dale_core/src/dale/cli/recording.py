@@ -4,11 +4,11 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 
-from dale.cli.terminal import show_step
-from dale.files import FileRegistry
-from dale.log import ActionLog
-from dale.record import RunRecord
-from dale.registry import DataRegistry
+from dale.engine.log import ActionLog
+from dale.engine.progress import show_step
+from dale.engine.registry import DataRegistry
+from dale.plans.record import RunRecord
+from dale.sources.files import FileRegistry
 
 
 @contextmanager
@@ -27,6 +27,6 @@ def recording(files: FileRegistry, registry: DataRegistry, task: str) -> Iterato
         if "log" in files.outputs:
             files.write_text("log", record.log.to_jsonl())
         if "report" in files.outputs:
-            from dale.report.page import render_report
+            from dale.plans.report.page import render_report
 
             files.write_text("report", render_report(record))

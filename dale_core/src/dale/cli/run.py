@@ -7,7 +7,8 @@ from typer import Argument
 
 from dale.cli.inputs import open_registry, side_files
 from dale.cli.options import AsJson, Files, KeepFormulas, LogFile, MaxBytes, MaxRows, Outs, ReportFile, Yes
-from dale.cli.terminal import approver, print_answer, say
+from dale.cli.terminal import approver, print_answer
+from dale.engine.progress import say
 
 
 def run(

@@ -3,53 +3,22 @@
 from __future__ import annotations
 
 import json
-import re
 import signal
 import sys
 from collections.abc import Collection, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from dale.engine.progress import UNSAFE, plain, say
 from dale.errors import clip
 
 if TYPE_CHECKING:
     from dale.data.table import Table
-    from dale.gate import Approve
-    from dale.log import LogEntry
+    from dale.engine.gate import Approve
 
 _SHOWN_ROWS = 50
 _SHOWN_FIELDS = 40
 _SHOWN_CELL_BYTES = 200
 _JSON_BATCH_ROWS = 100_000
-# Control characters can repaint a terminal, and direction marks can reorder what it shows.
-_UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
-
-
-def plain(text: str) -> str:
-    """`text` on one line, with anything that a terminal would obey spelt out instead."""
-    return _UNSAFE.sub(lambda found: ascii(found.group())[1:-1], text)
-
-
-def say(text: str) -> None:
-    """Print one line on stderr."""
-    print(plain(text), file=sys.stderr, flush=True)
-
-
-def show_step(entry: LogEntry) -> None:
-    """An `ActionLog` listener that keeps a live line for each step, with its notes beneath."""
-    live = sys.stderr.isatty()
-    line = f"{entry.step:>2}. {clip(entry.intent, 200) or entry.primitive}"
-    if entry.status == "running":
-        if live:
-            print(f"{plain(line)[:70]} ...", end="", file=sys.stderr, flush=True)
-        return
-    if live:
-        print("\r\x1b[K", end="", file=sys.stderr)
-    outcome = entry.error.code if entry.error else entry.outcome
-    say(f"{line}  [{clip(entry.primitive, 60)} -> {outcome}, {entry.seconds:.2f}s]")
-    for note in entry.handle.notes if entry.handle else ():
-        say(f"      note: {note}")
-    for warning in entry.output.warnings if entry.output else ():
-        say(f"      warning: {warning}")
 
 
 def agree(question: str) -> bool:
@@ -130,7 +99,7 @@ def _print_json_rows(data: Table) -> None:
         text = to_json_text(rows.slice(start, _JSON_BATCH_ROWS)).str.join(",\n").item()
         if sys.stdout.isatty():
             text = "\n".join(
-                _UNSAFE.sub(lambda c: f"\\u{ord(c.group()):04x}", line) for line in text.split("\n")
+                UNSAFE.sub(lambda c: f"\\u{ord(c.group()):04x}", line) for line in text.split("\n")
             )
         out.write((",\n" if start else "").encode() + text.encode())
     out.write(b"]\n")

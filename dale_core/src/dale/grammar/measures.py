@@ -10,8 +10,8 @@ from dale.data.table import Table
 from dale.data.types import blank_where, missing
 from dale.errors import NumberOverflowError, quote
 from dale.grammar.evaluate import matches
+from dale.grammar.model import FieldName, NewField, Params
 from dale.grammar.nodes import Predicate, name_only
-from dale.params import FieldName, NewField, Params
 
 MeasureName = Literal[
     "count",

@@ -7,7 +7,7 @@ from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, mode
 
 from dale.grammar.functions import FUNCTIONS, FunctionName
 from dale.grammar.limits import check_expression_size
-from dale.params import FieldName, Params, Scalar
+from dale.grammar.model import FieldName, Params, Scalar
 
 Operator = Literal[
     "==",

@@ -12,8 +12,8 @@ from dale.data.from_python import to_series
 from dale.data.table import Table
 from dale.data.types import row_numbers
 from dale.errors import InvalidParamsError
+from dale.grammar.model import FieldName, Params, Scalar
 from dale.grammar.nodes import name_only
-from dale.params import FieldName, Params, Scalar
 
 Priority = Annotated[list[Scalar], Field(min_length=1, description="every value, the winner first")]
 

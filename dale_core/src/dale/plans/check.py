@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from dale.calls import Call, parse_call
-from dale.catalog import Catalog
+from dale.catalog.catalog import Catalog
+from dale.engine.registry import DataRegistry, check_handle_name, unknown_handle
+from dale.engine.steps import split_step
 from dale.errors import DaleError, HandleNotFoundError, clip, quote
 from dale.plans.plan import Plan
 from dale.plans.requirements import check_requirements
-from dale.registry import DataRegistry, check_handle_name, unknown_handle
-from dale.steps import split_step
+from dale.primitives.calls import Call, parse_call
 
 
 @contextmanager

@@ -7,11 +7,11 @@ from typing import Any, Literal
 
 from pydantic import Field
 
+from dale.engine.log import ActionLog, LogEntry
 from dale.errors import InvalidPlanError, quote
-from dale.files import FileRegistry, PathLike
-from dale.log import ActionLog, LogEntry
-from dale.params import Params
-from dale.validation import validate
+from dale.grammar.model import Params
+from dale.primitives.validation import validate
+from dale.sources.files import FileRegistry, PathLike
 
 MAX_STEPS = 10_000
 MAX_PLAN_BYTES = 20_000_000

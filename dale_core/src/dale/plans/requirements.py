@@ -2,11 +2,11 @@
 
 from importlib import metadata
 
-from dale.catalog import Catalog
+from dale.catalog.catalog import Catalog
+from dale.catalog.curation.installed import canonical, in_range, is_name, is_range
+from dale.catalog.plugin import Plugin
 from dale.errors import DaleError, InvalidPlanError, PolicyError, PrimitiveNotFoundError, quote
 from dale.plans.plan import Plan
-from dale.plugins.installed import canonical, in_range, is_name, is_range
-from dale.plugins.plugin import Plugin
 
 
 def check_requirements(plan: Plan, catalog: Catalog) -> None:

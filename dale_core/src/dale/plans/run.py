@@ -2,17 +2,17 @@
 
 from typing import Any
 
-from dale.answer import Answer, Outputs, bind
-from dale.calls import Call
-from dale.catalog import Catalog
+from dale.catalog.catalog import Catalog
+from dale.engine.gate import Approve
+from dale.engine.limits import RegistryLimits
+from dale.engine.log import ActionLog
+from dale.engine.registry import DataRegistry
+from dale.engine.steps import export_step, handle_name, load_step, run_step
 from dale.errors import InvalidPlanError, quote
-from dale.gate import Approve
-from dale.limits import RegistryLimits
-from dale.log import ActionLog
+from dale.plans.answer import Answer, Outputs, bind
 from dale.plans.check import at_step, check_wiring, parse_steps
 from dale.plans.plan import Plan, PlanSource, read_plan
-from dale.registry import DataRegistry
-from dale.steps import export_step, handle_name, load_step, run_step
+from dale.primitives.calls import Call
 
 
 def run_plan(

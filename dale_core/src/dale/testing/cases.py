@@ -7,8 +7,8 @@ from typing import Any
 
 from dale.data.build import to_table
 from dale.data.table import Table
-from dale.registry import DataRegistry
-from dale.spec import Primitive
+from dale.engine.registry import DataRegistry
+from dale.primitives.spec import Primitive
 
 RESULT = "result"
 

@@ -7,12 +7,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
-from dale.catalog import Catalog, default_catalog
+from dale.catalog.catalog import Catalog, default_catalog
+from dale.catalog.commands import commands_of
+from dale.catalog.curation.installed import CORE, canonical, core_version
+from dale.catalog.plugin import Plugin
 from dale.errors import InternalError, InvalidParamsError, PolicyError, clip, quote, suggest
-from dale.plugins.commands import commands_of
-from dale.plugins.installed import CORE, canonical, core_version
-from dale.plugins.plugin import Plugin
-from dale.spec import Primitive
+from dale.primitives.spec import Primitive
 from dale.testing.behaviour import check_case, check_private, check_renamed, describe_failure
 from dale.testing.cases import Case, example_case
 from dale.testing.declaration import check_declaration

@@ -13,9 +13,9 @@ from pydantic import BaseModel
 
 from dale.errors import clip
 from dale.grammar.nodes import Node
-from dale.params import FileRef, HandleRef
-from dale.references import markers_of, parameter_marked
-from dale.spec import Primitive
+from dale.primitives.params import FileRef, HandleRef
+from dale.primitives.references import markers_of, parameter_marked
+from dale.primitives.spec import Primitive
 from dale.testing.findings import Finding
 
 _SCALARS = (str, int, float, bool, NoneType, date, datetime)

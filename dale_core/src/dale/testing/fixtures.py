@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 
-from dale.registry import DataRegistry
+from dale.engine.registry import DataRegistry
 from dale.testing import conformance
 
 

@@ -4,14 +4,14 @@ import os
 from pathlib import Path
 from typing import Any, get_origin
 
-from dale.catalog import Catalog
+from dale.catalog.catalog import Catalog
 from dale.data.build import to_table
-from dale.dispatch import call_primitive
-from dale.limits import RegistryLimits
-from dale.params import FileRef, HandleRef
-from dale.references import markers_of
-from dale.registry import DataRegistry
-from dale.spec import Primitive, PrimitiveOutput
+from dale.engine.dispatch import call_primitive
+from dale.engine.limits import RegistryLimits
+from dale.engine.registry import DataRegistry
+from dale.primitives.params import FileRef, HandleRef
+from dale.primitives.references import markers_of
+from dale.primitives.spec import Primitive, PrimitiveOutput
 from dale.testing.cases import example_case, naming
 
 

@@ -9,17 +9,17 @@ from typing import Any
 import polars as pl
 
 from dale.agent import Session
-from dale.catalog import Catalog
+from dale.catalog.catalog import Catalog
 from dale.data.build import to_table
 from dale.data.normal import normalise
 from dale.data.table import Table
-from dale.dispatch import call_primitive
+from dale.engine.dispatch import call_primitive
+from dale.engine.limits import RegistryLimits
+from dale.engine.log import ActionLog
+from dale.engine.registry import DataRegistry
 from dale.errors import DaleError
-from dale.limits import RegistryLimits
-from dale.log import ActionLog
-from dale.references import find_references
-from dale.registry import DataRegistry
-from dale.spec import CostEstimate, Primitive, PrimitiveOutput
+from dale.primitives.references import find_references
+from dale.primitives.spec import CostEstimate, Primitive, PrimitiveOutput
 from dale.testing.cases import Case
 from dale.testing.watching import Watch, package_folders, watching
 

@@ -17,7 +17,7 @@ from dale.data.keys import first_rows
 from dale.data.table import Table
 from dale.data.to_python import to_values
 from dale.data.types import make_frame
-from dale.spec import Primitive
+from dale.primitives.spec import Primitive
 from dale.testing.cases import Case
 from dale.testing.markers import NUMBER, TEXT, plant, texts_in
 

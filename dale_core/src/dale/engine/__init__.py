@@ -1,0 +1,1 @@
+"""Runs one step: handles, limits, the cost gate, dispatch and the log."""

@@ -1,0 +1,216 @@
+"""The handles of one run."""
+
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+import polars as pl
+
+from dale.catalog.catalog import Catalog, default_catalog
+from dale.data.build import to_table
+from dale.data.table import Kind, Table
+from dale.data.types import MAX_FIELDS
+from dale.engine.limits import RegistryLimits
+from dale.errors import (
+    DuplicateHandleError,
+    HandleNotFoundError,
+    InvalidParamsError,
+    RegistryLimitError,
+    TypeMismatchError,
+    quote,
+    suggest,
+)
+from dale.primitives.handles import HandleMeta
+from dale.sources.files import FileRegistry
+
+
+@dataclass(frozen=True)
+class _Entry:
+    meta: HandleMeta
+    table: Table
+    # Rows and bytes of each loaded or host-made table that this one descends from.
+    origins: Mapping[object, tuple[int, int]]
+
+
+class DataRegistry:
+    """Holds data behind named, immutable handles, under one catalog and one set of limits."""
+
+    def __init__(
+        self,
+        limits: RegistryLimits | None = None,
+        files: FileRegistry | None = None,
+        *,
+        privacy_mode: bool = False,
+        catalog: Catalog | None = None,
+    ) -> None:
+        self._catalog = catalog
+        self._policy = self.catalog.policy
+        self._limits = limits or RegistryLimits()
+        self._privacy_mode = privacy_mode
+        self._entries: dict[str, _Entry] = {}
+        self._total_bytes = 0
+        self.files = files or FileRegistry()
+        self.calls_made = 0
+        self.lock = threading.RLock()
+
+    @property
+    def catalog(self) -> Catalog:
+        """The catalog given, or else the default one as it stands now."""
+        return default_catalog() if self._catalog is None else self._catalog
+
+    @property
+    def limits(self) -> RegistryLimits:
+        """The limits given, lowered to the policy's where it sets any."""
+        lowered = {
+            name: ceiling
+            for name, ceiling in self._policy.ceilings.items()
+            if (given := getattr(self._limits, name)) is None or given > ceiling
+        }
+        return replace(self._limits, **lowered) if lowered else self._limits
+
+    @property
+    def privacy_mode(self) -> bool:
+        """Whether a model may never see a cell value."""
+        return self._privacy_mode or self._policy.privacy_mode
+
+    @property
+    def free_bytes(self) -> int:
+        """What is left of `max_total_bytes`."""
+        return self.limits.max_total_bytes - self._total_bytes
+
+    def create(
+        self,
+        kind: Kind,
+        value: Any,
+        *,
+        name: str,
+        description: str = "",
+        created_by: str = "host",
+        source_handles: Iterable[str] = (),
+    ) -> HandleMeta:
+        """Store records, scalars, a dict, a set, or a pandas, Polars or Arrow table under `name`."""
+        with self.lock:
+            self.check_new_name(name)
+            table = to_table(value)
+            if table.kind != kind:
+                raise TypeMismatchError(
+                    f"The value for {quote(name)} is a {table.kind}, not a {quote(kind)}."
+                )
+            if table.frame.width > MAX_FIELDS:
+                raise RegistryLimitError(f"A handle may have at most {MAX_FIELDS:,} fields.")
+            self.require_room(table.nbytes, f"Handle {quote(name)}")
+            sources = list(source_handles)
+            meta = HandleMeta(
+                name,
+                table.kind,
+                table.size,
+                description,
+                created_by,
+                sources,
+                table.types,
+                table.key_fields,
+                table.holds,
+                list(table.notes),
+            )
+            origins = self._origins(sources) or {object(): (table.height, table.nbytes)}
+            self._entries[name] = _Entry(meta, table, origins)
+            self._total_bytes += table.nbytes
+            return meta
+
+    def data(self, handle: str) -> Table:
+        """The `Table` behind a handle: what a primitive works on."""
+        return self._entry(handle).table
+
+    def table(self, handle: str) -> pl.DataFrame:
+        """A handle's rows as a Polars frame, without copying them."""
+        return self.data(handle).frame.clone()
+
+    def materialize(self, handle: str) -> Any:
+        """A handle as a fresh list, dict or set."""
+        return self.data(handle).to_python()
+
+    get = materialize
+
+    def meta(self, handle: str) -> HandleMeta:
+        """A handle's name and shape."""
+        return self._entry(handle).meta
+
+    def list_handles(self) -> list[HandleMeta]:
+        """The live handles, oldest first."""
+        with self.lock:
+            return [entry.meta for entry in self._entries.values()]
+
+    def handle_names(self) -> list[str]:
+        """The names of the live handles, oldest first."""
+        return list(self._entries)
+
+    def handle_count(self) -> int:
+        """How many handles are alive."""
+        return len(self._entries)
+
+    def release(self, handle: str) -> None:
+        """Free a handle and its name. Handles made from it are unaffected."""
+        with self.lock:
+            self._total_bytes -= self.data(handle).nbytes
+            del self._entries[handle]
+
+    def __contains__(self, handle: object) -> bool:
+        return handle in self._entries
+
+    def check_new_name(self, name: str) -> None:
+        """Raise unless a new handle could be called `name`."""
+        check_handle_name(name, self._entries)
+        if len(self._entries) >= self.limits.max_handles:
+            raise RegistryLimitError(
+                f"The limit of {self.limits.max_handles:,} handles is reached. Release some."
+            )
+
+    def require_room(self, needed_bytes: int, what: str) -> None:
+        """Raise `REGISTRY_LIMIT` unless `what` fits in what is left of `max_total_bytes`."""
+        if needed_bytes > self.free_bytes:
+            raise RegistryLimitError(
+                f"{what} does not fit in max_total_bytes ({self.limits.max_total_bytes:,}). "
+                "Release handles, or work on fewer rows or fields.",
+                found=f"{needed_bytes:,} bytes needed, {self.free_bytes:,} free",
+            )
+
+    def size_together(self, handles: Iterable[str]) -> tuple[int, int]:
+        """The rows and bytes that these handles amount to.
+
+        Copies of the same data count once, or stacking a table on its own copy could double it for ever.
+        """
+        names = list(handles)
+        sizes = [(table.height, table.nbytes) for table in map(self.data, names)] or [(0, 0)]
+        origins = list(self._origins(names).values()) or [(0, 0)]
+        rows, size = (
+            min(sum(own), max(*own, sum(original)))
+            for own, original in zip(zip(*sizes, strict=True), zip(*origins, strict=True), strict=True)
+        )
+        return rows, size
+
+    def _origins(self, handles: Iterable[str]) -> dict[object, tuple[int, int]]:
+        live = (self._entries[name] for name in handles if name in self._entries)
+        return {origin: size for entry in live for origin, size in entry.origins.items()}
+
+    def _entry(self, handle: str) -> _Entry:
+        if handle not in self._entries:
+            raise unknown_handle(handle, self._entries)
+        return self._entries[handle]
+
+
+def check_handle_name(name: str, live: Iterable[str]) -> None:
+    """Raise unless `name` is an identifier that none of the `live` handles has."""
+    if not isinstance(name, str) or not name.isidentifier() or len(name) > 128:
+        raise InvalidParamsError(
+            f"{quote(name)} cannot name a handle. Use a short name such as 'late_orders'."
+        )
+    if name in live:
+        raise DuplicateHandleError(
+            f"A handle is already named {quote(name)}. Handles never change: use a new name."
+        )
+
+
+def unknown_handle(name: str, live: Iterable[str]) -> HandleNotFoundError:
+    """The error for a name that none of the `live` handles has."""
+    return HandleNotFoundError(f"No handle {quote(name)}. {suggest(str(name), live)}")

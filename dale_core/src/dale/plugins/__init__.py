@@ -1,1 +1,0 @@
-"""Finding, vetting and loading plugins. Nothing here imports Polars or pydantic."""

@@ -1,0 +1,1 @@
+"""How a primitive is declared: its record, its parameters and their markers."""

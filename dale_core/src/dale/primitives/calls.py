@@ -1,0 +1,48 @@
+"""A checked call and its outcome, as hooks see them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import BaseModel
+
+from dale.errors import DaleError, InvalidParamsError
+from dale.primitives.handles import HandleMeta
+from dale.primitives.references import References, find_references
+from dale.primitives.spec import Primitive, PrimitiveOutput
+from dale.primitives.validation import check_raw, validate
+
+
+@dataclass(frozen=True)
+class Call:
+    """A primitive with valid parameters. `inputs` describes the handles that they name, once checked."""
+
+    primitive: Primitive
+    params: BaseModel
+    references: References
+    inputs: tuple[HandleMeta, ...] = ()
+
+    @property
+    def new_handle(self) -> str | None:
+        """The name of the handle that the call creates."""
+        return getattr(self.params, "name", None) if self.primitive.creates_handle else None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """How a call ended: with an `output` (done, or refused by the gate) or with an `error`."""
+
+    seconds: float
+    output: PrimitiveOutput | None = None
+    error: DaleError | None = None
+
+
+def parse_call(spec: Primitive, params: Mapping[str, Any]) -> Call:
+    """Validate raw parameters, and find what they name. No data is needed for this."""
+    if "confirm" in params:
+        raise InvalidParamsError(
+            "A step cannot hold 'confirm': only the host opens the cost gate. Remove it."
+        )
+    check_raw(params)
+    parsed = validate(spec.param_schema, params)
+    return Call(spec, parsed, find_references(parsed))
