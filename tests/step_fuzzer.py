@@ -16,7 +16,9 @@ from pathlib import Path
 from random import Random
 
 import dale
-from dale.grammar.functions import FUNCTIONS
+from dale.grammar.built_in import FUNCTIONS as RECORDS
+
+FUNCTIONS = {record.name: record for record in RECORDS}
 
 # Planted in the data and never in a step, so it must not come back in anything bound for a model.
 MARK = "zq7marker"

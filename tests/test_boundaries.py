@@ -9,7 +9,7 @@ import pytest
 import dale
 
 ROOT = Path(__file__).parents[1]
-PUBLIC_MODULES = {"dale", "dale.agent", "dale.cli", "dale.testing"}
+PUBLIC_MODULES = {"dale", "dale.agent", "dale.cli", "dale.helpers", "dale.testing"}
 
 
 def nodes(folder):

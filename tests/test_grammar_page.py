@@ -5,7 +5,9 @@ from pathlib import Path
 from typing import get_args
 
 import dale
-from dale.grammar.functions import FUNCTIONS
+from dale.grammar.built_in import FUNCTIONS as RECORDS
+
+FUNCTIONS = {record.name: record for record in RECORDS}
 
 PAGE = (Path(__file__).parents[1] / "docs" / "grammar.md").read_text(encoding="utf-8")
 

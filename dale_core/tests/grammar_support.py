@@ -14,12 +14,14 @@ class ValueParams(dale.NewHandleParams):
 def _work_out(registry, params):
     table = registry.data(params.handle)
     column = dale.evaluate(params.value, table)
-    (bound,) = dale.value_bytes([("out", params.value)], table, ceiling=0)
-    assert dale.size_of(column.values) <= bound <= dale.value_bytes([("out", params.value)], table)[0]
+    (bound,) = dale.value_bytes([("out", params.value)], table)
+    assert dale.size_of(column.values) <= bound
     return dale.Table.of([column.named("out")])
 
 
-WORK_OUT = dale.Primitive("work_out", _work_out, ValueParams, bounded_by_input=True, creates_handle=True)
+WORK_OUT = dale.Primitive(
+    "work_out", _work_out, ValueParams, bounded_by_input=True, creates_handle=True, decimals=True
+)
 A, B = {"field": "a"}, {"field": "b"}
 
 

@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import dale
-from dale.grammar.functions import FUNCTIONS
+from dale.grammar.built_in import FUNCTIONS as RECORDS
+
+FUNCTIONS = {record.name: record for record in RECORDS}
 from dale.testing import run
 
 OPTIONS = {

@@ -45,6 +45,8 @@ class DaleError(Exception):
         super().__init__(message)
         self.safe_message = clip(message, _MAX_MESSAGE_BYTES)
         self.details = dict(details or {})
+        # The log entry of the step at fault, if its rows were only worked out during a later step.
+        self.origin: Any = None
         self._found = "" if found is _NOTHING else f" Found: {_show(found)}"
 
     @property
@@ -114,7 +116,7 @@ class DivisionByZeroError(DaleError):
 
 
 class NumberOverflowError(DaleError):
-    """A result does not fit a 64-bit number or the calendar."""
+    """A result does not fit a 64-bit number, a 38-digit decimal or the calendar."""
 
     code = "OVERFLOW"
 
@@ -177,6 +179,13 @@ class CostGateError(DaleError):
     """A plan's step was priced over a ceiling, and the host did not approve it."""
 
     code = "COST_GATE_EXCEEDED"
+
+
+class CheckFailedError(DaleError):
+    """The data failed a check in the plan. `rows` is a table of the offending rows, for the host alone."""
+
+    code = "CHECK_FAILED"
+    rows: Any = None
 
 
 class PolicyError(DaleError):

@@ -1,1 +1,149 @@
-"""x"""
+"""Lower-level helpers for plugins, which follow DALE's rules for types, equality and missing values.
+
+Each is also reachable as `dale.NAME`.
+"""
+
+from dale.data.align import aligned, as_type, one_type
+from dale.data.build import to_table
+from dale.data.columns import comparable, unify
+from dale.data.convert import common_type
+from dale.data.from_python import to_frame, to_series
+from dale.data.keys import Matches, aligned_keys, count_keys, first_rows, key_frame, require_unique
+from dale.data.mixed import MIXED
+from dale.data.normal import normalise
+from dale.data.quantities import natural_key
+from dale.data.query import as_written
+from dale.data.sizes import blank_row_bytes, cell_bytes, cell_width, row_bytes, size_of
+from dale.data.stages import hidden_name
+from dale.data.text import to_json_text, to_jsonable, to_text
+from dale.data.times import settle_traits
+from dale.data.to_python import to_values
+from dale.data.typed import Collate, Doubt, Traits, first_doubt, shared_traits
+from dale.data.types import (
+    MAX_FIELDS,
+    MAX_PLACES,
+    absent_rows,
+    blank_where,
+    column_named,
+    kind_of,
+    list_items,
+    make_lists,
+    make_tuples,
+    missing,
+    record_parts,
+    row_numbers,
+    scale_of,
+)
+from dale.engine.gate import Approve
+from dale.engine.later import Later
+from dale.engine.log import ActionLog, LogEntry
+from dale.engine.steps import export_step, load_step, run_step
+from dale.errors import clip, quote, suggest
+from dale.grammar.built_in.numbers import true_divide
+from dale.grammar.cost import scratch_bytes, value_bytes
+from dale.grammar.measures import Computed, GroupKey, MeasureName
+from dale.grammar.model import FieldOf, Scalar
+from dale.grammar.nodes import Comparison, FieldOrValue, FieldValue, FunctionCall
+from dale.grammar.options import number_between, one_of, some_text, whole_number
+from dale.grammar.order import Priority, priority_ranks, sort_order, sort_terms
+from dale.grammar.summaries import summarise, summarise_in_place, summary_bytes
+from dale.grammar.terms import evaluate, mask_of, matches, term_of
+from dale.grammar.words import in_words
+from dale.plans.plan import plan_from_log
+from dale.primitives.calls import Call, Outcome
+from dale.primitives.memo import once_per_step
+from dale.primitives.params import HandleRef
+
+__all__ = [
+    "MAX_FIELDS",
+    "MAX_PLACES",
+    "MIXED",
+    "ActionLog",
+    "Approve",
+    "Call",
+    "Collate",
+    "Comparison",
+    "Computed",
+    "Doubt",
+    "FieldOf",
+    "FieldOrValue",
+    "FieldValue",
+    "FunctionCall",
+    "GroupKey",
+    "HandleRef",
+    "Later",
+    "LogEntry",
+    "Matches",
+    "MeasureName",
+    "Outcome",
+    "Priority",
+    "Scalar",
+    "Traits",
+    "absent_rows",
+    "aligned",
+    "aligned_keys",
+    "as_type",
+    "as_written",
+    "blank_row_bytes",
+    "blank_where",
+    "cell_bytes",
+    "cell_width",
+    "clip",
+    "column_named",
+    "common_type",
+    "comparable",
+    "count_keys",
+    "evaluate",
+    "export_step",
+    "first_doubt",
+    "first_rows",
+    "hidden_name",
+    "in_words",
+    "key_frame",
+    "kind_of",
+    "list_items",
+    "load_step",
+    "make_lists",
+    "make_tuples",
+    "mask_of",
+    "matches",
+    "missing",
+    "natural_key",
+    "normalise",
+    "number_between",
+    "once_per_step",
+    "one_of",
+    "one_type",
+    "plan_from_log",
+    "priority_ranks",
+    "quote",
+    "record_parts",
+    "require_unique",
+    "row_bytes",
+    "row_numbers",
+    "run_step",
+    "scale_of",
+    "scratch_bytes",
+    "settle_traits",
+    "shared_traits",
+    "size_of",
+    "some_text",
+    "sort_order",
+    "sort_terms",
+    "suggest",
+    "summarise",
+    "summarise_in_place",
+    "summary_bytes",
+    "term_of",
+    "to_frame",
+    "to_json_text",
+    "to_jsonable",
+    "to_series",
+    "to_table",
+    "to_text",
+    "to_values",
+    "true_divide",
+    "unify",
+    "value_bytes",
+    "whole_number",
+]

@@ -6,11 +6,12 @@ from typing import Any
 from pydantic import BaseModel
 
 from dale.data.column import Column
+from dale.data.table import Table
 from dale.engine.log import LogEntry
 from dale.engine.registry import DataRegistry
 from dale.errors import DaleError, quote
 from dale.grammar.nodes import Comparison, Const
-from dale.grammar.operators import compare_with_constants
+from dale.grammar.terms import matches
 from dale.primitives.calls import parse_call
 
 _SEEKS = {"==": "==", "!=": "==", "in": "==", "not_in": "=="} | {
@@ -22,7 +23,7 @@ _FIRST_ROWS = 2000
 
 def doubts_about(entry: LogEntry, registry: DataRegistry) -> list[str]:
     """The filter values that occur nowhere in their field, and whether the result is empty."""
-    call = parse_call(registry.catalog.get(entry.primitive), entry.params)
+    call = parse_call(registry.catalog.get(entry.primitive), entry.params, registry.catalog.records)
     doubts = []
     for owner, expression in call.references.expressions:
         handles = [name for name in ([owner] if owner else entry.reads) if name in registry]
@@ -62,4 +63,5 @@ def _absent(comparison: Comparison, handles: list[str], registry: DataRegistry) 
 
 def _occurs(column: Column, op: str, value: Any) -> bool:
     first = Column(column.name, column.values.head(_FIRST_ROWS), column.doubt)
-    return any(compare_with_constants(part, op, [value]).any() for part in (first, column))
+    test = Comparison.model_validate({"field": column.name, "op": op, "value": value})
+    return any(matches(test, Table.of([part])).any() for part in (first, column))

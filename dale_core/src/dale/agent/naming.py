@@ -9,6 +9,7 @@ from dale.agent.masking import any_is_a_cell, pieces_of, tokens_of
 from dale.data.table import Table
 from dale.engine.log import LogEntry
 from dale.errors import DaleError
+from dale.grammar.built_in import BUILT_IN
 from dale.primitives.calls import parse_call
 from dale.primitives.params import FileRef
 from dale.primitives.references import parameter_marked
@@ -53,7 +54,7 @@ def may_move_header(
     """
     file = file_of(entry, spec)
     try:
-        options = parse_call(spec, entry.params).params.model_dump(exclude_defaults=True)
+        options = parse_call(spec, entry.params, BUILT_IN).params.model_dump(exclude_defaults=True)
         if not files.input(file).name.lower().endswith(spec.reads):
             return True
     except DaleError:

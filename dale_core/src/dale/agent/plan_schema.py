@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
-from dale.grammar.functions import FUNCTIONS
+from dale.grammar.built_in import FUNCTIONS
 from dale.grammar.model import FieldRef, NewField
 from dale.grammar.nodes import Comparison, Const, Operator
 from dale.primitives.params import HandleRef
@@ -72,7 +72,7 @@ def _grammar() -> dict[str, Schema]:
             "anyOf": [
                 _object({"field": field}),
                 _object({"const": scalar}),
-                _object({"fn": _enum(list(FUNCTIONS)), "args": _list(value)}),
+                _object({"fn": _enum([f.name for f in FUNCTIONS]), "args": _list(value)}),
                 _object({"case": _list(branch), "else": value}, "else"),
             ]
         },

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from dale.agent.search import search
 from dale.data.text import to_jsonable
 from dale.errors import clip
-from dale.grammar.functions import FUNCTIONS
+from dale.grammar.built_in import FUNCTIONS
 from dale.grammar.nodes import Operator
 from dale.primitives.signatures import signature
 from dale.primitives.spec import Primitive
@@ -50,8 +50,8 @@ _PRIVATE = "This run is private: you see no cell values, and sizes of the inputs
 def instructions(private: bool, rules: str) -> str:
     """The part of the prompt that is the same for every task and catalog."""
     # A function with constant options has to say what they may be; the others' names are enough.
-    plain = " ".join(f.signature.replace(" ", "") for f in FUNCTIONS.values() if not f.options)
-    explained = [f"{f.signature.replace(' ', '')} {f.summary}" for f in FUNCTIONS.values() if f.options]
+    plain = " ".join(f.signature.replace(" ", "") for f in FUNCTIONS if not f.options)
+    explained = [f"{f.signature.replace(' ', '')} {f.summary}" for f in FUNCTIONS if f.options]
     grammar = _GRAMMAR % (" ".join(get_args(Operator)), "\n".join([plain, *explained]))
     return "\n".join([rules, grammar, *[_PRIVATE] * private])
 

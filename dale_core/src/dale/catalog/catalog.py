@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator
 from copy import copy
+from dataclasses import replace
 from difflib import get_close_matches
 from functools import cache, lru_cache
 from pathlib import PurePath
@@ -14,6 +15,7 @@ from dale.catalog.curation.policy import Policy, read_policy
 from dale.catalog.discovery import load_plugins
 from dale.catalog.offers import Offer, check_policy, offer, offers_of
 from dale.catalog.plugin import Plugin, warn_once
+from dale.catalog.records import Records, record_offer, record_offers_of
 from dale.errors import (
     DaleError,
     ExportError,
@@ -24,6 +26,7 @@ from dale.errors import (
     quote,
     suggest,
 )
+from dale.grammar.records import Record
 from dale.primitives.decorator import declared
 from dale.primitives.decorator import primitive as primitive
 from dale.primitives.spec import Primitive
@@ -53,6 +56,9 @@ class Catalog:
         self._policy = policy or Policy()
         offers = [each for plugin in self._plugins for each in offers_of(plugin)]
         self._settle(offers if self._policy.path else [*offers, *map(offer, primitives)])
+        self._records = Records(
+            (o for plugin in self._plugins for o in record_offers_of(plugin)), self._policy
+        )
         self._watchers = {
             hook: tuple(plugin for plugin in self._plugins if hook in plugin.hooks)
             for hook in ("dale_before_call", "dale_after_call")
@@ -84,6 +90,20 @@ class Catalog:
         """The policy in force; with no policy file, one that allows everything."""
         return self._policy
 
+    @property
+    def records(self) -> Records:
+        """The functions and measures that a step may use, by name."""
+        return self._records
+
+    def with_functions(self, *records: Record) -> Catalog:
+        """A catalog with these functions and measures as well. Under a policy, nothing is added."""
+        if self._policy.path or not records:
+            return self
+        larger = copy(self)
+        own = (record if record.version else replace(record, distribution="host") for record in records)
+        larger._records = Records([*self._records.offers, *map(record_offer, own)], self._policy)
+        return larger
+
     def watchers(self, hook: str) -> tuple[Plugin, ...]:
         """The plugins that implement `dale_before_call` or `dale_after_call`, by name."""
         return self._watchers[hook]
@@ -103,7 +123,8 @@ class Catalog:
     def clashes(self) -> list[str]:
         """A message for each name or file suffix that has several claimants, and so goes to none."""
         contested = (self._names, self._readers, self._writers)
-        return list(dict.fromkeys(clash for claims in contested for clash in claims.clashes().values()))
+        clashes = [clash for claims in contested for clash in claims.clashes().values()]
+        return list(dict.fromkeys([*clashes, *self._records.clashes()]))
 
     def get(self, name: str) -> Primitive:
         """The primitive called `name`, if it exists and may be called."""

@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Any
 
@@ -22,6 +22,7 @@ from dale.hooks import loading
 
 if TYPE_CHECKING:
     from dale.catalog.curation.lock import Pin
+    from dale.grammar.records import Record
     from dale.primitives.spec import Primitive
 
 HOOKS = tuple(name for name in vars(hooks) if name.startswith("dale_"))
@@ -89,6 +90,10 @@ class Plugin:
     def primitives(self) -> list[Primitive]:
         """The primitives that it adds, marked as its own. If that hook fails, it adds nothing at all."""
         return list(self._primitives)
+
+    def records(self) -> list[Record]:
+        """The functions and measures that it adds, marked as its own."""
+        return list(self._records)
 
     def commands(self) -> list[Callable[..., None]]:
         """The functions that it adds as commands."""
@@ -171,6 +176,18 @@ class Plugin:
         self._manager, self.hooks = None, ()
         return ()
 
+    @cached_property
+    def _records(self) -> tuple[Record, ...]:
+        from dale.grammar.records import Function, MeasureFunction
+
+        found: list[Record] = []
+        for hook, kind in (("dale_functions", Function), ("dale_measures", MeasureFunction)):
+            if hook in self.hooks:
+                self.load()
+                with self.guarded(hook):
+                    found += self._listed(hook, kind.__name__, partial(_is_a, kind))
+        return tuple(replace(each, distribution=self.distribution, version=self.version) for each in found)
+
     def _listed(self, hook: str, kind: str, fits: Callable[[Any], bool]) -> list[Any]:
         items: list[Any] = []
         for answer in self.call(hook) or [None]:
@@ -182,6 +199,10 @@ class Plugin:
                 repair = ". Declare it with @dale.primitive" * (kind == "primitive")
                 raise _Fault(f"{hook} gave a {type(item).__name__} where a {kind} belongs{repair}")
         return items
+
+
+def _is_a(kind: type, item: object) -> bool:
+    return isinstance(item, kind)
 
 
 def _check_primitives(specs: list[Primitive]) -> None:

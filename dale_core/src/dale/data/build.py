@@ -16,8 +16,10 @@ from dale.errors import TypeMismatchError
 
 def to_table(value: Any) -> Table:
     """The table that gives `value` back unchanged."""
-    if isinstance(value, Table):
-        return value
+    return value if isinstance(value, Table) else _unsettled(value).settled()
+
+
+def _unsettled(value: Any) -> Table:
     if isinstance(value, Mapping):
         return _from_dict(list(value), list(value.values()))
     if isinstance(value, Set):

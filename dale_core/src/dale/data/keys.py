@@ -12,7 +12,7 @@ from typing import Self
 import polars as pl
 
 from dale.data.column import Column
-from dale.data.compare import comparable
+from dale.data.columns import comparable
 from dale.data.types import list_items, missing, row_numbers, run_totals
 from dale.errors import DuplicateKeyError, quote
 

@@ -76,6 +76,8 @@ def _normal(series: pl.Series, foreign: bool) -> pl.Series:
     if isinstance(dtype, pl.List | pl.Struct):
         return map_inner(series, lambda inner: _normal(inner, foreign))
     if dtype.is_float():
+        # Widening 19.99 directly would give 19.989999771, a number that nobody wrote.
+        series = series if dtype == pl.Float64 else series.cast(pl.String)
         return series.cast(pl.Float64).fill_nan(None)
     if isinstance(dtype, pl.Categorical | pl.Enum):
         return series.cast(pl.String)

@@ -3,10 +3,14 @@
 A cell costs its fixed width plus its text or its items, so a frame's size is the sum of its rows'.
 """
 
+from collections.abc import Iterator
+
 import polars as pl
 
-from dale.data.types import filled, kind_of, list_items, record_parts, run_totals
+from dale.data.types import NESTED, filled, kind_of, list_items, record_parts, run_totals
 
+# JSON spells a control character in six bytes.
+_ESCAPED = 6
 # Text and mixed cells are 16-byte views onto their bytes.
 _WIDTHS = {"str": 16, "mixed": 16, "decimal": 16, "bool": 1, "date": 4, "null": 0, "record": 0, "tuple": 0}
 
@@ -59,6 +63,24 @@ def size_of(data: pl.DataFrame | pl.Series) -> int:
     if kind not in ("str", "mixed"):
         return fixed
     return fixed + sum(map(_text_size, data.get_chunks() if data.null_count() else [data]))
+
+
+def json_width(values: pl.Series) -> float:
+    """A bound on the bytes that a cell takes as JSON, on average."""
+    return sum(_json_bytes(values)) / max(len(values), 1)
+
+
+def _json_bytes(values: pl.Series) -> Iterator[int]:
+    kind = kind_of(values.dtype)
+    if kind in ("str", "mixed"):
+        yield size_of(values) * (_ESCAPED if kind == "str" else 1)
+    elif kind not in NESTED:
+        yield len(values) * (24 if kind in ("int", "float", "bool", "null") else 48)
+    else:
+        yield 4 * len(values)
+        for name, inner in ({"": list_items(values)} if kind == "list" else record_parts(values)).items():
+            yield len(inner) * (4 + _ESCAPED * len(name))
+            yield from _json_bytes(inner)
 
 
 def _text_size(cells: pl.Series) -> int:

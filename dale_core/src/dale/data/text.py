@@ -3,27 +3,43 @@
 import json
 from decimal import Decimal
 from math import isfinite
-from typing import Any
+from typing import Any, TypeVar
 
 import polars as pl
 from pydantic_core import to_jsonable_python
 
 from dale.data.mixed import TAGGED, decode
 from dale.data.normal import map_inner
-from dale.data.times import format_iso
-from dale.data.types import NESTED, blank_where, contains_kind, kind_of, list_items, record_parts
+from dale.data.times import iso_layout
+from dale.data.types import (
+    NESTED,
+    OPEN_SCALE,
+    blank_where,
+    contains_kind,
+    kind_of,
+    list_items,
+    record_parts,
+    scale_of,
+)
 
+Cells = TypeVar("Cells", pl.Series, pl.Expr)
 _TEMPORAL = ("date", "datetime", "time", "duration")
+
+
+def plain_text(values: Cells, dtype: pl.DataType) -> Cells:
+    """Single values as text. A decimal keeps its places, so that 14.50 stays 14.50."""
+    if kind_of(dtype) in _TEMPORAL:
+        return values.dt.to_string(iso_layout(dtype))
+    text = values.cast(pl.String)
+    return text.str.strip_chars_end("0").str.strip_chars_end(".") if scale_of(dtype) >= OPEN_SCALE else text
 
 
 def to_text(series: pl.Series) -> pl.Series:
     """Each cell as text: ISO 8601 for times and JSON for nested values. Missing stays missing."""
     series = series.alias("")
     kind = kind_of(series.dtype)
-    if kind in _TEMPORAL:
-        return format_iso(series)
     if kind not in NESTED and kind != "mixed":
-        return series.cast(pl.String)
+        return plain_text(series, series.dtype)
     text = blank_where(to_json_text(series), series.is_null())
     if kind == "mixed":
         quoted = text.str.starts_with('"').fill_null(False)
@@ -42,7 +58,7 @@ def to_json_text(series: pl.Series | pl.DataFrame) -> pl.Series:
     series = series.alias("")
     kind = kind_of(series.dtype)
     if kind in _TEMPORAL:
-        return to_json_text(format_iso(series))
+        return to_json_text(to_text(series))
     if _polars_can_encode(series):
         return series.to_frame("v").to_struct().struct.json_encode().str.slice(len('{"v":')).str.head(-1)
     if kind == "mixed":
@@ -53,13 +69,22 @@ def to_json_text(series: pl.Series | pl.DataFrame) -> pl.Series:
         text = _joined_parts(series, kind)
     else:
         # JSON has no infinity, but readers take a number too large to hold as one.
-        text = series.cast(pl.String).str.replace("inf", "1e999", literal=True)
+        text = to_text(series).str.replace("inf", "1e999", literal=True)
     return text.fill_null("null").alias("")
 
 
 def to_jsonable(value: Any) -> Any:
     """A Python value with its dates, tuples and the like spelt as JSON spells them."""
-    return _finite(to_jsonable_python(value, bytes_mode="base64"))
+    return _finite(to_jsonable_python(_decimals_as_numbers(value), bytes_mode="base64"))
+
+
+def _decimals_as_numbers(value: Any) -> Any:
+    """Decimals as floats, except where that would change a digit. Those stay exact, as text."""
+    if isinstance(value, dict):
+        return {key: _decimals_as_numbers(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_decimals_as_numbers, value))
+    return float(value) if isinstance(value, Decimal) and Decimal(repr(float(value))) == value else value
 
 
 def _finite(value: Any) -> Any:

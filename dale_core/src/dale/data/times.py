@@ -5,78 +5,60 @@ from datetime import datetime
 
 import polars as pl
 
-from dale.data.types import blank_where, cut_like
+from dale.data.typed import PLAIN, Traits
+from dale.data.types import contains_kind, kind_of, list_items, record_parts, zone_of
 
+LOCAL, UTC = pl.Datetime("us"), pl.Datetime("us", "UTC")
 _YEAR = "(?:[1-9][0-9]{3}|0[1-9][0-9]{2}|00[1-9][0-9]|000[1-9])"
-_ISO = "^" + _YEAR + r"-[0-9]{2}-[0-9]{2}(?:[T ][0-9]{2}:[0-9]{2}|$)"
-OFFSET = r":[0-9.]+([Zz]|[+-][0-9:]+)$"
-_MIDNIGHT = r"^.{10}[T ]00:00(?::00(?:[.]0+)?)?(?:[Zz+-]|$)"
-_LOCAL_FORMATS = ("%Y-%m-%dT%H:%M:%S", "%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M", "%Y-%m-%d")
-_ZONED_FORMATS = ("%Y-%m-%dT%H:%M:%SZ", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M%#z")
+_ISO = rf"^\s*{_YEAR}-[0-9]{{2}}-[0-9]{{2}}(?:[T ][0-9]{{2}}:[0-9]{{2}}|\s*$)"
+OFFSET = r"(:[0-9.]+) ?(?:[Zz]|[+-][0-9:]+)$"
+SHIFTED = r":[0-9.]+ ?[+-][0:]*[1-9][0-9:]*$"
+_FORMATS = ("%Y-%m-%dT%H:%M:%S%.f", "%Y-%m-%dT%H:%M:%S%.f%#z", "%Y-%m-%dT%H:%M", "%Y-%m-%dT%H:%M%#z", "%F")
+_SAMPLE = 61
 
 
-def parse_iso(text: pl.Series) -> pl.Series:
-    """ISO 8601 text as dates, or as times if any cell has one. Other text becomes missing.
-
-    If any cell has an offset the result is in UTC, and so are the cells that have none.
-    """
-    text = text.alias("")
-    text = blank_where(text, ~text.str.contains(_ISO).fill_null(True))
-    if not (text.str.len_bytes() > 10).any():
-        return text.str.to_date("%Y-%m-%d", strict=False)
-    text = text.str.replace(" ", "T", literal=True)
-    times = pl.Series(dtype=pl.Datetime("us")).clear(len(text))
-    zoned = False
-    for layout in _likeliest_first(text):
-        unread = times.null_count()
-        if unread == text.null_count():
-            break
-        times = times.fill_null(_read(blank_where(text, times.is_not_null()), layout))
-        zoned |= layout in _ZONED_FORMATS and times.null_count() < unread
-    if not zoned:
-        return times
-    return blank_where(
-        times, ~times.is_between(datetime.min, datetime.max).fill_null(True)
-    ).dt.replace_time_zone("UTC")
-
-
-def chronological(*texts: pl.Series) -> list[pl.Series]:
-    """Fields of text as they are, or as times if they are ISO 8601 times that would be misordered as text.
-
-    That is so wherever spellings differ: in the offset, the precision, or a space for the `T`.
-    """
-    if not all(map(_iso_sample, texts)) or all(map(_all_dates, texts)):
-        return list(texts)
-    sample, together = _iso_sample(texts[0]), pl.concat(texts)
-    offset = found[1] if (found := re.search(OFFSET, sample)) else ""
-    layout = re.sub("[0-9]", "[0-9]", pl.escape_regex(sample.removesuffix(offset))) + pl.escape_regex(offset)
-    if together.str.contains(f"^{layout}$").all():
-        return list(texts)
-    times = parse_iso(together)
-    if times.null_count() > together.null_count():
-        return list(texts)
-    return cut_like(times, texts)
+def settle_traits(values: pl.Series) -> Traits:
+    """Whether a field, or any part of it, is ISO 8601 text. It is if most of its filled cells are."""
+    kind = kind_of(values.dtype)
+    if not contains_kind(values.dtype, "str") or kind == "tuple":
+        return PLAIN
+    if kind == "list":
+        return settle_traits(list_items(values))
+    if kind == "record":
+        parts = {name: settle_traits(part) for name, part in record_parts(values).items()}
+        return Traits(parts={name: traits for name, traits in parts.items() if traits != PLAIN})
+    text = values.alias("").drop_nulls()
+    # Most text is nothing of the kind, and cells from all over the field show that at once.
+    sample = text.gather_every(len(text) // _SAMPLE + 1).to_list()
+    if any(sample) and not any(re.match(_ISO, cell) for cell in sample):
+        return PLAIN
+    times = text.filter(text.str.contains(_ISO))
+    if 2 * len(times) < (text != "").sum() or times.is_empty():
+        return PLAIN
+    if not times.str.contains(":", literal=True).any():
+        return Traits(pl.Date())
+    if not times.str.contains(OFFSET).any():
+        return Traits(LOCAL)
+    return Traits(UTC, times.str.contains(SHIFTED).any())
 
 
-def comparable_text(*texts: pl.Series) -> list[pl.Series]:
-    """Like `chronological`, but beside a field of dates a time counts by its own clock, as it is written."""
-    if not any(map(_all_dates, texts)):
-        return chronological(*texts)
-    # Text order is then right, except that midnight must equal its date.
-    return [
-        text if _all_dates(text) else text.str.head(10).zip_with(text.str.contains(_MIDNIGHT), text)
-        for text in texts
-    ]
+def read_iso(text: pl.Expr, dtype: pl.DataType) -> pl.Expr:
+    """ISO 8601 text as `dtype`, and any other text as missing. A time with an offset is moved to UTC."""
+    if dtype == pl.Date:
+        return pl.when(text.str.contains(_ISO)).then(text.str.strip_chars().str.to_date("%F", strict=False))
+    return text.map_batches(_read_times, LOCAL, is_elementwise=True).dt.replace_time_zone(zone_of(dtype))
 
 
-def _iso_sample(text: pl.Series) -> str:
-    """The first value if it looks like ISO 8601, or else empty text."""
-    sample: str = next(iter(text.drop_nulls().head(1)), "")
-    return sample if len(sample) < 40 and re.match(_ISO, sample) else ""
-
-
-def _all_dates(text: pl.Series) -> bool:
-    return len(_iso_sample(text)) == 10 and text.str.len_bytes().max() == 10
+def _read_times(text: pl.Series) -> pl.Series:
+    # Failing to read a column is far slower than reading it, so formats are tried only while cells remain.
+    text = text.alias("").str.strip_chars()
+    text = text.set(~text.str.contains(_ISO).fill_null(True), None).str.replace(" ", "T", literal=True)
+    times, first = pl.Series(dtype=LOCAL).clear(len(text)), text.drop_nulls().head(1)
+    likeliest = next((layout for layout in _FORMATS if not _read(first, layout).has_nulls()), None)
+    for layout in sorted(_FORMATS, key=lambda layout: layout != likeliest):
+        if times.null_count() > text.null_count():
+            times = times.fill_null(_read(text.set(times.is_not_null(), None), layout))
+    return times.set(~times.is_between(datetime.min, datetime.max).fill_null(True), None)
 
 
 def _read(text: pl.Series, layout: str) -> pl.Series:
@@ -84,27 +66,20 @@ def _read(text: pl.Series, layout: str) -> pl.Series:
     return text.str.to_datetime(layout, time_unit="us", strict=False, cache=False).dt.replace_time_zone(None)
 
 
-def _likeliest_first(text: pl.Series) -> list[str]:
-    """Every layout, led by the first cell's: failing to read a column is far slower than reading it."""
-    layouts, sample = _LOCAL_FORMATS + _ZONED_FORMATS, text.drop_nulls().head(1)
-    first = next((layout for layout in layouts if not _read(sample, layout).has_nulls()), None)
-    return sorted(layouts, key=lambda layout: layout != first)
-
-
-def in_zone(local: pl.Series, zone: str | None) -> pl.Series:
+def in_zone(local: pl.Expr, zone: str | None) -> pl.Expr:
     """Wall-clock times as instants in `zone`, by the offset before the change if it repeats or skips them."""
     if zone is None:
         return local
-    exact = local.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-    if exact.null_count() == local.null_count():
-        return exact
-    before = local.dt.offset_by("-48h").dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
-    return exact.fill_null(before.dt.offset_by("48h"))
+
+    def placed(times: pl.Expr) -> pl.Expr:
+        return times.dt.replace_time_zone(zone, ambiguous="earliest", non_existent="null")
+
+    skipped = pl.when(placed(local).is_null()).then(local)
+    return placed(local).fill_null(placed(skipped.dt.offset_by("-48h")).dt.offset_by("48h"))
 
 
-def format_iso(times: pl.Series) -> pl.Series:
-    """Dates, times and durations as ISO 8601 text, with fractions of a second only where there are any."""
-    times, dtype = times.alias(""), times.dtype
+def iso_layout(dtype: pl.DataType) -> str:
+    """The format that writes a date, time or duration as ISO 8601, with fractions only if there are any."""
     if isinstance(dtype, pl.Datetime):
-        return times.dt.to_string("%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if dtype.time_zone else ""))
-    return times.dt.to_string("%H:%M:%S%.f" if dtype == pl.Time else "iso")
+        return "%Y-%m-%dT%H:%M:%S%.f" + ("%:z" if dtype.time_zone else "")
+    return "%H:%M:%S%.f" if dtype == pl.Time else "iso"

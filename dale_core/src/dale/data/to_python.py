@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable
+from decimal import Decimal
 from itertools import repeat
 from operator import setitem
 from typing import Any
@@ -9,11 +10,13 @@ from typing import Any
 import polars as pl
 
 from dale.data.mixed import decode
-from dale.data.types import contains_kind, inner_types, kind_of
+from dale.data.types import OPEN_SCALE, contains_kind, inner_types, kind_of, scale_of
 
 
 def to_values(series: pl.Series) -> list[Any]:
     """The cells of a column, with mixed cells and tuples restored."""
+    if scale_of(series.dtype) >= OPEN_SCALE:
+        return [cell and Decimal(cell.rstrip("0")) for cell in series.cast(pl.String)]
     values = series.to_list()
     if contains_kind(series.dtype, "mixed", "tuple"):
         return list(map(_restorer(series.dtype), values))

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import polars as pl
 
-from dale.data.mixed import MIXED
+from dale.data.mixed import MIXED as MIXED
 
 Rows = TypeVar("Rows", pl.Series, pl.DataFrame)
 
@@ -14,6 +14,10 @@ MAX_FIELDS = 20_000
 # Past this size a float cannot hold every whole number.
 EXACT_FLOAT = 2**53
 
+# A plain number with more places than this is a measurement, and is held as a float.
+MAX_PLACES = 12
+# Decimals read from computed text have this many places, and are written without their trailing zeros.
+OPEN_SCALE = 18
 NUMBERS = frozenset({"int", "float", "decimal"})
 TIMES = frozenset({"date", "datetime"})
 NESTED = frozenset({"list", "record", "tuple"})
@@ -139,6 +143,22 @@ def cut_like(whole: pl.Series, parts: Sequence[pl.Series]) -> list[pl.Series]:
     return [whole.slice(start, len(part)) for start, part in zip(starts, parts, strict=False)]
 
 
-def zone_of(times: pl.Series) -> str | None:
-    """The time zone of a column, if it has one."""
-    return getattr(times.dtype, "time_zone", None)
+def zone_of(dtype: pl.DataType) -> str | None:
+    """The time zone of a dtype, if it has one."""
+    return getattr(dtype, "time_zone", None)
+
+
+def scale_of(dtype: pl.DataType) -> int:
+    """The places of a decimal dtype, and 0 for any other."""
+    return dtype.scale if isinstance(dtype, pl.Decimal) else 0
+
+
+def pattern_for(name: str) -> str:
+    """What Polars must be given to find the column `name`, since it reads `*` and `^...$` as patterns."""
+    is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
+    return f"^{pl.escape_regex(name)}$" if is_pattern else name
+
+
+def column_named(name: str) -> pl.Expr:
+    """The expression for a column, whatever its name."""
+    return pl.col(pattern_for(name))

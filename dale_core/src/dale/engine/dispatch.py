@@ -4,17 +4,21 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, NamedTuple
 
 import polars as pl
 
-from dale.data.build import to_table
-from dale.data.normal import normalise
+from dale.data.query import Query
 from dale.data.table import Table
+from dale.engine.floats import with_floats
 from dale.engine.gate import Approve, judge, opens, price
+from dale.engine.later import Later, needs_of
 from dale.engine.registry import DataRegistry
+from dale.engine.results import broken_promise, check_rows, new_table, scheduled
 from dale.errors import (
     DaleError,
+    FieldNotFoundError,
     InternalError,
     InvalidParamsError,
     PolicyError,
@@ -23,10 +27,17 @@ from dale.errors import (
     TypeMismatchError,
     clip,
     quote,
+    suggest,
 )
+from dale.grammar.vocabulary import speaking
 from dale.primitives.calls import Call, Outcome, parse_call
 from dale.primitives.memo import step_memory
-from dale.primitives.spec import CostEstimate, PrimitiveOutput
+from dale.primitives.spec import PrimitiveOutput
+
+
+class _Ahead(NamedTuple):
+    later: Later | None
+    blame: Callable[[DaleError], None]
 
 
 def call_primitive(registry: DataRegistry, name: str, params: Mapping[str, Any]) -> PrimitiveOutput:
@@ -44,23 +55,40 @@ def dispatch(
     params: Mapping[str, Any],
     approve: Approve | None = None,
     on_parsed: Callable[[Call], None] = lambda call: None,
+    later: Later | None = None,
+    blame: Callable[[DaleError], None] = lambda error: None,
 ) -> PrimitiveOutput:
-    """Run one primitive, asking `approve` if the gate refuses. A step that fails leaves no handle or file."""
-    with registry.lock, step_memory():
+    """Run one primitive, asking `approve` if the gate refuses. A step that fails leaves no handle or file.
+
+    With `later`, large results stay unbuilt. `blame` hears of this step's faults that then come to light.
+    """
+    with registry.lock, step_memory(), speaking(registry.catalog.records), _offering_dropped_fields(registry):
         _count_call(registry)
         spec = registry.catalog.get(name)
         with _blaming(spec.owner, name):
-            call = parse_call(spec, params)
+            call = parse_call(spec, params, registry.catalog.records)
             on_parsed(call)
             call = _checked(registry, call)
         existing = set(registry.handle_names())
         try:
-            with registry.files.transaction():
-                return _watched_run(registry, call, approve)
+            with registry.files.transaction(), registry.during_step(partial(_view, call, later), later):
+                return _watched_run(registry, call, approve, _Ahead(later, blame))
         except BaseException:
             for handle in set(registry.handle_names()) - existing:
                 registry.release(handle)
             raise
+
+
+@contextmanager
+def _offering_dropped_fields(registry: DataRegistry) -> Iterator[None]:
+    """A misspelt field was dropped early because no step named it, but it is still what was meant."""
+    try:
+        yield
+    except FieldNotFoundError as error:
+        hint = suggest(str(error.details.get("field", "")), sorted(registry.dropped_fields))
+        if registry.dropped_fields and "Did you mean" not in error.safe_message:
+            error.safe_message += f" The data has further fields. {hint}"
+        raise
 
 
 def _count_call(registry: DataRegistry) -> None:
@@ -81,11 +109,14 @@ def _checked(registry: DataRegistry, call: Call) -> Call:
             )
     for handle, field in named.fields:
         try:
-            registry.data(handle).column(field)
+            if field not in registry.stored(handle):
+                Query(registry.stored(handle)).field(field)
         except DaleError as error:
             raise error.within(f"Handle {quote(handle)}") from None
     for file in named.inputs:
-        registry.require_room(registry.files.size(file), f"File {quote(file)}")
+        size = registry.files.size(file)
+        # A loader that says what it needs may read its file in pieces, and prices that itself.
+        registry.require_room(size if call.primitive.needs == "all" else 0, f"File {quote(file)}")
     for file in named.outputs:
         registry.files.output(file)
     if call.new_handle is not None:
@@ -94,20 +125,15 @@ def _checked(registry: DataRegistry, call: Call) -> Call:
 
 
 def _conversion(registry: DataRegistry, wanted: tuple[str, ...]) -> str:
-    """The repair for a handle of the wrong kind. Examples show which primitives make the `wanted` one."""
-    converters = [
-        spec.name
-        for spec in registry.catalog
-        if spec.example
-        and spec.creates_handle
-        and type(spec.example.gives).__name__ in wanted
-        and [type(given).__name__ in wanted for given in spec.example.data.values()] == [False]
-    ]
-    how = f", as with {' or '.join(sorted(converters, key=len)[:2])}" if converters else ""
+    """The repair for a handle of the wrong kind."""
+    converters = [spec.name for spec in registry.catalog if spec.converts_to in wanted]
+    how = f", as with {' or '.join(converters[:3])}" if converters else ""
     return f"Give another handle, or convert this one first{how}."
 
 
-def _watched_run(registry: DataRegistry, call: Call, approve: Approve | None) -> PrimitiveOutput:
+def _watched_run(
+    registry: DataRegistry, call: Call, approve: Approve | None, ahead: _Ahead
+) -> PrimitiveOutput:
     """Price and run the call, unless a plugin vetoes it, and tell the auditors how it ended."""
     start = time.perf_counter()
     try:
@@ -116,7 +142,7 @@ def _watched_run(registry: DataRegistry, call: Call, approve: Approve | None) ->
                 refusals = plugin.call("dale_before_call", call=call)
             if refusals:
                 raise PolicyError(f"Refused by {plugin.distribution}: {clip(str(refusals[0]), 500)}")
-        output = _price_and_run(registry, call, approve)
+        output = _price_and_run(registry, call, approve, ahead)
     except DaleError as error:
         _audit(registry, call, Outcome(time.perf_counter() - start, error=error))
         raise
@@ -137,23 +163,30 @@ def _audit(registry: DataRegistry, call: Call, outcome: Outcome) -> list[DaleErr
     return faults
 
 
-def _price_and_run(registry: DataRegistry, call: Call, approve: Approve | None) -> PrimitiveOutput:
+def _price_and_run(
+    registry: DataRegistry, call: Call, approve: Approve | None, ahead: _Ahead
+) -> PrimitiveOutput:
     spec = call.primitive
     with _blaming(spec.owner, spec.name):
         estimate = price(registry, call)
     if not opens(estimate, approve):
         return PrimitiveOutput("cost_gate_exceeded", estimate=estimate)
-    if estimate is not None:
+    if estimate is not None and (
+        estimate.exceeds_threshold or (estimate.grows and _all_built(registry, call))
+    ):
         registry.require_room(estimate.estimated_bytes, "The result")
     with _blaming(spec.owner, spec.name):
         returned = spec.fn(registry, call.params)
         if call.new_handle is None:
             if not isinstance(returned, PrimitiveOutput) or returned.status != "ok":
-                raise _broken_promise(call, "returned something other than an ok PrimitiveOutput")
+                raise broken_promise(call, "returned something other than an ok PrimitiveOutput")
             return replace(returned, estimate=estimate)
-        table = _new_table(registry, call, returned)
-        _check_rows(registry, call, table, estimate)
-    if spec.cost_estimator and estimate and table.nbytes > estimate.estimated_bytes:
+        table = scheduled(registry, new_table(registry, call, returned), ahead.later, ahead.blame)
+        check_rows(registry, call, table, estimate)
+    underpriced = (
+        estimate and estimate.grows and table.rows.is_built and table.nbytes > estimate.estimated_bytes
+    )
+    if estimate and underpriced and not estimate.exceeds_threshold:
         estimate = judge(registry, call, estimate.estimated_rows, table.nbytes)
         if not opens(estimate, approve):
             return PrimitiveOutput("cost_gate_exceeded", estimate=estimate)
@@ -168,50 +201,19 @@ def _price_and_run(registry: DataRegistry, call: Call, approve: Approve | None) 
     return PrimitiveOutput("ok", meta, getattr(returned, "result", None), estimate, table.warnings)
 
 
-def _new_table(registry: DataRegistry, call: Call, returned: object) -> Table:
-    """Whatever the primitive returned, as a table in DALE's dtypes that is not yet a handle."""
-    if (
-        isinstance(returned, PrimitiveOutput)
-        and returned.handle
-        and returned.handle.handle == call.new_handle
-    ):
-        table = registry.data(returned.handle.handle)
-        registry.release(returned.handle.handle)
-    elif isinstance(returned, pl.DataFrame):
-        # A bare frame cannot say which fields are in doubt, so text that kept its name keeps its doubt.
-        doubts = {
-            name: doubt
-            for source in call.inputs
-            for name, doubt in registry.data(source.handle).doubts.items()
-            if returned.schema.get(name) == pl.String
-        }
-        table = Table(returned, doubts=doubts)
-    elif isinstance(returned, Table | list | dict | set):
-        table = to_table(returned)
-    else:
-        raise _broken_promise(call, "returned no table")
-    frame = normalise(table.frame)
-    return table if frame is table.frame else replace(table, frame=frame)
+def _all_built(registry: DataRegistry, call: Call) -> bool:
+    return all(registry.stored(name).rows.is_built for name in call.references.handle_names)
+
+
+def _view(call: Call, later: Later | None, table: Table) -> Table:
+    """A handle as the primitive has declared that it wants it."""
+    if not table.rows.is_built:
+        table = table.keeping(needs_of(call, later or Later()).wants)
+    return table if call.primitive.decimals else with_floats(table)
 
 
 def _stated_sources(returned: object) -> list[str]:
     return returned.handle.source_handles if isinstance(returned, PrimitiveOutput) and returned.handle else []
-
-
-def _check_rows(registry: DataRegistry, call: Call, table: Table, estimate: CostEstimate | None) -> None:
-    if call.primitive.cost_estimator and estimate is not None:
-        if table.size > estimate.estimated_rows:
-            raise _broken_promise(call, "made more rows than it estimated")
-    elif not call.references.inputs:
-        # Without markers there is no telling which handles were read, but none can be more than all.
-        sources = call.references.handle_names or registry.handle_names()
-        if table.height > max(1, sum(registry.data(name).height for name in sources if name in registry)):
-            raise _broken_promise(call, "is declared bounded_by_input, but made more rows than it was given")
-
-
-def _broken_promise(call: Call, what: str) -> InternalError:
-    spec = call.primitive
-    return InternalError(f"{spec.name} {what}. This is a bug in {spec.owner}.", {"plugin": spec.distribution})
 
 
 @contextmanager

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any, Literal
 
 from dale.data.text import to_jsonable
@@ -15,7 +15,10 @@ from dale.primitives.spec import PrimitiveOutput
 
 @dataclass
 class LogEntry:
-    """One step. `reads` and `releases` name handles, and `writes` names outputs."""
+    """One step. `reads` and `releases` name handles, and `writes` names outputs.
+
+    `functions` has the distribution and version of each function or measure that came from a plugin.
+    """
 
     step: int
     primitive: str
@@ -31,6 +34,7 @@ class LogEntry:
     output: PrimitiveOutput | None = None
     error: DaleError | None = None
     alive: tuple[str, ...] = ()
+    functions: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def handle(self) -> HandleMeta | None:
@@ -58,12 +62,22 @@ class LogEntry:
         """Record the handles and outputs that the step names."""
         named = call.references
         self.reads, self.releases, self.writes = named.handle_names, named.released, tuple(named.outputs)
+        self.functions = {record.name: record.owner for record in named.records if record.version}
+
+    def blame(self, error: DaleError) -> None:
+        """Claim a fault that came to light after this step had ended."""
+        error.origin = error.origin or self
 
     def to_json(self) -> dict[str, Any]:
         """The entry as JSON."""
         error = {**self.error.to_payload(), "message": self.error.message} if self.error else None
-        entry = {**vars(self), "output": asdict(self.output) if self.output else None, "error": error}
+        entry = {**vars(self), "output": self._output_json(), "error": error}
         return dict(to_jsonable({**entry, "approved": self.approved}))
+
+    def _output_json(self) -> dict[str, Any] | None:
+        if self.output is None:
+            return None
+        return {**asdict(replace(self.output, handle=None)), "handle": self.handle and self.handle.to_json()}
 
 
 @dataclass(frozen=True)
@@ -96,8 +110,15 @@ class ActionLog:
         for listener in self.listeners:
             listener(entry)
 
+    def count_rows(self) -> None:
+        """Count the rows of the steps that ran together with later ones, and so were never built."""
+        for entry in self.entries:
+            if entry.handle:
+                entry.handle.counted()
+
     def render(self) -> str:
         """The log as text."""
+        self.count_rows()
         lines = [
             f"Input {meta.handle}: {meta.kind} of {meta.size:,}. {meta.description}" for meta in self.inputs
         ]
@@ -108,7 +129,10 @@ class ActionLog:
                 f"[{entry.step}] {entry.intent}",
                 f"    call: {entry.primitive} {call}",
                 f"    result: {entry.outcome} ({entry.seconds * 1000:,.1f} ms{ran_by})",
-                *(f"    note: {note}" for note in (entry.handle.notes if entry.handle else ())),
+                *(
+                    f"    note: {note}"
+                    for note in ([*entry.handle.notes, *entry.handle.remarks()] if entry.handle else ())
+                ),
                 f"    alive: {', '.join(entry.alive)}",
             ]
         lines += [

@@ -1,8 +1,11 @@
 """The handles of one run."""
 
 import threading
-from collections.abc import Iterable, Mapping
+import weakref
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 import polars as pl
@@ -11,6 +14,7 @@ from dale.catalog.catalog import Catalog, default_catalog
 from dale.data.build import to_table
 from dale.data.table import Kind, Table
 from dale.data.types import MAX_FIELDS
+from dale.engine.later import Later
 from dale.engine.limits import RegistryLimits
 from dale.errors import (
     DuplicateHandleError,
@@ -21,7 +25,7 @@ from dale.errors import (
     quote,
     suggest,
 )
-from dale.primitives.handles import HandleMeta
+from dale.primitives.handles import HandleMeta, Tally
 from dale.sources.files import FileRegistry
 
 
@@ -50,6 +54,14 @@ class DataRegistry:
         self._privacy_mode = privacy_mode
         self._entries: dict[str, _Entry] = {}
         self._total_bytes = 0
+        self._unbuilt: set[str] = set()
+        self._view: Callable[[Table], Table] | None = None
+        self._later = Later()
+        # Fields that no step of the plan named. An error still offers them as what was meant.
+        self.dropped_fields: set[str] = set()
+        # A table must not keep its registry, and with it every other table, alive.
+        itself, total = weakref.ref(self), self.limits.max_total_bytes
+        self.room: Callable[[], int] = lambda: alive.free_bytes if (alive := itself()) else total
         self.files = files or FileRegistry()
         self.calls_made = 0
         self.lock = threading.RLock()
@@ -77,7 +89,25 @@ class DataRegistry:
     @property
     def free_bytes(self) -> int:
         """What is left of `max_total_bytes`."""
+        for name in [name for name in self._unbuilt if self.stored(name).rows.is_built]:
+            self._unbuilt.remove(name)
+            self._total_bytes += self.stored(name).nbytes
         return self.limits.max_total_bytes - self._total_bytes
+
+    @property
+    def wanted(self) -> Callable[[str], bool]:
+        """Tells whether the rest of the plan may use a field of this step's result. A loader can skip others."""
+        return self._later.wants
+
+    @contextmanager
+    def during_step(self, view: Callable[[Table], Table], later: Later | None) -> Iterator[None]:
+        """While a primitive runs, `data` gives it each table through `view`."""
+        outer = self._view, self._later
+        self._view, self._later = cache(view), later or Later()
+        try:
+            yield
+        finally:
+            self._view, self._later = outer
 
     def create(
         self,
@@ -97,14 +127,15 @@ class DataRegistry:
                 raise TypeMismatchError(
                     f"The value for {quote(name)} is a {table.kind}, not a {quote(kind)}."
                 )
-            if table.frame.width > MAX_FIELDS:
+            if len(table.schema) > MAX_FIELDS:
                 raise RegistryLimitError(f"A handle may have at most {MAX_FIELDS:,} fields.")
-            self.require_room(table.nbytes, f"Handle {quote(name)}")
+            held = table.nbytes if table.rows.is_built else 0
+            self.require_room(held, f"Handle {quote(name)}")
             sources = list(source_handles)
             meta = HandleMeta(
                 name,
                 table.kind,
-                table.size,
+                Tally(table),
                 description,
                 created_by,
                 sources,
@@ -112,14 +143,22 @@ class DataRegistry:
                 table.key_fields,
                 table.holds,
                 list(table.notes),
+                table.decisions,
             )
-            origins = self._origins(sources) or {object(): (table.height, table.nbytes)}
+            origins = self._origins(sources) or {object(): (table.max_rows, table.max_bytes)}
             self._entries[name] = _Entry(meta, table, origins)
-            self._total_bytes += table.nbytes
+            self._total_bytes += held
+            self._unbuilt |= set() if table.rows.is_built else {name}
+            table.rows.room = self.room
             return meta
 
     def data(self, handle: str) -> Table:
         """The `Table` behind a handle: what a primitive works on."""
+        table = self.stored(handle)
+        return self._view(table) if self._view else table
+
+    def stored(self, handle: str) -> Table:
+        """The `Table` behind a handle as it is kept, whatever the running primitive has declared."""
         return self._entry(handle).table
 
     def table(self, handle: str) -> pl.DataFrame:
@@ -152,7 +191,8 @@ class DataRegistry:
     def release(self, handle: str) -> None:
         """Free a handle and its name. Handles made from it are unaffected."""
         with self.lock:
-            self._total_bytes -= self.data(handle).nbytes
+            self._total_bytes -= 0 if handle in self._unbuilt else self.stored(handle).nbytes
+            self._unbuilt.discard(handle)
             del self._entries[handle]
 
     def __contains__(self, handle: object) -> bool:
@@ -172,6 +212,7 @@ class DataRegistry:
             raise RegistryLimitError(
                 f"{what} does not fit in max_total_bytes ({self.limits.max_total_bytes:,}). "
                 "Release handles, or work on fewer rows or fields.",
+                {"out_of_room": True},
                 found=f"{needed_bytes:,} bytes needed, {self.free_bytes:,} free",
             )
 
@@ -181,7 +222,7 @@ class DataRegistry:
         Copies of the same data count once, or stacking a table on its own copy could double it for ever.
         """
         names = list(handles)
-        sizes = [(table.height, table.nbytes) for table in map(self.data, names)] or [(0, 0)]
+        sizes = [(table.max_rows, table.max_bytes) for table in map(self.stored, names)] or [(0, 0)]
         origins = list(self._origins(names).values()) or [(0, 0)]
         rows, size = (
             min(sum(own), max(*own, sum(original)))

@@ -7,6 +7,7 @@ from typing import Any
 
 from dale.engine.dispatch import dispatch
 from dale.engine.gate import Approve
+from dale.engine.later import Later
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.registry import DataRegistry
 from dale.errors import CostGateError, DaleError, InvalidParamsError, quote
@@ -23,8 +24,18 @@ def split_step(step: Any) -> tuple[str, dict[str, Any], str]:
     return name, params, intent
 
 
-def run_step(registry: DataRegistry, step: Any, log: ActionLog, approve: Approve | None = None) -> LogEntry:
-    """Run a step and log it. A failure raises, and so does a gate refusal that `approve` does not lift."""
+def run_step(
+    registry: DataRegistry,
+    step: Any,
+    log: ActionLog,
+    approve: Approve | None = None,
+    later: Later | None = None,
+) -> LogEntry:
+    """Run a step and log it. A failure raises, and so does a gate refusal that `approve` does not lift.
+
+    With `later`, a large result stays unbuilt until a step needs it. An error raised then has this step's
+    entry as its `origin`.
+    """
     name, params, intent = split_step(step)
     entry = LogEntry(len(log.entries) + 1, name, intent, params)
     log.entries.append(entry)
@@ -34,10 +45,12 @@ def run_step(registry: DataRegistry, step: Any, log: ActionLog, approve: Approve
         if name in registry.catalog:
             spec = registry.catalog.get(name)
             entry.distribution, entry.version = spec.distribution, spec.version
-        entry.output = dispatch(registry, name, params, approve, entry.note_wiring)
+        entry.output = dispatch(registry, name, params, approve, entry.note_wiring, later, entry.blame)
         entry.reads = tuple(entry.handle.source_handles) if entry.handle else entry.reads
     except DaleError as error:
         entry.error = error
+        if error.origin is not None:
+            error.origin.status, error.origin.error = "error", error
         raise
     finally:
         entry.status = entry.output.status if entry.output else "error"

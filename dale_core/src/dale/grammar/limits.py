@@ -8,7 +8,7 @@ MAX_LIST_ITEMS = 10_000
 MAX_TEMPLATE_HOLES = 20
 # Comparing two texts takes time in proportion to the product of their lengths.
 MAX_SIMILARITY_CHARACTERS = 1_000
-# Size bounds take extra trouble to be tight only near the gate's ceiling, which is this by default.
+# The gate's ceiling on bytes, by default.
 DEFAULT_CEILING = 500_000_000
 
 

@@ -1,13 +1,16 @@
 """Predicates and values, as they appear in a plan."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self, Union
 
-from pydantic import BaseModel, BeforeValidator, Discriminator, Field, Tag, model_validator
+from pydantic import BaseModel, BeforeValidator, Discriminator, Field, PrivateAttr, Tag, model_validator
 
-from dale.grammar.functions import FUNCTIONS, FunctionName
+from dale.data.typed import Collate
 from dale.grammar.limits import check_expression_size
 from dale.grammar.model import FieldName, Params, Scalar
+from dale.grammar.records import Function
+from dale.grammar.vocabulary import known, required
 
 Operator = Literal[
     "==",
@@ -16,6 +19,7 @@ Operator = Literal[
     "<=",
     ">",
     ">=",
+    "between",
     "in",
     "not_in",
     "starts_with",
@@ -24,6 +28,9 @@ Operator = Literal[
     "is_null",
     "is_not_null",
 ]
+
+
+_NUMERIC = ("float", "number", "amount", "whole")
 
 
 class Node(Params):
@@ -38,19 +45,30 @@ class Const(Node):
     const: Scalar
 
 
+class BareText(Const):
+    """Text that was written without `const`. It is a constant, unless a field has that name."""
+
+
 class FunctionCall(Node):
-    fn: FunctionName
+    fn: str
     args: list["_Value"]
+    _function: Function = PrivateAttr()
+
+    @property
+    def function(self) -> Function:
+        """The declaration of `fn`."""
+        return self._function
 
     @property
     def operands(self) -> list["_Value"]:
         """The arguments that may differ from row to row."""
-        return [value for place, value in enumerate(self.args) if not FUNCTIONS[self.fn].option_at(place)]
+        function = self.function
+        return [value for place, value in enumerate(self.args) if not function.option_at(place)]
 
     @property
     def options(self) -> dict[str, Any]:
         """The arguments that are constants of the plan, such as a unit, by name."""
-        function, options = FUNCTIONS[self.fn], {}
+        function, options = self.function, {}
         for place, value in enumerate(self.args):
             if name := function.option_at(place):
                 if not isinstance(value, Const):
@@ -60,22 +78,31 @@ class FunctionCall(Node):
 
     @model_validator(mode="before")
     @classmethod
-    def _allow_bare_options(cls, raw: Any) -> Any:
-        # An option is never a field, so bare text there can only be one thing.
-        function = FUNCTIONS.get(str(raw.get("fn"))) if isinstance(raw, dict) else None
+    def _read_bare_fields(cls, raw: Any) -> Any:
+        function = known(raw.get("fn"), Function) if isinstance(raw, dict) else None
         if function is None or not isinstance(raw.get("args"), list):
             return raw
         args = [
-            {"const": value} if isinstance(value, str | None) and function.option_at(place) else value
+            {"field": value} if isinstance(value, str) and _must_be_a_field(function, place, value) else value
             for place, value in enumerate(raw["args"])
         ]
         return {**raw, "args": args}
 
     @model_validator(mode="after")
     def _check_arguments(self) -> Self:
-        FUNCTIONS[self.fn].check_count(len(self.args))
+        self._function = required(self.fn, Function)
+        self._function.check_count(len(self.args))
         _ = self.options
         return self
+
+
+def _must_be_a_field(function: Function, place: int, text: str) -> bool:
+    """Whether constant text would make no sense here: where a number belongs, or as the one thing to work on."""
+    if function.option_at(place) or re.match(r"\d{4}-\d\d-\d\d", text):
+        return False
+    takes = [function.takes_at(n) for n in range(len(function.operands))]
+    here = function.takes_at(sum(not function.option_at(n) for n in range(place)))
+    return here in (*_NUMERIC, "time") or sum(each not in _NUMERIC for each in takes) == 1
 
 
 class Branch(Params):
@@ -92,6 +119,7 @@ class Comparison(Node):
     field: "_Subject"
     op: Operator
     value: "_Operand" = None
+    collate: Collate | None = None
 
     @model_validator(mode="after")
     def _check_operand(self) -> Self:
@@ -100,6 +128,11 @@ class Comparison(Node):
                 raise ValueError(f"'{self.op}' takes no value")
         elif self.value is None or (isinstance(self.value, list) and None in self.value):
             raise ValueError(f"'{self.op}' needs a value other than null; find gaps with 'is_null'")
+        elif self.op == "between":
+            if not (isinstance(self.value, list) and len(self.value) == 2):
+                raise ValueError("'between' needs a list of the lowest and the highest value")
+        elif isinstance(self.value, list) and any(isinstance(item, Node) for item in self.value):
+            raise ValueError("a list holds constants only; use 'or' to compare with several fields")
         elif self.op in ("in", "not_in"):
             if not isinstance(self.value, list | Node):
                 raise ValueError(f"'{self.op}' needs a list of values")
@@ -130,13 +163,6 @@ def walk(part: Any) -> Iterator[Node]:
                 yield from walk(inner)
 
 
-def name_only(raw: Any) -> Any:
-    """Turn away a value where only a field's name may stand, with the repair."""
-    if isinstance(raw, dict):
-        raise ValueError("give a field's name. To use a computed value, add it as a field in an earlier step")
-    return raw
-
-
 def _by_key(expected: str, *keys: str) -> Discriminator:
     """Chooses a node by the key that it has, so that an error is about that node alone."""
 
@@ -149,9 +175,10 @@ def _by_key(expected: str, *keys: str) -> Discriminator:
     return Discriminator(tag, custom_error_type="grammar", custom_error_message=f"expected {expected}")
 
 
-def _bare_number(raw: Any) -> Any:
-    # Bare text could be a field or a constant; a bare number can only be one thing.
-    return {"const": raw} if isinstance(raw, int | float) else raw
+def _bare_constant(raw: Any) -> Any:
+    if isinstance(raw, str):
+        return BareText(const=raw)
+    return {"const": raw} if raw is None or isinstance(raw, int | float) else raw
 
 
 def _operand_shape(raw: Any) -> str:
@@ -172,7 +199,7 @@ _Value = Annotated[
         "const",
         "field",
     ),
-    BeforeValidator(_bare_number),
+    BeforeValidator(_bare_constant),
 ]
 _Predicate = Annotated[
     Annotated[Comparison, Tag("<field>")]
@@ -187,12 +214,17 @@ _Subject = Annotated[
     Annotated[FieldName, Tag("<name>")] | Annotated[_Value, Tag("<value>")],
     Discriminator(lambda raw: "<value>" if isinstance(raw, dict | Node) else "<name>"),
 ]
+_Item = Annotated[
+    Annotated[Scalar, Tag("<scalar>")] | Annotated[_Value, Tag("<value>")],
+    Discriminator(lambda raw: "<value>" if isinstance(raw, dict | Node) else "<scalar>"),
+]
 _Operand = Annotated[
     Annotated[Scalar, Tag("<scalar>")]
-    | Annotated[list[Scalar], Tag("<list>")]
+    | Annotated[list[_Item], Tag("<list>")]
     | Annotated[_Value, Tag("<value>")],
     Discriminator(_operand_shape),
 ]
 
 Value = Annotated[_Value, BeforeValidator(check_expression_size)]
 Predicate = Annotated[_Predicate, BeforeValidator(check_expression_size)]
+FieldOrValue = Annotated[_Subject, BeforeValidator(check_expression_size)]

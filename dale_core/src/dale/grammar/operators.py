@@ -2,158 +2,164 @@
 
 import operator
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import datetime, time, timedelta
 from typing import Any
 
 import polars as pl
 
+from dale.data.align import aligned
 from dale.data.column import Column
-from dale.data.compare import comparable
 from dale.data.from_python import to_series
-from dale.data.keys import first_rows
-from dale.data.text import to_text
-from dale.data.times import OFFSET, in_zone, parse_iso
-from dale.data.to_python import to_values
-from dale.data.types import TIMES, blank_where, cut_like, gather, list_items, zone_of
-from dale.errors import InvalidParamsError, TypeMismatchError, quote
+from dale.data.quantities import COLLATE_REPAIR, QUANTITY, misordered
+from dale.data.query import Query, as_written
+from dale.data.term import Term
+from dale.data.typed import Collate
+from dale.data.types import TIMES, inner_types
+from dale.errors import DaleError, InvalidParamsError, TypeMismatchError, quote
+from dale.grammar.membership import is_member, match_mixed
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _COMPLEMENTS = {"!=": "==", "not_in": "in"}
+_TEXTUAL: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
+    "starts_with": lambda text, sought: text.str.starts_with(sought),
+    "ends_with": lambda text, sought: text.str.ends_with(sought),
+    "contains": lambda text, sought: text.str.contains(sought, literal=True),
+}
+_DURATION = re.compile(r"(-?)([0-9]{1,9}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
 
 
-def compare(left: Column, op: str, right: Column) -> pl.Series:
-    """Whether `left op right` holds in each row. `right` may be a single row that stands for all."""
+def negated(mask: pl.Expr) -> pl.Expr:
+    """The exact complement of a mask in which missing means false."""
+    return ~mask.fill_null(False)
+
+
+def compare(left: Term, op: str, right: Term, collate: Collate | None = None) -> pl.Expr:
+    """True where `left op right` holds, and false or missing elsewhere."""
     if op in _COMPLEMENTS:
-        return ~compare(left, _COMPLEMENTS[op], right)
+        return negated(compare(left, _COMPLEMENTS[op], right))
     if op == "==":
-        a, b = comparable(left, right)
-        held = (a == b) & a.is_not_null() & b.is_not_null() if a.dtype.is_nested() else a == b
-    elif op in _ORDERINGS:
-        held = _ORDERINGS[op](*_orderable(left, right))
-    elif op == "in":
-        held = _is_member(left, right)
-    elif op == "contains" and left.kind == "list":
-        held = _is_member(right, left)
-    else:
-        held = _match_text(left, op, right)
-    return held.fill_null(False) if held.null_count() else held
-
-
-def compare_with_constants(left: Column, op: str, constants: Sequence[Any]) -> pl.Series:
-    """Like `compare`, against values written in the plan: one, or any number for `in` and `not_in`."""
-    if op in ("in", "not_in"):
-        found = _is_listed(left, constants)
-        return found if op == "in" else ~found
-    (constant,) = constants
-    if isinstance(constant, list):
-        if left.kind not in ("list", "tuple", "mixed", "null"):
-            raise InvalidParamsError(
-                f"{quote(left.name)} holds no lists. For one of several values, use 'in'."
-            )
-        return compare(left, op, _written([tuple(constant) if left.kind == "tuple" else constant]))
+        a, b = (term.expr for term in aligned(left, right))
+        return (a == b) & a.is_not_null() & b.is_not_null() if left.dtype.is_nested() else a == b
+    if op in _ORDERINGS:
+        held: pl.Expr = _ORDERINGS[op](*orderable(left, right, collate))
+        return held
+    if op == "in":
+        return is_member(left, right)
     if op == "contains" and left.kind == "list":
-        return compare(left, op, _constants_for(Column(left.name, list_items(left.values)), [constant]))
-    textual = op in ("starts_with", "ends_with", "contains")
-    return compare(left, op, _written([constant]) if textual else _constants_for(left, [constant]))
+        return is_member(right, left)
+    if left.kind == "mixed":
+        return match_mixed(left, right, _TEXTUAL[op], among_items=op == "contains")
+    # A date reads as it is exported, so that starts_with "2024-03" finds a month.
+    return _TEXTUAL[op]((left.as_text() if left.kind in TIMES else left.text()).expr, right.text().expr)
 
 
-def _is_listed(left: Column, constants: Sequence[Any]) -> pl.Series:
-    found = pl.repeat(False, len(left.values), eager=True).alias("")
-    # Sort by sort, so that a stray number among text is a mismatch, and one offset does not speak for all.
-    sorts: dict[object, list[Any]] = {}
-    for value in constants:
-        sorts.setdefault((type(value), left.kind in TIMES and _offset(value) is None), []).append(value)
-    for alike in sorts.values():
-        a, b = comparable(left, _constants_for(left, alike))
-        found = found | a.is_in(b.implode()).fill_null(False)
-    return found
-
-
-def _offset(constant: Any) -> str | None:
-    found = re.search(OFFSET, str(constant)[:60])
-    return found[1] if found else None
-
-
-def _written(constants: Sequence[Any]) -> Column:
-    return Column(str(constants[0])[:40], to_series(constants))
-
-
-def _constants_for(field: Column, constants: Sequence[Any]) -> Column:
-    """Constants as a column. JSON has no times, so text beside a field of times is read as one."""
-    written = _written(constants)
-    if field.kind == "list":
-        raise field.mismatch("single values", "To look among its items, use 'contains'.")
-    if written.kind != "str":
-        return written
-    if field.kind == "bool":
-        raise field.mismatch("text to compare with text", "Write true or false without quotes.")
-    if field.doubt and field.doubt.looks_like == "date" and parse_iso(written.values).is_not_null().any():
-        raise field.mismatch("dates")
-    if field.kind == "time":
-        clock = parse_iso("2000-01-01T" + written.values)
-        return written if clock.null_count() else Column(written.name, clock.dt.time())
-    if field.kind not in TIMES:
-        return written
-    times = parse_iso(written.values)
-    if times.null_count():
-        raise TypeMismatchError(
-            f"{quote(field.name)} is {field.kind}, but {quote(written.cell(times.is_null().arg_true()[0]))} "
-            "is not ISO 8601. Write it as 2024-03-09 or 2024-03-09T14:30:00."
-        )
-    if field.kind == "datetime" and isinstance(times.dtype, pl.Datetime):
-        zone = zone_of(field.values)
-        shifted = any((_offset(value) or "").strip("Zz+-0:") for value in constants)
-        if zone is None and shifted and not field.is_blank:
-            raise field.mismatch("a time zone to compare with an offset", "Give it one with to_time.")
-        if zone is None or times.dtype.time_zone is None:
-            times = in_zone(times.dt.replace_time_zone(None), zone)
-    return Column(written.name, times)
-
-
-def _orderable(left: Column, right: Column) -> tuple[pl.Series, pl.Series]:
+def orderable(left: Term, right: Term, collate: Collate | None = None) -> tuple[pl.Expr, pl.Expr]:
+    """Stand-ins that are ordered as the values are. Quantities held as text stop a row that they misrank."""
     if left.kind == "tuple":
         raise left.mismatch("single values")
-    return comparable(left, right, ordered=True)
+    if collate and left.kind == right.kind == "str":
+        return left.ordered(collate).expr, right.ordered(collate).expr
+    a, b = aligned(left, right, ordered=True)
+    if a.kind != "str" or any(
+        t.constant is not None and not t.constant.str.contains(QUANTITY)[0] for t in (a, b)
+    ):
+        return a.expr, b.expr
+    # The start of a time, such as "2024", is ranked rightly among ISO text.
+    if any(one.traits.time and other.constant is not None for one, other in ((a, b), (b, a))):
+        return a.expr, b.expr
+    a, b = a.staged(), b.staged()
+    problem = (
+        f"is a quantity held as text, and alphabetical order may rank it wrongly against {quote(b.name)}. "
+    )
+    return a.checked(a, misordered(a.expr, b.expr), problem + COLLATE_REPAIR).expr, b.expr
 
 
-def _is_member(item: Column, lists: Column) -> pl.Series:
-    """Whether each row's item is in that row's list."""
-    if lists.kind == "null":
-        return lists.values.is_not_null()
-    if lists.kind != "list":
-        raise lists.mismatch("a list", "Use == for one value.")
-    rows = pl.int_range(len(lists.values), eager=True).alias("")
-    owners = list_items(rows.repeat_by(lists.values.list.len().fill_null(0)))
-    items, sought = comparable(Column(lists.name, list_items(lists.values)), item)
-    if items.dtype.is_nested():
-        # Labels stand in, since a copy for each of a row's items would grow with the square of the row.
-        both = pl.concat([items, sought])
-        items, sought = cut_like(blank_where(first_rows([Column("", both)]), both.is_null()), [items, sought])
-    hits = items == (sought if len(sought) == 1 else gather(sought, owners))
-    return rows.is_in(owners.filter(hits).implode())
+def between(field: Term, low: Term, high: Term, collate: Collate | None) -> pl.Expr:
+    """Whether the field is in a range, both ends included. A last day is included whole."""
+    is_time = (field.traits.time or field.dtype) == pl.Datetime
+    if is_time and (high.traits.time or high.dtype) == pl.Date:
+        day = field.local()
+        below = compare(day.becomes(day.expr.dt.date(), pl.Date()), "<=", high)
+    else:
+        below = compare(field, "<=", high, collate)
+    return compare(field, ">=", low, collate) & below
 
 
-def _match_text(left: Column, op: str, right: Column) -> pl.Series:
-    if left.kind == "mixed":
-        return _match_mixed(left, op, right)
-    # A date reads as it is exported, so that starts_with "2024-03" finds a month.
-    text = to_text(left.values) if left.kind in TIMES else left.text()
-    strings, sought = pl.lit(text).str, pl.lit(right.text())
-    if op == "contains":
-        return pl.select(strings.contains(sought, literal=True)).to_series()
-    return pl.select(
-        strings.starts_with(sought) if op == "starts_with" else strings.ends_with(sought)
-    ).to_series()
+def is_listed(field: Term, constants: Sequence[Any], query: Query) -> pl.Expr:
+    """Whether the field is one of these constants."""
+    sorts: dict[object, list[Any]] = {}
+    for value in map(as_written, constants):
+        # Sort by sort, so that a stray number among text is a mismatch.
+        sorts.setdefault(type(value), []).append(value)
+    field = field.staged()
+    if field.kind in (*TIMES, "time", "duration") or field.traits.shifted:
+        tests = [compare(field, "==", written_for(field, "==", value, query)) for value in constants]
+    else:
+        tests = [_among(field, alike, query) for alike in sorts.values()]
+    return pl.any_horizontal(tests) if len(tests) > 1 else tests[0] if tests else pl.lit(False)
 
 
-def _match_mixed(left: Column, op: str, right: Column) -> pl.Series:
-    """Each cell answers as its own type would: text by its characters, a list by its items."""
-    cells = to_values(left.values)
-    held = pl.repeat(False, len(cells), eager=True).alias("")
-    if op != "contains" or right.kind == "str":
-        text = to_series([cell if isinstance(cell, str) else None for cell in cells])
-        held = compare(Column(left.name, text), op, right)
-    if op == "contains":
-        lists = Column(left.name, to_series([cell if isinstance(cell, list) else None for cell in cells]))
-        held = held | _is_member(right, lists)
-    return held
+def written_for(field: Term, op: str, constant: Any, query: Query) -> Term:
+    """A constant to compare with `field`. JSON has no times, so text beside a time is read as one."""
+    if isinstance(constant, list):
+        if field.kind not in ("list", "tuple", "mixed", "null"):
+            raise InvalidParamsError(
+                f"{quote(field.name)} holds no lists. For one of several values, use 'in'."
+            )
+        return query.constant(tuple(constant) if field.kind == "tuple" else constant)
+    if op == "contains" and field.kind == "list":
+        return written_for(replace(field, dtype=inner_types(field.dtype)[0]), "==", constant, query)
+    if op in _TEXTUAL:
+        return query.constant(constant)
+    if field.kind == "list":
+        raise field.mismatch("single values", "To look among its items, use 'contains'.")
+    return _text_for(field, constant, query) if isinstance(constant, str) else query.constant(constant)
+
+
+def _text_for(field: Term, text: str, query: Query) -> Term:
+    written = query.constant(text)
+    if field.kind == "bool":
+        raise field.mismatch("text to compare with text", "Write true or false without quotes.")
+    if field.doubt and field.doubt.looks_like == "date" and written.traits.time:
+        raise field.mismatch("dates")
+    if field.kind in ("time", "duration"):
+        value = _time_of_day(text) if field.kind == "time" else _duration(text)
+        if value is None:
+            raise TypeMismatchError(
+                f"{quote(field.name)} is {field.kind}, so write {quote(text)} like '14:30:00'."
+            )
+        return query.constant(value)
+    if field.kind not in TIMES:
+        return written
+    with suppress(DaleError):
+        if written.traits.time and (times := written.times()).constant is not None:
+            return times
+    raise TypeMismatchError(
+        f"{quote(field.name)} is {field.kind}, but {quote(text)} is not ISO 8601. "
+        "Write it as 2024-03-09 or 2024-03-09T14:30:00."
+    )
+
+
+def _time_of_day(text: str) -> time | None:
+    for layout in ("%H:%M", "%H:%M:%S", "%H:%M:%S.%f", "%I:%M %p", "%I:%M:%S %p"):
+        with suppress(ValueError):
+            return datetime.strptime(text.strip(), layout).time()
+    return None
+
+
+def _duration(text: str) -> timedelta | None:
+    if not (found := _DURATION.fullmatch(text.strip())):
+        return None
+    length = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4] or 0))
+    return -length if found[1] else length
+
+
+def _among(field: Term, constants: list[Any], query: Query) -> pl.Expr:
+    for constant in constants[: None if field.doubt else 1]:
+        written_for(field, "==", constant, query)
+    column = Column(str(constants[0])[:40], to_series(constants))
+    a, b = aligned(field, column.term())
+    return a.expr.is_in(pl.lit(column.values_of(b).implode()))

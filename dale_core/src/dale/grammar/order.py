@@ -1,37 +1,61 @@
 """Sort keys and priority orders."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
 import polars as pl
-from pydantic import Field, field_validator
+from pydantic import Field, model_validator
 
 from dale.data.column import Column
-from dale.data.compare import comparable
+from dale.data.columns import comparable
 from dale.data.from_python import to_series
+from dale.data.query import Query
 from dale.data.table import Table
+from dale.data.term import Term
+from dale.data.typed import Collate
 from dale.data.types import row_numbers
 from dale.errors import InvalidParamsError
-from dale.grammar.model import FieldName, Params, Scalar
-from dale.grammar.nodes import name_only
+from dale.grammar.model import Params, Scalar
+from dale.grammar.nodes import FieldOrValue
+from dale.grammar.terms import term_of
 
 Priority = Annotated[list[Scalar], Field(min_length=1, description="every value, the winner first")]
 
 
 class SortKey(Params):
-    field: FieldName
-    order: Literal["asc", "desc"] = "asc"
+    """A field or a value to order by. A field's name alone is an ascending key."""
 
-    _field_is_a_name = field_validator("field", mode="before")(name_only)
+    field: FieldOrValue
+    order: Literal["asc", "desc"] = "asc"
+    collate: Collate | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _name_alone(cls, raw: Any) -> Any:
+        return {"field": raw} if isinstance(raw, str) else raw
+
+
+def sort_terms(keys: Sequence[SortKey], query: Query) -> tuple[list[Term], list[bool]]:
+    """A stand-in that sorts for each distinct key, and whether it runs downwards."""
+    first: dict[object, SortKey] = {}
+    for key in keys:
+        # A later key on the same field changes no order, but would cost as much as any other.
+        first.setdefault(key.field if isinstance(key.field, str) else id(key), key)
+    terms = [
+        term_of(key.field, query).ordered(key.collate, tie_breaker=place > 0)
+        for place, key in enumerate(first.values())
+    ]
+    return terms, [key.order == "desc" for key in first.values()]
 
 
 def sort_order(table: Table, keys: Sequence[SortKey]) -> pl.Series:
     """The row numbers in sorted order: stable, with missing values last in either direction."""
     if not keys:
         return row_numbers(table.height)
-    keys = _distinct_keys(keys)
-    frame = pl.DataFrame({f"k{place}": table.column(key.field).ordered() for place, key in enumerate(keys)})
-    descending = [key.order == "desc" for key in keys]
+    query = Query(table)
+    terms, descending = sort_terms(keys, query)
+    frame = query.select(replace(term, name=f"k{place}") for place, term in enumerate(terms)).frame
     if pl.String in frame.dtypes and not any(dtype.is_nested() for dtype in frame.dtypes):
         # Polars sorts text several times faster when gaps and ties are settled by keys of their own.
         by = []
@@ -44,14 +68,6 @@ def sort_order(table: Table, keys: Sequence[SortKey]) -> pl.Series:
     else:
         order = pl.arg_sort_by(frame.columns, descending=descending, nulls_last=True, maintain_order=True)
     return frame.select(order).to_series().alias("")
-
-
-def _distinct_keys(keys: Sequence[SortKey]) -> list[SortKey]:
-    """Each field's first key. A later one changes no order, but would cost as much as any other."""
-    first: dict[str, SortKey] = {}
-    for key in keys:
-        first.setdefault(key.field, key)
-    return list(first.values())
 
 
 def priority_ranks(column: Column, priority: Sequence[Scalar]) -> pl.Series:

@@ -1,129 +1,192 @@
-"""Works out measures for each group of a table, and prices the result."""
+"""Works out measures for each group of a table."""
 
-from collections.abc import Sequence
-from typing import Literal
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from math import ceil
 
 import polars as pl
 
 from dale.data.column import Column
-from dale.data.keys import count_keys, key_frame
-from dale.data.sizes import cell_bytes, cell_width, size_of
-from dale.data.table import Table
-from dale.data.types import contains_kind, missing
+from dale.data.keys import first_rows
+from dale.data.query import Query
+from dale.data.rows import Rows
+from dale.data.stages import hidden_name
+from dale.data.table import Table, collision
+from dale.data.term import Term
+from dale.data.types import missing, row_numbers
+from dale.errors import quote
 from dale.grammar.limits import DEFAULT_CEILING
-from dale.grammar.measures import PICKS, Measure
+from dale.grammar.measures import Computed, Measure
+from dale.grammar.terms import term_of
 
-_CELLS_AT_ONCE = 16_000_000
+By = Sequence[str | Computed]
 
 
-def summarise(table: Table, by: Sequence[str], measures: Sequence[Measure]) -> Table:
+def summarise(table: Table, by: By, measures: Sequence[Measure]) -> Table:
     """A row for each group, in order of first appearance. With no `by` there is always exactly one."""
-    groups = table.columns(dict.fromkeys(by))
-    if not groups:
-        return Table.of((measure.column(_overall(measure, table), table) for measure in measures), 1)
-    # A measure may copy its field, so only so many are worked out in one pass.
-    batch = max(8, _CELLS_AT_ONCE // max(table.height, 1))
-    parts = [_grouped(table, groups, measures[at : at + batch]) for at in range(0, len(measures) or 1, batch)]
-    return Table.of([*parts[0], *(column for part in parts[1:] for column in part[len(groups) :])])
+    groups = _Groups(table, by, [leaf for measure in measures for leaf in measure.leaves()])
+    labels, figures = groups.worked_out()
+    if all(measure.value is None for measure in measures):
+        return Table.of([*labels, *figures], 1)
+    unused = iter(figures)
+    result = Table.of(labels, len(labels[0].values) if labels else 1)
+    for measure in measures:
+        own = [next(unused) for _ in measure.leaves()]
+        result = result.with_columns(own[0] if measure.value is None else _combined(measure, result, own))
+    return result
 
 
-def _grouped(table: Table, groups: Sequence[Column], measures: Sequence[Measure]) -> list[Column]:
-    """The groups' keys, and then their measures."""
-    keys = key_frame(groups)
-    inputs, figures = keys.to_dict(), []
-    for place, measure in enumerate(measures):
-        operands, names = measure.operands(table), (f"x{place}", f"y{place}")
-        inputs.update(zip(names, operands, strict=False))
-        figures.append(_figure(measure, operands[0], *map(pl.col, names)).alias(names[0]))
-    frame = pl.DataFrame(inputs)
-    # Keys that were respelt for grouping are shown as the group's first row has them.
-    respelt = any(contains_kind(group.values.dtype, "mixed", "null") for group in groups)
-    if respelt:
-        frame, figures = frame.with_row_index("row"), [*figures, pl.col("row").first()]
-    result = frame.group_by(keys.columns, maintain_order=True).agg(figures)
-    labels = [
-        group.take(result["row"]) if respelt else Column(group.name, result[f"k{place}"], group.doubt)
-        for place, group in enumerate(groups)
-    ]
-    columns = [measure.column(result[f"x{place}"], table) for place, measure in enumerate(measures)]
-    return [*labels, *columns]
-
-
-def summarise_in_place(table: Table, by: Sequence[str], measure: Measure) -> Column:
+def summarise_in_place(table: Table, by: By, measure: Measure) -> Column:
     """The figure for each row's group, repeated in every row of the group."""
     if not by:
         figure = summarise(table, by, [measure]).column(measure.as_)
-        return Column(figure.name, figure.values.new_from_index(0, table.height), figure.doubt)
-    keys, operands = key_frame(table.columns(by)), measure.operands(table)
-    strategy: Literal["join", "group_to_rows"] = "join" if measure.fn == "list" else "group_to_rows"
-    figures = _figure(measure, operands[0], pl.col("x"), pl.col("y")).over(
-        keys.columns, mapping_strategy=strategy
+        return replace(figure, values=figure.values.new_from_index(0, table.height))
+    query = Query(table)
+    first = first_rows(query.select(_group_terms(by, query)).columns())
+    group = Column(
+        hidden_name(), ((first == row_numbers(len(first))).cum_sum() - 1).gather(first).cast(pl.Int64)
     )
-    frame = keys.with_columns(**dict(zip("xy", operands, strict=False)))
-    return measure.column(frame.select(figures).to_series(), table)
+    figures = summarise(table.with_columns(group), [group.name], [measure])
+    return figures.column(measure.as_).take(group.values)
 
 
-def summary_bytes(
-    table: Table, by: Sequence[str], measures: Sequence[Measure], ceiling: int = DEFAULT_CEILING
-) -> int:
-    """An upper bound on the size of `summarise`, which counts the groups only when it is over `ceiling`."""
-    keys = table.columns(dict.fromkeys(by))
-
-    def bound(groups: int) -> int:
-        total = sum(_picked_bytes(key.values, groups) for key in keys)
-        for measure in measures:
-            if measure.fn == "list":
-                total += 8 * groups + size_of(table.column(measure.field or "").values)
-            elif measure.fn in PICKS:
-                total += max(8 * groups, _picked_bytes(table.column(measure.field or "").values, groups))
-            else:
-                total += groups * (16 if measure.fn == "sum" else 8)
-        return total
-
-    loose = bound(table.height if keys else 1)
-    return bound(count_keys(keys)) if keys and loose > ceiling else loose
+def summary_bytes(table: Table, by: By, measures: Sequence[Measure], ceiling: int = DEFAULT_CEILING) -> int:
+    """A bound on the size of `summarise`: no figure outweighs a number for its group and its own field."""
+    query = Query(table)
+    leaves = [leaf for measure in measures for leaf in measure.leaves()]
+    picked = [*_group_terms(by, query), *(leaf.terms(query)[0] for leaf in leaves if leaf.record.keeps)]
+    groups = table.max_rows if by else 1
+    return ceil(sum(map(query.stored_width, picked)) * max(table.max_rows, 1) + 16 * len(measures) * groups)
 
 
-def _picked_bytes(values: pl.Series, count: int) -> int:
-    """The most that `count` cells can take, each from a different row or missing."""
-    width = cell_width(values.dtype)
-    content = size_of(values) - width * len(values)
-    if content and count < len(values):
-        content = min(content, count * cell_bytes(values).top_k(1).item())
-    return width * count + content
+def _group_terms(by: By, query: Query) -> list[Term]:
+    terms: dict[str, tuple[object, Term]] = {}
+    for key in by:
+        term = query.field(key) if isinstance(key, str) else key.term(query)
+        source = term.name if term.is_field and (isinstance(key, str) or not key.as_) else key
+        if terms.setdefault(term.name, (source, term))[0] != source:
+            raise collision(term.name)
+    return [term for _, term in terms.values()]
 
 
-def _overall(measure: Measure, table: Table) -> pl.Series:
-    """The one figure for all the rows."""
-    operands = [values if table.height else missing(1, values.dtype) for values in measure.operands(table)]
-    values = operands[0]
-    if measure.fn == "sum" and values.dtype == pl.Float64:
-        # As an expression, the sum would be split between however many threads there are.
-        return pl.Series([values.sum() if values.count() else None], dtype=pl.Float64)
-    figure = _figure(measure, values, pl.col("x"), pl.col("y"))
-    frame = pl.DataFrame(dict(zip("xy", operands, strict=False)))
-    return frame.select(figure.implode() if measure.fn == "list" else figure).to_series()
+def _combined(measure: Measure, earlier: Table, parts: Sequence[Column]) -> Column:
+    """A function of measures, which may also read the keys and the measures before it."""
+    query = Query(earlier.with_columns(*parts))
+    for part, leaf in zip(parts, measure.leaves(), strict=True):
+        query.fields[part.name] = replace(
+            query.field(part.name), name=f"{leaf.fn} for {measure.as_}", is_field=False
+        )
+    assert measure.value is not None
+    return query.column(term_of(measure.value, query)).named(measure.as_)
 
 
-def _figure(measure: Measure, values: pl.Series, x: pl.Expr, y: pl.Expr) -> pl.Expr:
-    gaps = values.null_count() > 0
-    present = x.drop_nulls() if gaps else x
-    match measure.fn:
-        case "count":
-            return x.count() if gaps else pl.len()
-        case "count_distinct":
-            return x.n_unique() - x.has_nulls() if gaps else x.n_unique()
-        case "sum":
-            total = (x.cast(pl.Int128) if values.dtype == pl.Int64 else x).sum()
-            return pl.when(x.count() > 0).then(total) if gaps else total
-        case "first":
-            return x.first(ignore_nulls=gaps)
-        case "last":
-            return x.last(ignore_nulls=gaps)
-        case "list":
-            return present
-        case "quantile":
-            return x.quantile(measure.q or 0, "linear")
-        case "corr":
-            return pl.when((x.min() < x.max()) & (y.min() < y.max())).then(pl.corr(x, y).clip(-1, 1))
-    return {"mean": x.mean, "median": x.median, "min": x.min, "max": x.max, "std": x.std}[measure.fn]()
+@dataclass(frozen=True)
+class _Figure:
+    """A plain measure, and its arguments as columns of the rows to be grouped."""
+
+    measure: Measure
+    terms: list[Term]
+
+    def expressed(self, make: Callable[..., pl.Expr | Term | None], terms: Sequence[Term]) -> pl.Expr | None:
+        made = make(*terms, **self.measure.settings)
+        return None if made is None else self.measure.record.result(made, terms[0]).expr
+
+
+class _Groups:
+    def __init__(self, table: Table, by: By, measures: Sequence[Measure]) -> None:
+        self._query, self._inputs = Query(table), list[Term]()
+        self._labels = _group_terms(by, self._query)
+        self._keys = [self._input(label.keys()).expr for label in self._labels]
+        # Keys that were respelt for grouping are shown as the group's first row has them.
+        self._respelt = {
+            place: self._input(label).expr.first().alias(f"shown{place}")
+            for place, label in enumerate(self._labels)
+            if label.keys() is not label
+        }
+        self._figures = [_Figure(each, list(map(self._input, each.terms(self._query)))) for each in measures]
+        named = [replace(term, name=f"in{place}") for place, term in enumerate(self._inputs)]
+        self._rows: Rows = self._query.select(named).rows
+
+    def worked_out(self) -> tuple[list[Column], list[Column]]:
+        """The groups' keys, and their figures."""
+        streams = {
+            str(place): expr
+            for place, figure in enumerate(self._figures)
+            if figure.measure.record.streamed
+            and (expr := figure.expressed(figure.measure.record.streamed, figure.terms)) is not None
+        }
+        if len(streams) < len(self._figures):
+            self._rows.build()
+        found = self._streamed(streams)
+        rest = [
+            place
+            for place in range(len(self._figures))
+            if str(place) not in streams
+            or (found[str(place)].dtype.is_float() and found[str(place)].is_nan().any())
+        ]
+        in_order = self._in_order(rest) if rest else found
+        labels = [
+            Column(
+                label.name,
+                found[f"shown{n}"] if n in self._respelt else found.to_series(n),
+                label.doubt,
+                label.traits,
+            )
+            for n, label in enumerate(self._labels)
+        ]
+        figures = [
+            figure.measure.column((in_order if place in rest else found)[str(place)], figure.terms[0])
+            for place, figure in enumerate(self._figures)
+        ]
+        return labels, figures
+
+    def _input(self, term: Term) -> Term:
+        same = (n for n, other in enumerate(self._inputs) if term.is_field and other.expr.meta.eq(term.expr))
+        place = next(same, len(self._inputs))
+        if place == len(self._inputs):
+            self._inputs.append(term)
+        return replace(term, expr=pl.col(f"in{place}"), constant=None)
+
+    def _streamed(self, figures: dict[str, pl.Expr]) -> pl.DataFrame:
+        # Only the streaming engine notices when a grouped sum of decimals overflows.
+        plan, keys = self._rows.plan, [key.alias(f"key{place}") for place, key in enumerate(self._keys)]
+        if not keys:
+            return self._rows.run(plan.select(**figures), "streaming") if figures else pl.DataFrame()
+        groups = plan.group_by(keys, maintain_order=True).agg(*self._respelt.values(), **figures)
+        return self._rows.derived(groups).build("streaming")
+
+    def _in_order(self, places: Sequence[int]) -> pl.DataFrame:
+        """Figures whose bits depend on the order of the rows. Each group is taken whole, by one thread."""
+        frame = self._rows.build().rechunk()
+        frame = frame if frame.height or self._keys else frame.clear(1)
+        columns, problems = {}, {}
+        for place in places:
+            figure, record = self._figures[place], self._figures[place].measure.record
+            gaps = any(frame[term.expr.meta.output_name()].has_nulls() for term in figure.terms)
+            terms = (
+                [replace(term, expr=term.expr.drop_nulls()) for term in figure.terms]
+                if gaps
+                else figure.terms
+            )
+            columns[str(place)] = figure.expressed(record.expr, terms)
+            for fault in record.faults:
+                if fault.when and (bad := fault.when(*terms, **figure.measure.settings)) is not None:
+                    problems[name := hidden_name()] = (figure, fault)
+                    columns[name] = bad
+        keys = [key.alias(f"key{place}") for place, key in enumerate(self._keys)] or [pl.col("all")]
+        # Asking for a list keeps Polars from splitting a group between threads.
+        whole = pl.col("all").implode().list.len().alias("rows")
+        groups = (
+            frame.with_columns(all=missing(frame.height, pl.Boolean()))
+            .lazy()
+            .group_by(keys, maintain_order=True)
+        )
+        found = groups.agg(whole, **columns).collect(engine="in-memory")
+        for name, (figure, fault) in problems.items():
+            if found[name].any():
+                group = found[name].arg_true()[0]
+                where = f" in group {group + 1}" * bool(self._keys)
+                raise fault.error(
+                    f"{figure.measure.fn}: {quote(figure.terms[fault.argument].name)}{where} {fault.problem}"
+                )
+        return found

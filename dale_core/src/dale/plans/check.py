@@ -32,7 +32,7 @@ def parse_steps(plan: Plan, catalog: Catalog) -> list[Call]:
     for number, step in enumerate(plan.steps, 1):
         with at_step(number, step):
             name, params, _ = split_step(step)
-            calls.append(parse_call(catalog.get(name), params))
+            calls.append(parse_call(catalog.get(name), params, catalog.records))
     return calls
 
 

@@ -111,12 +111,14 @@ def plan_from_log(
     kept = _without_idle_releases(kept[::-1], {meta.handle for meta in log.inputs})
     if not kept:
         raise InvalidPlanError("No step led to this answer, so there is no plan to save.")
-    packaged = [entry for entry in kept if entry.version]
+    ran_with = {entry.primitive: f"{entry.distribution} {entry.version}" for entry in kept if entry.version}
+    ran_with |= {f"{name}()": owner for entry in kept for name, owner in entry.functions.items()}
+    versions = dict(owner.split(" ", 1) for owner in ran_with.values())
     return Plan(
         version=1,
         task=task,
-        requires={entry.distribution: f">={entry.version.partition('+')[0]}" for entry in packaged},
-        ran_with={entry.primitive: f"{entry.distribution} {entry.version}" for entry in packaged},
+        requires={name: f">={version.partition('+')[0]}" for name, version in versions.items()},
+        ran_with=ran_with,
         steps=[{"primitive": entry.primitive, **entry.params, "intent": entry.intent} for entry in kept],
     )
 

@@ -1,14 +1,17 @@
 """Runs a plan: checked whole, handles freed as it goes, outputs only if every step succeeds."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from dale.catalog.catalog import Catalog
 from dale.engine.gate import Approve
+from dale.engine.later import Later, look_ahead
 from dale.engine.limits import RegistryLimits
 from dale.engine.log import ActionLog
 from dale.engine.registry import DataRegistry
 from dale.engine.steps import export_step, handle_name, load_step, run_step
-from dale.errors import InvalidPlanError, quote
+from dale.errors import DaleError, InvalidPlanError, quote
 from dale.plans.answer import Answer, Outputs, bind
 from dale.plans.check import at_step, check_wiring, parse_steps
 from dale.plans.plan import Plan, PlanSource, read_plan
@@ -58,21 +61,37 @@ def execute(plan: Plan, registry: DataRegistry, log: ActionLog, approve: Approve
     # A primitive without handle markers may read any handle, so none can be freed before it has run.
     opaque = [n for n, call in enumerate(calls, 1) if not (call.references.handles or call.references.inputs)]
     last_use = {name: n for n, call in enumerate(calls, 1) for name in call.references.handle_names}
-    with registry.files.transaction():
+    laters, for_loads = look_ahead(calls, [step["name"] for step in loads])
+    # The answer is built, unless it is too large and a file will take it piece by piece.
+    last_later = Later(uses=2) if exports else None
+    with registry.files.transaction(), _naming_the_step(plan, log, len(loads)):
         for step in loads:
-            run_step(registry, step, log)
-        for number, step in enumerate(plan.steps, 1):
+            run_step(registry, step, log, later=for_loads[step["name"]])
+        for number, (step, later) in enumerate(zip(plan.steps, [*laters[:-1], last_later], strict=True), 1):
             if number > max(opaque, default=0):
                 for name in registry.handle_names():
                     if name not in given and last_use.get(name, 0) < number:
                         registry.release(name)
-            with at_step(number, step):
-                last = run_step(registry, step, log, approve)
+            last = run_step(registry, step, log, approve, later)
         for step in exports:
             run_step(registry, step, log)
     data = registry.data(last.handle.handle) if last.handle else None
     written = registry.data(last.reads[0]) if last.writes and last.reads else None
     return Answer(data, last.output.result if last.output else None, plan, log, written=written)
+
+
+@contextmanager
+def _naming_the_step(plan: Plan, log: ActionLog, loads: int) -> Iterator[None]:
+    """Put the number of the step at fault in front of an error, even if a later step brought it to light."""
+    before = len(log.entries) + loads
+    try:
+        yield
+    except DaleError as error:
+        number = (error.origin or log.entries[-1]).step - before
+        if not 0 < number <= len(plan.steps):
+            raise
+        with at_step(number, plan.steps[number - 1]):
+            raise
 
 
 def _implied_loads(calls: list[Call], registry: DataRegistry) -> list[dict[str, Any]]:

@@ -6,7 +6,9 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from dale.errors import DaleError, InvalidParamsError
+from dale.errors import DaleError, InvalidParamsError, quote
+from dale.grammar.records import Record
+from dale.grammar.vocabulary import speaking
 from dale.primitives.handles import HandleMeta
 from dale.primitives.references import References, find_references
 from dale.primitives.spec import Primitive, PrimitiveOutput
@@ -37,12 +39,20 @@ class Outcome:
     error: DaleError | None = None
 
 
-def parse_call(spec: Primitive, params: Mapping[str, Any]) -> Call:
+def parse_call(spec: Primitive, params: Mapping[str, Any], records: Mapping[str, Record]) -> Call:
     """Validate raw parameters, and find what they name. No data is needed for this."""
     if "confirm" in params:
         raise InvalidParamsError(
             "A step cannot hold 'confirm': only the host opens the cost gate. Remove it."
         )
     check_raw(params)
-    parsed = validate(spec.param_schema, params)
+    for old in spec.renamed.keys() & params.keys():
+        if spec.renamed[old] in params:
+            raise InvalidParamsError(
+                f"{quote(old)} is the old name of {quote(spec.renamed[old])}. Give only one."
+            )
+    with speaking(records):
+        parsed = validate(
+            spec.param_schema, {spec.renamed.get(key, key): value for key, value in params.items()}
+        )
     return Call(spec, parsed, find_references(parsed))

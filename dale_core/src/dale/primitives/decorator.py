@@ -1,12 +1,13 @@
 """The decorator that makes a function a primitive."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
+from dale.data.table import Kind
 from dale.hooks import loading
-from dale.primitives.spec import CostEstimate, Example, Primitive, Returned
+from dale.primitives.spec import CostEstimate, Example, Needs, Primitive, Returned
 
 P = TypeVar("P", bound=BaseModel)
 
@@ -26,6 +27,16 @@ def primitive(
     keywords: str = "",
     reads: Sequence[str] = (),
     writes: Sequence[str] = (),
+    needs: Needs | Callable[[P], Needs] = "all",
+    decimals: bool = False,
+    data_typed: bool = False,
+    is_check: bool = False,
+    converts_to: Kind | None = None,
+    says: Callable[[P], str] | None = None,
+    splits: Callable[[P], Any] | None = None,
+    renamed: Mapping[str, str] | None = None,
+    builds_on: Sequence[str] = (),
+    reaches: Sequence[str] = (),
 ) -> Callable[[Callable[[Any, P], Returned]], Primitive]:
     """Declare a function as a primitive. The first paragraph of its docstring is what the model reads.
 
@@ -43,6 +54,18 @@ def primitive(
         keywords: Everyday words for what it does, which help the model find it.
         reads: The file suffixes that it loads, such as `(".csv",)`.
         writes: The file suffixes that it exports.
+        needs: The fields that it must be given, so that no others are read. With `named`, only those that its
+            parameters name. With `carried`, it reads only those, and passes the rest through untouched.
+        decimals: Whether it handles exact decimals. If not, it is given floats in their place.
+        data_typed: Whether its result's fields or types depend on the rows, as a pivot's do. A loader's
+            always do. Any other primitive must give the same schema for empty tables as for full ones.
+        is_check: Whether it tests the data, so that a saved plan keeps it even off the answer's path.
+        converts_to: The kind of handle that it turns another kind into. Errors then offer it as the repair.
+        says: Puts a call into plain words, from its parameters alone, for `dale explain` and the report.
+        splits: Says how a call can be spread over several machines. Without it, it cannot.
+        renamed: The present name of each parameter that older plans know by another.
+        builds_on: The distributions whose primitives or functions it calls.
+        reaches: What it touches outside its step, such as `environment`. A curator sees this in the lock.
     """
 
     def declare(fn: Callable[[Any, P], Returned]) -> Primitive:
@@ -58,6 +81,16 @@ def primitive(
             keywords,
             tuple(reads),
             tuple(writes),
+            needs=needs,
+            decimals=decimals,
+            data_typed=data_typed or bool(reads),
+            is_check=is_check,
+            converts_to=converts_to,
+            says=says,
+            splits=splits,
+            renamed=dict(renamed or {}),
+            builds_on=tuple(builds_on),
+            reaches=tuple(reaches),
         )
         if not loading.get():
             declared.append(spec)

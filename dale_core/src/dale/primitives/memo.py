@@ -37,3 +37,8 @@ def step_memory() -> Iterator[None]:
         yield
     finally:
         _results.reset(token)
+
+
+def forget_step() -> None:
+    """Have the step work everything out again, since more is now known about its inputs."""
+    _results.get({}).clear()

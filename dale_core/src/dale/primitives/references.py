@@ -7,8 +7,10 @@ from typing import Any, get_args
 
 from pydantic import BaseModel
 
+from dale.grammar.measures import Measure
 from dale.grammar.model import FieldOf, FieldRef
-from dale.grammar.nodes import Node
+from dale.grammar.nodes import FunctionCall, Node
+from dale.grammar.records import Record
 from dale.primitives.params import FileRef, HandleRef
 
 Marker = HandleRef | FieldRef | FieldOf | FileRef
@@ -23,6 +25,7 @@ class References:
     expressions: list[tuple[str | None, Node]] = field(default_factory=list)
     inputs: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)
+    records: list[Record] = field(default_factory=list)
 
     @property
     def handle_names(self) -> tuple[str, ...]:
@@ -63,6 +66,7 @@ def find_references(params: BaseModel) -> References:
 
     def visit(value: Any, markers: tuple[Marker, ...], owner: str | None, in_node: bool) -> None:
         if isinstance(value, BaseModel):
+            found.records += _records_of(value)
             if isinstance(value, Node) and not in_node:
                 found.expressions.append((owner, value))
             for name, inner in markers_of(type(value)).items():
@@ -78,6 +82,12 @@ def find_references(params: BaseModel) -> References:
 
     visit(params, (), handle_in(parameter_marked(type(params), HandleRef)), False)
     return found
+
+
+def _records_of(part: BaseModel) -> list[Record]:
+    if isinstance(part, Measure):
+        return [part.record] if part.value is None else []
+    return [part.function] if isinstance(part, FunctionCall) else []
 
 
 def _record(found: References, name: str, markers: tuple[Marker, ...], owner: str | None) -> None:

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from dale.data.text import to_jsonable
+from dale.grammar.measures import Computed, Measure
 from dale.grammar.model import FieldRef
 from dale.grammar.nodes import Comparison, Const
 from dale.grammar.order import SortKey
@@ -16,7 +17,13 @@ from dale.primitives.params import FileRef, HandleRef
 from dale.primitives.spec import Primitive
 
 # The grammar is explained once, so its types go by name. A union is known by one of its members.
-_NAMED: dict[Any, str] = {Comparison: "Predicate", Const: "Value", SortKey: "SortKey"}
+_NAMED: dict[Any, str] = {
+    Comparison: "Predicate",
+    Const: "Value",
+    SortKey: "SortKey",
+    Measure: "Measure",
+    Computed: "Named",
+}
 
 
 @dataclass(frozen=True)

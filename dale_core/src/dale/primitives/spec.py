@@ -9,7 +9,7 @@ from typing import Any, Literal
 import polars as pl
 from pydantic import BaseModel
 
-from dale.data.table import Table
+from dale.data.table import Kind, Table
 from dale.primitives.handles import HandleMeta
 
 
@@ -21,6 +21,8 @@ class CostEstimate:
         estimated_rows: Rows of the result, or pairs compared on the way if those are more.
         estimated_bytes: Size of the result, as `dale.size_of` measures it.
         approvable: False when the ceiling passed is a policy's, which no approval raises.
+        grows: An estimator sets this to false if each row is only extended or dropped, as by a computed field
+            or a lookup. The gate then objects only to bytes that are many times the input's.
     """
 
     estimated_rows: int
@@ -30,6 +32,7 @@ class CostEstimate:
     exceeds_threshold: bool = False
     approvable: bool = True
     primitive: str = ""
+    grows: bool = True
 
     def __str__(self) -> str:
         return (
@@ -68,6 +71,7 @@ class Example:
     outputs: tuple[str, ...] = ()
 
 
+Needs = Literal["all", "named", "carried"]
 Returned = Table | pl.DataFrame | PrimitiveOutput
 
 
@@ -88,6 +92,16 @@ class Primitive:
     writes: tuple[str, ...] = ()
     distribution: str = "host"
     version: str = ""
+    needs: Needs | Callable[[Any], Needs] = "all"
+    decimals: bool = False
+    data_typed: bool = False
+    is_check: bool = False
+    converts_to: Kind | None = None
+    says: Callable[[Any], str] | None = None
+    splits: Callable[[Any], Any] | None = None
+    renamed: Mapping[str, str] = field(default_factory=dict, hash=False)
+    builds_on: tuple[str, ...] = ()
+    reaches: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if problem := self._problem():

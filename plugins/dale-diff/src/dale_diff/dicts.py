@@ -84,6 +84,7 @@ def _estimate(registry: dale.DataRegistry, params: DictDiffParams) -> dale.CostE
     "dict_diff",
     DictDiffParams,
     cost_estimator=_estimate,
+    decimals=True,
     creates_handle=True,
     keywords="compare changes difference added deleted modified snapshot before after since migration",
     example=dale.Example(

@@ -20,6 +20,7 @@ class PriorityReduceParams(dale.NewHandleParams):
     "priority_reduce",
     PriorityReduceParams,
     bounded_by_input=True,
+    decimals=True,
     creates_handle=True,
     keywords="highest best tier level severity precedence winner conflict resolve deduplicate",
     example=dale.Example(

@@ -88,6 +88,7 @@ def _estimate(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Cost
     "reconcile",
     ReconcileParams,
     cost_estimator=_estimate,
+    decimals=True,
     creates_handle=True,
     keywords="bank ledger statement invoices payments pair match once unmatched leftovers tolerance",
     example=dale.Example(

@@ -26,6 +26,7 @@ def _members(table: dale.Table, field: str | None) -> list[dale.Column] | None:
     "set_difference",
     SetDifferenceParams,
     bounded_by_input=True,
+    decimals=True,
     creates_handle=True,
     keywords="missing absent only in except minus not in other unmatched never",
     example=dale.Example(

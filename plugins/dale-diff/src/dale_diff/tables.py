@@ -116,6 +116,7 @@ def _estimate(registry: dale.DataRegistry, params: TableDiffParams) -> dale.Cost
     "table_diff",
     TableDiffParams,
     cost_estimator=_estimate,
+    decimals=True,
     creates_handle=True,
     keywords="compare changes cells columns versions snapshot before after added deleted modified audit",
     example=dale.Example(

@@ -12,6 +12,7 @@ from dale_graph.edges import EdgeParams, price_nodes, read_graph
     "graph_connected_components",
     EdgeParams,
     cost_estimator=partial(price_nodes, numbers=2),
+    decimals=True,
     creates_handle=True,
     keywords="cluster linked network ring island community connected together",
     example=dale.Example(

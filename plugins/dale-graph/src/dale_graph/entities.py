@@ -99,6 +99,7 @@ def _links_by_similarity(names: _Names, threshold: float) -> pl.DataFrame:
     "resolve_entities",
     ResolveEntitiesParams,
     cost_estimator=_estimate,
+    decimals=True,
     creates_handle=True,
     keywords="duplicates deduplicate fuzzy same person customer merge identity household linkage spelling",
     example=dale.Example(

@@ -12,6 +12,7 @@ from dale_graph.edges import EdgeParams, price_nodes, read_graph
     "graph_topological_sort",
     EdgeParams,
     cost_estimator=partial(price_nodes, numbers=1),
+    decimals=True,
     creates_handle=True,
     keywords="dependency order prerequisite build schedule stage before after cycle circular loop",
     example=dale.Example(

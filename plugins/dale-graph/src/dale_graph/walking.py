@@ -82,6 +82,7 @@ def _estimate(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> da
     "graph_walk_resolve",
     GraphWalkResolveParams,
     cost_estimator=_estimate,
+    decimals=True,
     creates_handle=True,
     keywords="inherit hierarchy tree org chart manager ancestor parent folder permissions access effective",
     example=dale.Example(

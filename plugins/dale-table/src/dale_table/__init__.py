@@ -8,19 +8,20 @@ import dale
 @dale.hookimpl
 def dale_primitives() -> list[dale.Primitive]:
     # Imported here, so that `dale --help` does not wait for Polars.
-    from dale_table.aggregating import aggregate
-    from dale_table.computing import compute_field
-    from dale_table.describing import describe
-    from dale_table.filtering import filter_where
-    from dale_table.joining import join
-    from dale_table.keying import dict_frequency, group_by, index_by, to_list
-    from dale_table.lookup import join_lookup
-    from dale_table.peeking import peek
-    from dale_table.releasing import release_handle
-    from dale_table.selecting import select_fields
-    from dale_table.sorting import sort_by, top_k
-    from dale_table.stacking import concat
-    from dale_table.unpivoting import unpivot
+    from dale_table.aggregate import aggregate
+    from dale_table.compute_field import compute_field
+    from dale_table.concat import concat
+    from dale_table.describe import describe
+    from dale_table.dicts import dict_frequency, group_by, index_by, to_list
+    from dale_table.filter_where import filter_where
+    from dale_table.join import join
+    from dale_table.join_lookup import join_lookup
+    from dale_table.peek import peek
+    from dale_table.release_handle import release_handle
+    from dale_table.select_fields import select_fields
+    from dale_table.sort_by import sort_by
+    from dale_table.top_k import top_k
+    from dale_table.unpivot import unpivot
 
     return [
         aggregate,

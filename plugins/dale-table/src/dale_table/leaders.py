@@ -15,15 +15,17 @@ def leading_rows(
     groups, chosen = frame.columns, pl.col("row").head(k)
     frame = frame.with_columns(row=dale.row_numbers(table.height))
     if keys:
-        first = table.column(keys[0].field)
-        frame, chosen = frame.with_columns(x=first.ordered()), _contenders(first, keys[0], k, bool(by))
+        first = dale.evaluate(keys[0].field, table)
+        frame, chosen = (
+            frame.with_columns(x=first.ordered(keys[0].collate)),
+            _contenders(first, keys[0], k, bool(by)),
+        )
     found = frame.group_by(groups, maintain_order=True).agg(chosen) if by else frame.select(chosen.implode())
     rows = dale.list_items(found["row"])
     if not keys or (k == 1 and len(rows) == found.height):
         return rows
-    fields = dale.Table.of(table.columns(dict.fromkeys(key.field for key in keys)))
     ranked = found.select("row").with_row_index("group").explode("row", empty_as_null=False)
-    ranked = ranked[dale.sort_order(fields.take(rows), keys)]
+    ranked = ranked[dale.sort_order(table.take(rows), keys)]
     return dale.list_items(ranked.group_by("group").agg(pl.col("row").head(k)).sort("group")["row"])
 
 

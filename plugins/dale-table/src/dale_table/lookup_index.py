@@ -6,7 +6,7 @@ from itertools import chain
 import polars as pl
 
 import dale
-from dale_table.naming import unused_name
+from dale_table.names import unused_name
 
 
 def read_index(

@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 import dale
-from dale_table.clipping import MAX_BYTES, LongText
+from dale_table.clip import MAX_BYTES, LongText
 
 _SMALL_JSON_BYTES = 16_000
 

@@ -55,9 +55,8 @@ class WindowComputeParams(dale.NewHandleParams):
 
     @property
     def measure(self) -> dale.Measure:
-        return dale.Measure.model_construct(
-            **{name: getattr(self, name) for name in dale.Measure.model_fields}
-        )
+        shared = {name: getattr(self, name) for name in ("fn", "field", "where", "with_", "as_")}
+        return dale.Measure.model_construct(**shared, options={} if self.q is None else {"q": self.q})
 
     @property
     def chosen_frame(self) -> Frame:

@@ -140,6 +140,7 @@ def _estimate(registry: dale.DataRegistry, params: WindowComputeParams) -> dale.
     "window_compute",
     WindowComputeParams,
     cost_estimator=_estimate,
+    decimals=True,
     creates_handle=True,
     keywords="running total cumulative rolling moving average previous next change rank share fill forward",
     example=dale.Example(

@@ -23,6 +23,7 @@ class WindowFlagParams(dale.NewHandleParams):
     "window_flag",
     WindowFlagParams,
     bounded_by_input=True,
+    decimals=True,
     creates_handle=True,
     keywords="burst spike brute force rate limit repeated attempts within minutes sliding count alert",
     example=dale.Example(

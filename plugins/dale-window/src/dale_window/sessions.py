@@ -22,6 +22,7 @@ class SessionizeParams(dale.NewHandleParams):
     "sessionize",
     SessionizeParams,
     bounded_by_input=True,
+    decimals=True,
     creates_handle=True,
     keywords="session visit idle inactivity timeout pause streak consecutive islands trips",
     example=dale.Example(

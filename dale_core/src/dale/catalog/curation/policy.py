@@ -11,7 +11,7 @@ from dale.catalog.curation.installed import CORE, canonical, is_range
 from dale.errors import PolicyError, quote, suggest
 
 CEILINGS = ("max_result_rows", "max_result_bytes", "max_handles", "max_tool_calls", "max_total_bytes")
-_CONTESTED = ("primitives", "commands", "suffixes")
+_CONTESTED = ("primitives", "functions", "commands", "suffixes")
 # What a value of this type under [plugins] most likely means.
 _LIKELY_SLIPS = {
     dict: " Put quotes around a name that has a dot.",

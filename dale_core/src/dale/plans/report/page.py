@@ -23,6 +23,7 @@ _HEAD = Markup(
 
 def render_report(record: RunRecord) -> str:
     """The page, which loads nothing and runs nothing."""
+    record.log.count_rows()
     entries = record.log.entries
     style = Markup(files("dale.plans.report").joinpath("style.css").read_text(encoding="utf-8"))
     body = tag(
@@ -101,7 +102,10 @@ def _preview(table: Table) -> Iterable[Markup]:
 
 def _decisions(entries: list[LogEntry]) -> Iterable[Markup]:
     for entry in entries:
-        notes = [tag("li", note) for note in (entry.handle.notes if entry.handle else ())]
+        notes = [
+            tag("li", note)
+            for note in ([*entry.handle.notes, *entry.handle.remarks()] if entry.handle else ())
+        ]
         notes += [
             tag("li", tag("b", "Warning: "), text) for text in (entry.output.warnings if entry.output else ())
         ]

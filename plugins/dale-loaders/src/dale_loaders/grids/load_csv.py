@@ -39,6 +39,7 @@ class LoadCsvParams(GridParams):
     "load_csv",
     LoadCsvParams,
     bounded_by_input=True,
+    decimals=True,
     creates_handle=True,
     reads=(".csv", ".tsv", ".tab", ".psv", ".csv.gz", ".tsv.gz"),
     keywords="read open import file tsv delimited separated export statement",

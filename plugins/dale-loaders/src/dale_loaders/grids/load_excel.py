@@ -19,6 +19,7 @@ def _write_example(path: Path) -> None:
     "load_excel",
     LoadExcelParams,
     bounded_by_input=True,
+    decimals=True,
     creates_handle=True,
     reads=(".xlsx", ".xlsm", ".xls"),
     keywords="read open import file workbook spreadsheet worksheet tab xlsx",

@@ -94,6 +94,7 @@ def _estimate(registry: dale.DataRegistry, params: FlattenJsonParams) -> dale.Co
     "flatten_json",
     FlattenJsonParams,
     cost_estimator=_estimate,
+    decimals=True,
     creates_handle=True,
     keywords="explode unnest expand nested array list items tags elements",
     example=dale.Example(

@@ -15,6 +15,7 @@ class LoadLinesParams(dale.NewHandleParams):
     "load_lines",
     LoadLinesParams,
     bounded_by_input=True,
+    decimals=True,
     creates_handle=True,
     reads=(".log", ".log.gz", ".txt", ".txt.gz"),
     keywords="read open import raw text log file syslog access",

@@ -26,6 +26,7 @@ def _write_example(path: Path) -> None:
     "load_parquet",
     LoadParquetParams,
     bounded_by_input=True,
+    decimals=True,
     creates_handle=True,
     reads=(".parquet", ".parquet.gz", ".pq"),
     keywords="read open import columnar arrow warehouse extract",

@@ -1,0 +1,173 @@
+"""Brings terms of different types to one, to be compared or chosen between, without altering a value."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+from dale.data.convert import TOO_LARGE, canonical_cells, cast_single, common_type, convert
+from dale.data.term import Term
+from dale.data.typed import PLAIN, Typed
+from dale.data.types import MIXED, NESTED, NUMBERS, TIMES, contains_kind, inner_types, zone_of
+from dale.errors import NumberOverflowError, TypeMismatchError, quote
+
+
+def aligned(left: Term, right: Term, *, ordered: bool = False) -> tuple[Term, Term]:
+    """Stand-ins of one dtype that are equal (or `ordered`) exactly as the values are.
+
+    Text against numbers, or any other pair that could never match, is `TYPE_MISMATCH`.
+    """
+    kinds = {left.kind, right.kind}
+    if kinds == {"str"} and not (ordered and (left.doubt or right.doubt)):
+        if not (left.traits.time and right.traits.time):
+            return left, right
+        return _aligned_times(left, right) if ordered else _aligned_spellings(left, right)
+    if kinds & TIMES and kinds <= TIMES | {"str"}:
+        return _aligned_times(left, right)
+    if ordered:
+        left.ordered(tie_breaker=True), right.ordered(tie_breaker=True)
+    if "null" in kinds:
+        dtype = (right if left.kind == "null" else left).keys().dtype
+        return as_type(left.keys(), dtype), as_type(right.keys(), dtype)
+    if kinds <= NUMBERS:
+        return _aligned_numbers(left, right)
+    if left.dtype == right.dtype and not contains_kind(left.dtype, "mixed"):
+        return left, right
+    if kinds == {"duration"}:
+        return as_type(left, pl.Duration("us")), as_type(right, pl.Duration("us"))
+    if not ordered and ("mixed" in kinds or kinds <= NESTED):
+        _require_alike_inside(left, right)
+        return left.mapped(canonical_cells, MIXED), right.mapped(canonical_cells, MIXED)
+    raise clash(left, right)
+
+
+def one_type(terms: Sequence[Term], *, allow_mixed: bool = False) -> list[Term]:
+    """Alternatives for one field, in one dtype. Types that share none clash, unless `mixed` is allowed."""
+    if not allow_mixed and any(term.kind in TIMES for term in terms):
+        # JSON has no times, so text beside times is read as one.
+        terms = [term.times() if term.kind == "str" else term for term in terms]
+    dtype = shared_type(terms, allow_mixed)
+    return [as_type(term, dtype) for term in terms]
+
+
+def shared_type(fields: Sequence[Typed], allow_mixed: bool) -> pl.DataType:
+    """The dtype that holds all these fields' values."""
+    dtype = common_type(each.dtype for each in fields)
+    if dtype == MIXED and not allow_mixed and all(each.kind != "mixed" for each in fields):
+        raise next(clash(a, b) for a in fields for b in fields if common_type([a.dtype, b.dtype]) == MIXED)
+    return dtype
+
+
+def as_type(term: Term, dtype: pl.DataType) -> Term:
+    """A term in a type from `common_type`."""
+    if term.dtype == dtype:
+        return term
+    if term.kind != "null" and (dtype.is_nested() or dtype == MIXED):
+        return term.mapped(partial(convert, dtype=dtype), dtype)
+    if term.kind not in ("int", "decimal") or (term.kind == "decimal" and dtype.is_float()):
+        return term.becomes(cast_single(term.expr, term.dtype, dtype), dtype)
+    term = term.staged()
+    if isinstance(dtype, pl.Decimal) and _whole_digits(term.dtype) <= _whole_digits(dtype):
+        return term.becomes(term.expr.cast(dtype, strict=False), dtype)
+    return term.converted(cast_single(term.expr, term.dtype, dtype), dtype, TOO_LARGE, NumberOverflowError)
+
+
+def clash(left: Typed, right: Typed) -> TypeMismatchError:
+    """The error for two fields whose values could never be equal."""
+    for each in (left, right):
+        if each.doubt:
+            return each.mismatch("the same type on both sides")
+    if left.kind == right.kind == "datetime":
+        return TypeMismatchError(
+            f"Only one of {quote(left.name)} and {quote(right.name)} has a time zone. "
+            "Give the other its zone with to_time."
+        )
+    return TypeMismatchError(
+        f"{quote(left.name)} is {left.kind} but {quote(right.name)} is {right.kind}. "
+        "Use the same type on both sides, or convert one with to_number, to_text or to_time."
+    )
+
+
+def _whole_digits(dtype: pl.DataType) -> int:
+    return (dtype.precision or 38) - dtype.scale if isinstance(dtype, pl.Decimal) else 19
+
+
+def _aligned_numbers(left: Term, right: Term) -> tuple[Term, Term]:
+    # A field that keeps its own type can be tested while its file is being read.
+    if (fitted := _fitted(right, left.dtype)) is not None:
+        return left, fitted
+    if (fitted := _fitted(left, right.dtype)) is not None:
+        return fitted, right
+    if {left.kind, right.kind} == {"int", "float"}:
+        return _place_on_the_line(left), _place_on_the_line(right)
+    dtype = common_type([left.dtype, right.dtype])
+    return as_type(left, dtype), as_type(right, dtype)
+
+
+def _fitted(term: Term, dtype: pl.DataType) -> Term | None:
+    """A term that already has this type, or a constant that has exactly the same value in it."""
+    if term.dtype == dtype or term.constant is None:
+        return term if term.dtype == dtype else None
+    if term.constant.cast(dtype, strict=False).item() != term.constant.item():
+        return None
+    return term.becomes(term.expr.cast(dtype), dtype)
+
+
+def _place_on_the_line(term: Term) -> Term:
+    """One integer for each whole number or float, in their order, though a float cannot hold every int."""
+    near = term.expr.cast(pl.Float64)
+    bits = near.abs().reinterpret(dtype=pl.Int64).cast(pl.Int128) * near.sign().cast(pl.Int128, strict=False)
+    rest = term.expr.cast(pl.Int128) - near.cast(pl.Int128) if term.kind == "int" else 0
+    return term.becomes(bits * 4096 + rest, pl.Int128())
+
+
+def _aligned_spellings(left: Term, right: Term) -> tuple[Term, Term]:
+    """Times with offsets are equal when they are the same instant. Other text goes by its spelling."""
+    if not (left.traits.shifted or right.traits.shifted):
+        return left, right
+    a, b = (replace(term, traits=replace(term.traits, shifted=True)).keys() for term in (left, right))
+    return a, b
+
+
+def _aligned_times(left: Term, right: Term) -> tuple[Term, Term]:
+    a, b = left.times(), right.times()
+    if not (zone_of(a.dtype) and zone_of(b.dtype)):
+        # Beside a date, or a constant with no offset, a time counts by its own clock.
+        a, b = _on_the_clock_of(a, b), _on_the_clock_of(b, a)
+        a, b = _in_the_zone_of(a, b), _in_the_zone_of(b, a)
+    dtype = shared_type([a, b], allow_mixed=False)
+    return as_type(a, dtype), as_type(b, dtype)
+
+
+def _on_the_clock_of(times: Term, other: Term) -> Term:
+    by_clock = other.kind == "date" or (other.constant is not None and not zone_of(other.dtype))
+    return times.local() if by_clock else times
+
+
+def _in_the_zone_of(times: Term, other: Term) -> Term:
+    """A constant that has no offset, or UTC's, is a reading of the field's own clock."""
+    if times.constant is None or times.traits.shifted or not times.kind == other.kind == "datetime":
+        return times
+    if bool(zone_of(times.dtype)) == bool(zone_of(other.dtype)):
+        return times
+    local = times.becomes(times.expr.dt.replace_time_zone(None), pl.Datetime("us"), traits=PLAIN)
+    return as_type(local, pl.Datetime("us", zone_of(other.dtype)))
+
+
+def _require_alike_inside(left: Term, right: Term) -> None:
+    """Text never equals a number inside a list, a record or a tuple either."""
+    kinds = {left.kind, right.kind}
+    if len(kinds) == 1 and kinds <= NESTED:
+        ours, theirs = _inner(left), _inner(right)
+        for place in ours.keys() & theirs.keys():
+            _require_alike_inside(ours[place], theirs[place])
+    elif len(kinds) > 1 and not (kinds <= NUMBERS or kinds & {"null", "mixed", *NESTED}):
+        raise clash(left, right)
+
+
+def _inner(term: Term) -> dict[str, Term]:
+    dtype = term.dtype
+    places = [f".{part.name}" for part in dtype.fields] if isinstance(dtype, pl.Struct) else ["[]"]
+    inner = zip(places, inner_types(dtype), strict=True)
+    return {place: replace(term, name=term.name + place, dtype=part) for place, part in inner}

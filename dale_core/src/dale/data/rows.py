@@ -1,0 +1,150 @@
+"""Rows that may not be built yet: a Polars query, and what is known of its result without running it."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Literal
+
+import polars as pl
+
+from dale.data.sizes import cell_width, size_of
+from dale.errors import DaleError, NumberOverflowError, RegistryLimitError
+
+# Raises the error that a query ran into, with its real row, or returns if the fault is not its own.
+Check = Callable[[], None]
+Engine = Literal["streaming", "in-memory"]
+# Below this size a query runs sooner on one thread than the streaming engine can start.
+SMALL_BYTES = 1_000_000
+_FAILURES = (pl.exceptions.PolarsError, pl.exceptions.PanicException, DaleError)
+_UNLIMITED = 2**62
+_UNKNOWN_CONTENT = 32
+
+
+class Rows:
+    """A frame, or the query that gives one.
+
+    A query only detects a fault: it fails. Its `checks`, one for each thing that could have gone wrong on
+    the way, then run in the order of the steps, and the first to find its fault names the step and the row.
+
+    Attributes:
+        max_rows: The most rows that there can be, which is their number if `counted`.
+        depth: How many steps lie between the query and a file or a frame.
+        room: Gives the bytes that building the rows may take.
+    """
+
+    def __init__(
+        self,
+        data: pl.DataFrame | pl.LazyFrame,
+        max_rows: int = 0,
+        *,
+        counted: bool = False,
+        widths: Mapping[str, float] | None = None,
+        checks: Iterable[Check] = (),
+        sources: Sequence["Rows"] = (),
+    ) -> None:
+        self._data, self._widths = data, dict(widths or {})
+        self.schema: Mapping[str, pl.DataType] = data.collect_schema()
+        self.max_rows, self.counted = (
+            (data.height, True) if isinstance(data, pl.DataFrame) else (max_rows, counted)
+        )
+        self.checks: list[Check] = list(
+            dict.fromkeys([*(c for each in sources for c in each.checks), *checks])
+        )
+        self.depth: int = max((each.depth + 1 for each in sources), default=0)
+        self.room: Callable[[], int] = sources[0].room if sources else lambda: _UNLIMITED
+        self._small: bool = self.is_built and self.max_rows * len(self.schema) * 8 < SMALL_BYTES
+        self._small |= bool(sources) and all(each._small for each in sources) and max_rows * 8 < SMALL_BYTES
+
+    @property
+    def is_built(self) -> bool:
+        """Whether the rows are in memory."""
+        return isinstance(self._data, pl.DataFrame)
+
+    @property
+    def plan(self) -> pl.LazyFrame:
+        """The query, which starts from the frame once that is built."""
+        return self._data.lazy()
+
+    def width(self, name: str) -> float:
+        """The bytes that a cell of this field takes on average. Until the rows are built it is an estimate."""
+        if name not in self._widths:
+            if isinstance(self._data, pl.DataFrame):
+                self._widths[name] = size_of(self._data.get_column(name)) / max(self.max_rows, 1)
+            else:
+                dtype = self.schema[name]
+                varies = dtype.is_nested() or dtype in (pl.String, pl.Binary)
+                self._widths[name] = cell_width(dtype) + _UNKNOWN_CONTENT * varies
+        return self._widths[name]
+
+    @property
+    def row_width(self) -> float:
+        """The bytes that a row takes on average."""
+        return sum(map(self.width, self.schema))
+
+    def build(self, engine: Engine | None = None) -> pl.DataFrame:
+        """The frame, which is kept. Rows that do not fit are refused as soon as the room is used up."""
+        if isinstance(self._data, pl.LazyFrame):
+            fitting = int(max(self.room(), 0) / max(self.row_width, 1))
+            known_too_many = self.counted and self.max_rows > fitting
+            plan = self._data if self.max_rows <= fitting else self._data.head(fitting + 1)
+            if known_too_many or (frame := self.run(plan, engine)).height > fitting:
+                raise too_large()
+            self._data, self._widths, self.checks, self.depth = frame, {}, [], 0
+            self.max_rows, self.counted = frame.height, True
+            self._small = frame.height * frame.width * 8 < SMALL_BYTES
+        return self._data
+
+    def derived(self, plan: pl.LazyFrame, checks: Iterable[Check] = ()) -> "Rows":
+        """The result of a query on these rows that makes no more of them."""
+        return Rows(plan, self.max_rows, checks=checks, sources=[self])
+
+    def count(self) -> int:
+        """The number of rows, found without building them."""
+        if not self.counted:
+            self.max_rows, self.counted = self.run(self.plan.select(pl.len())).item(), True
+        return self.max_rows
+
+    def batches(self) -> Iterator[pl.DataFrame]:
+        """The rows in order, a frame at a time, so that they never have to fit in memory together."""
+        done = 0
+        for flags in self._attempts():
+            if isinstance(self._data, pl.DataFrame):
+                yield self._data
+                return
+            try:
+                for batch in self._data.slice(done).collect_batches(engine="streaming", optimizations=flags):
+                    yield batch
+                    done += batch.height
+                return
+            except _FAILURES as error:
+                self._explain(error, last=not flags.predicate_pushdown)
+
+    def run(self, query: pl.LazyFrame, engine: Engine | None = None) -> pl.DataFrame:
+        """The result of a query on these rows. A fault on the way raises the error of the step at fault."""
+        engine = engine or ("in-memory" if self._small else "streaming")
+        for flags in self._attempts():
+            try:
+                return query.collect(engine=engine, optimizations=flags)
+            except _FAILURES as error:
+                self._explain(error, last=not flags.predicate_pushdown)
+        raise AssertionError
+
+    def _attempts(self) -> Iterator[pl.QueryOptFlags]:
+        """A check may clear its own suspicion, or a moved filter may have let a guarded row through."""
+        if not self._small:
+            yield from [pl.QueryOptFlags()] * 2
+        yield pl.QueryOptFlags(predicate_pushdown=False)
+
+    def _explain(self, error: BaseException, last: bool) -> None:
+        for check in self.checks:
+            check()
+        if last and not isinstance(error, DaleError) and "overflow" in str(error):
+            raise NumberOverflowError("A result has more than 38 digits. Round or scale it first.") from None
+        if last:
+            raise error
+
+
+def too_large() -> RegistryLimitError:
+    """The error for rows that would have to be in memory together, and do not fit."""
+    return RegistryLimitError(
+        "The rows do not fit in max_total_bytes. Filter or aggregate first, or keep fewer fields.",
+        {"out_of_room": True},
+    )

@@ -1,0 +1,51 @@
+"""Putting rows in order."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from pydantic import Field
+
+import dale
+
+
+class SortByParams(dale.NewHandleParams):
+    handle: dale.ListHandle
+    keys: list[dale.SortKey] = Field(min_length=1)
+
+
+@dale.primitive(
+    "sort_by",
+    SortByParams,
+    bounded_by_input=True,
+    decimals=True,
+    needs="carried",
+    says=lambda params: f"sort by {dale.in_words(params.keys)}",
+    creates_handle=True,
+    keywords="order rank ascending descending highest lowest first",
+    example=dale.Example(
+        data={"orders": [{"id": 1, "total": 40}, {"id": 2, "total": 250}]},
+        params={"handle": "orders", "keys": [{"field": "total", "order": "desc"}]},
+        gives=[{"id": 2, "total": 250}, {"id": 1, "total": 40}],
+    ),
+)
+def sort_by(registry: dale.DataRegistry, params: SortByParams) -> dale.Table:
+    """Sort rows.
+
+    Ties keep their order, and missing values come last in either direction.
+    """
+    table = registry.data(params.handle)
+    if not table.rows.is_built and table.max_bytes > registry.free_bytes:
+        # A sort holds all its rows at once. Counting them makes the bound exact.
+        table.rows.count()
+        registry.require_room(table.max_bytes, "Sorting these rows")
+    return sorted_rows(table, params.keys)
+
+
+def sorted_rows(table: dale.Table, keys: Sequence[dale.SortKey]) -> dale.Table:
+    """The table in the order of `keys`."""
+    query = dale.Query(table)
+    terms, descending = dale.sort_terms(keys, query)
+    ranks = [replace(term, name=dale.hidden_name()) for term in terms]
+    keyed, names = query.select([*map(query.field, table.names), *ranks]), [rank.name for rank in ranks]
+    ordered = keyed.lazy.sort(names, descending=descending, nulls_last=True, maintain_order=True).drop(names)
+    return table.with_rows(keyed.extended(ordered, counted=table.rows.counted).rows)
