@@ -51,7 +51,11 @@ def consider(name: str, text: pl.Series, params: GridParams) -> Candidate:
         return Candidate(name, text, None, "text", [Reading(text, ('cells such as ="007" were unwrapped',))])
     kind = wanted.removesuffix("_or_missing") if wanted else _likely_kind(cells, params.date_format)
     readings = [Reading(text)]
-    if kind == "number":
+    if kind in ("decimal", "float"):
+        kind, readings = "number", read_numbers(text, cells, params.decimal, asked=True)
+        if wanted == "float":
+            readings = [replace(each, values=each.values.cast(pl.Float64)) for each in readings]
+    elif kind == "number":
         readings = read_numbers(text, cells, params.decimal, asked=bool(wanted))
     elif kind == "date":
         readings = _read_dates(text, cells, params.date_format)
@@ -102,7 +106,7 @@ def _problem(
     if reading.spoiler is not None and not (candidate.wanted or "").endswith("_or_missing"):
         return _spoiled(candidate, reading, place(reading.spoiler)), text[reading.spoiler]
     if len(readings) > 1:
-        first, second = (reading.values.to_physical().cast(pl.Float64) for reading in readings)
+        first, second = (reading.values.cast(pl.Float64) for reading in readings)
         row = first.ne_missing(second).arg_max() or 0
         return _QUESTIONS[kind].format(place(row)), text[row]
     if reading.caveat and not candidate.wanted:

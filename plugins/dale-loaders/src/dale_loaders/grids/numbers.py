@@ -92,7 +92,27 @@ def _plain(text: pl.Series, cells: list[str], mark: str | None) -> Reading | Non
         return None
     if cast(str, text.min() or "1") < "1" and text.filter(text < "1").str.contains(_CODE).any():
         return None
-    return Reading(values, notes, convention="." if fractions else None)
+    return Reading(
+        _exact(text, values) if fractions else values, notes, convention="." if fractions else None
+    )
+
+
+def _exact(digits: pl.Series, floats: pl.Series) -> pl.Series:
+    """The numbers as decimals, unless exponents or very many places show them to be measurements."""
+    digits = dale.blank_where(digits, floats.is_null())
+    places = cast(int, (digits.str.len_bytes() - digits.str.find(".", literal=True) - 1).max() or 0)
+    if places > dale.MAX_PLACES or digits.str.contains("[eEiI]").any():
+        return floats
+    return digits.cast(pl.Decimal(38, places))
+
+
+def without_noise(numbers: pl.Series) -> pl.Series:
+    """A workbook's floats as they were meant, if each is a short decimal but for the error of float sums."""
+    short = numbers.round(6)
+    largest = cast(float, numbers.abs().max() or 0)
+    # A difference carries the error of its operands, which may be far larger than it is.
+    allowed = (numbers.abs() * 1e-15).clip(lower_bound=min(largest * 1e-8, 1e-9))
+    return short if ((numbers - short).abs() <= allowed).all() else numbers
 
 
 def _undress(text: pl.Series, cells: list[str]) -> tuple[pl.Series, pl.Series | None, list[str]]:
@@ -130,6 +150,8 @@ def _read(text: pl.Series, digits: pl.Series, mark: str) -> Reading:
         lost = (values.abs() >= _EXACT_FLOAT) & ~digits.str.contains("[eEiI]") & ~exact.fill_null(False)
         lost |= values.is_infinite() & ~digits.str.contains("[iI]")
         values = dale.blank_where(values, lost.fill_null(False))
+    if not whole and _fit_floats(values):
+        values = _exact(digits, values)
     gaps, spoiler = account_for(text, values)
     return Reading(values, notes + gaps, spoiler, convention=mark if present & set(".,") else None)
 

@@ -9,10 +9,12 @@ import dale
 
 _DIRECTIVE = re.compile(r"%(?:[YymdebBaAjHIMSpz%]|\.f|[:#]z)")
 # A handle's own type names are the natural guess.
-_SYNONYMS = {"str": "text", "int": "number", "float": "number", "datetime": "date", "boolean": "bool"}
+_SYNONYMS = {"str": "text", "int": "number", "datetime": "date", "boolean": "bool"}
 
 Mark = Literal[".", ","]
-Wanted = Literal["text", "number", "number_or_missing", "date", "date_or_missing", "time", "bool"]
+Wanted = Literal[
+    "text", "number", "decimal", "float", "number_or_missing", "date", "date_or_missing", "time", "bool"
+]
 
 
 def _plain_name(name: Any) -> Any:

@@ -7,6 +7,7 @@ import polars as pl
 
 import dale
 from dale_loaders.grids.grid import Grid
+from dale_loaders.grids.numbers import without_noise
 
 _MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?$"
 # A workbook keeps a time of day, or a length of time, as a moment just after its first day starts.
@@ -31,7 +32,7 @@ def read_sheet(
     columns = [dale.missing(height, pl.String()) for _ in range(max(texts, default=-1) + 1)]
     pointed = set()
     for place, text in texts.items():
-        text = _with_exact_numbers(text, numbers[place], stored.get(place))
+        text = _with_exact_numbers(text, without_noise(numbers[place]), stored.get(place))
         if commas and (fractions := stored[place].is_not_null() & text.str.contains(r"\.")).any():
             if decimal == ",":
                 text = text.str.replace(".", ",", literal=True).zip_with(fractions, text)
