@@ -1,44 +1,79 @@
-"""The overrides that delimited text and workbooks share."""
+"""The options that say where in a file the table lies."""
 
 import re
-from typing import Annotated, Any, Literal
+from dataclasses import dataclass
+from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import AfterValidator, Field
 
 import dale
+from dale_loaders.grids.type_options import TypeParams
 
-_DIRECTIVE = re.compile(r"%(?:[YymdebBaAjHIMSpz%]|\.f|[:#]z)")
-# A handle's own type names are the natural guess.
-_SYNONYMS = {"str": "text", "int": "number", "datetime": "date", "boolean": "bool"}
+_RANGE = re.compile(r"([A-Z]{0,3})([1-9][0-9]{0,8})?:([A-Z]{0,3})([1-9][0-9]{0,8})?")
+_NO_END = 2**31
 
-Mark = Literal[".", ","]
-Wanted = Literal[
-    "text", "number", "decimal", "float", "number_or_missing", "date", "date_or_missing", "time", "bool"
-]
+Choice = Literal["skip", "keep"]
 
 
-def _plain_name(name: Any) -> Any:
-    return _SYNONYMS.get(name, name) if isinstance(name, str) else name
+@dataclass(frozen=True)
+class Area:
+    """A rectangle of cells. Rows and columns count from 1, and both ends are inside."""
+
+    top: int
+    left: int
+    bottom: int
+    right: int
 
 
-def _checked_format(layout: str) -> str:
-    used = {directive[-1] for directive in _DIRECTIVE.findall(layout)}
-    hour = bool(used & {"H", "I"})
-    whole_clock = hour == ("M" in used) and ("I" in used) == ("p" in used) and (hour or not used & set("Sfz"))
-    if "%" in _DIRECTIVE.sub("", layout) or not used & {"Y", "y"} or not whole_clock:
-        raise ValueError("give a format with a year, such as '%d/%m/%Y' or '%m/%d/%y %I:%M %p'")
-    return layout
+def column_number(letters: str) -> int:
+    """A column's number, from 1."""
+    number = 0
+    for letter in letters[:8].upper():
+        number = number * 26 + ord(letter) - ord("A") + 1
+    return number
 
 
-class GridParams(dale.NewHandleParams):
+def column_letters(number: int) -> str:
+    """A column's letters, from its number."""
+    return column_letters((number - 1) // 26) + chr(ord("A") + (number - 1) % 26) if number else ""
+
+
+def area_of(text: str) -> Area:
+    """The cells that a range such as `B3:F20`, `B3:F`, `3:20` or `B:F` names."""
+    if found := _RANGE.fullmatch(text.upper().replace("$", "")):
+        left, top, right, bottom = found.groups()
+        area = Area(
+            int(top or 1), column_number(left) or 1, int(bottom or _NO_END), column_number(right) or _NO_END
+        )
+        if area.top <= area.bottom and area.left <= area.right:
+            return area
+    raise ValueError("give cells such as 'B3:F20', rows such as '3:20' or columns such as 'B:F'")
+
+
+def _checked_range(text: str) -> str:
+    area_of(text)
+    return text
+
+
+class LayoutParams(dale.NewHandleParams):
     file: dale.InputFile
     header_row: int | None = Field(None, ge=0, le=10_000, description="line number; 0 if there is no header")
+    header_rows: int | None = Field(None, ge=1, le=5, description="rows that together name the columns")
     footer_rows: int | None = Field(None, ge=0, le=10_000, description="last rows to skip")
-    types: dict[str, Annotated[Wanted, BeforeValidator(_plain_name)]] = Field(default_factory=dict)
-    date_format: Annotated[str, Field(max_length=80), AfterValidator(_checked_format)] | None = Field(
-        None, description="such as %d/%m/%Y"
-    )
-    decimal: Mark | None = None
+    skip_rows: list[int] = Field(default_factory=list, max_length=10_000, description="line numbers")
+    totals: Choice | None = None
+    labels: Choice | None = Field(None, description="rows of headings or remarks")
+    table: Annotated[int, Field(ge=1)] | Literal["all"] | None = Field(None, description="of several, from 1")
+    range: Annotated[str, AfterValidator(_checked_range)] | None = Field(None, description="such as B3:F20")
+
+    @property
+    def picks_part(self) -> bool:
+        """Whether the table is to be cut out of a grid of the whole file."""
+        return self.range is not None or isinstance(self.table, int)
+
+
+class GridParams(TypeParams, LayoutParams):
+    pass
 
 
 class LoadExcelParams(GridParams):
