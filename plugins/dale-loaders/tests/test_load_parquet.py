@@ -52,8 +52,8 @@ def test_a_date_beyond_the_calendar_is_refused(path):
 )
 def test_size_is_judged_before_decompressing(path, column, monkeypatch):
     pl.select(v=column).write_parquet(path)
-    monkeypatch.delattr(pl, "read_parquet")
-    with pytest.raises(dale.RegistryLimitError, match="once decompressed"):
+    monkeypatch.delattr(pl.LazyFrame, "collect")
+    with pytest.raises(dale.RegistryLimitError, match="max_total_bytes"):
         run("load_parquet", file=path, limits=dale.RegistryLimits(max_total_bytes=2_000_000))
 
 

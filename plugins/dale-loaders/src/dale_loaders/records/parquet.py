@@ -1,17 +1,14 @@
 """Reading Parquet."""
 
-import io
-import json
 from pathlib import Path
 
 import polars as pl
 
 import dale
-from dale_loaders.records.parquet_footer import decompressed_size
-from dale_loaders.source import load_error, read_bytes, require_content
+from dale_loaders.records.parquet_scan import ParquetScan, sample
+from dale_loaders.records.parquet_types import scalars_in
 
-# The entry in a file's metadata that lists the fields with mixed values, which Parquet has no type for.
-MIXED_FIELDS = "dale.mixed"
+_FIRST_ROWS = 200
 
 
 class LoadParquetParams(dale.NewHandleParams):
@@ -26,10 +23,12 @@ def _write_example(path: Path) -> None:
     "load_parquet",
     LoadParquetParams,
     bounded_by_input=True,
+    needs="named",
     decimals=True,
     creates_handle=True,
     reads=(".parquet", ".parquet.gz", ".pq"),
     keywords="read open import columnar arrow warehouse extract",
+    says=lambda params: f"read the Parquet file {params.file}",
     example=dale.Example(
         files={"stock.parquet": _write_example},
         params={"file": "stock"},
@@ -39,42 +38,40 @@ def _write_example(path: Path) -> None:
 def load_parquet(registry: dale.DataRegistry, params: LoadParquetParams) -> dale.Table:
     """Read Parquet, with its own types.
 
-    Numbers widen to 64 bits, categories become text, NaN becomes missing, and raw bytes are `mixed`.
+    Only the fields and rows that the plan needs are read. Numbers widen to 64 bits, categories and UUIDs
+    become text, NaN becomes missing, and raw bytes are `mixed`.
     """
-    source = require_content(params.file, read_bytes(registry, params.file))
-    if not source.data.startswith(b"PAR1"):
-        raise load_error(params.file, "is not Parquet, or is encrypted. Use the loader for its real format.")
-    try:
-        size = decompressed_size(source.data)
-        registry.require_room(size, f"File {dale.quote(params.file)}, once decompressed,")
-        frame = pl.read_parquet(io.BytesIO(source.data))
-        listed = pl.read_parquet_metadata(io.BytesIO(source.data)).get(MIXED_FIELDS, "")
-    except (ValueError, TypeError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
-        raise load_error(params.file, "is Parquet, but damaged or cut short. Fetch it again.") from None
-    mixed = _names(listed)
-    ours = {values.name: _mixed_cells(values) for values in frame if values.name in mixed}
-    ours = {name: cells for name, cells in ours.items() if cells is not None}
-    rest = dale.Table.of(dale.Column(values.name, values) for values in frame if values.name not in ours)
-    try:
-        plain = dale.normalise(rest.frame, foreign=True)
-    except dale.NumberOverflowError as error:
-        raise load_error(params.file, f"cannot be held. {error.safe_message}") from None
-    columns = (dale.Column(name, plain.get_column(name, default=ours.get(name))) for name in frame.columns)
-    return dale.Table.of(columns, frame.height, notes=source.notes)
+    scan = ParquetScan(registry, params.file)
+    with scan.blaming():
+        traits = _traits(registry, scan.plan)
+    return dale.Table.scan(
+        scan.plan, scan.rows, widths=scan.widths, checks=[scan.check], traits=traits, notes=scan.notes
+    )
 
 
-def _names(listed: str) -> set[str]:
-    try:
-        return set(json.loads(listed))
-    except (ValueError, TypeError, RecursionError):
-        return set()
+def _traits(registry: dale.DataRegistry, plan: pl.LazyFrame) -> dict[str, dale.Traits]:
+    """Which text is ISO 8601. The first filled cells decide, in a file of any size."""
+    schema = plan.collect_schema()
+    names = [name for name in schema if registry.wanted(name) and pl.String in scalars_in(schema[name])]
+    first = plan.select(map(dale.column_named, names)).head(_FIRST_ROWS).collect() if names else ()
+    found = {}
+    for cells in first:
+        if cells.dtype == pl.String and not cells.str.len_bytes().max():
+            cells = sample(plan.filter(dale.column_named(cells.name) != ""), cells.name)
+        elif cells.null_count() == len(cells):
+            cells = sample(plan, cells.name)
+        if (traits := dale.settle_traits(cells)) != dale.Traits():
+            found[cells.name] = _finest(plan, cells, traits)
+    return found
 
 
-def _mixed_cells(values: pl.Series) -> pl.Series | None:
-    cells = values.alias("").cast(dale.MIXED) if values.dtype == pl.String else values
-    try:
-        dale.to_values(cells)
-    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
-        # Another program changed the field and kept the metadata, so it is what it appears to be.
-        return None
-    return cells
+def _finest(plan: pl.LazyFrame, first: pl.Series, traits: dale.Traits) -> dale.Traits:
+    """Later cells may have a time of day or an offset, which reading them as the first ones would lose."""
+    if traits.shifted:
+        return traits
+    seen = [dale.Column("", first, traits=traits)]
+    for batch in plan.select(dale.column_named(first.name)).collect_batches():
+        later = dale.settle_traits(batch.to_series())
+        if later.time is not None or later.parts:
+            seen.append(dale.Column("", first, traits=later))
+    return dale.shared_traits(seen)

@@ -1,0 +1,183 @@
+"""One Parquet file as a query, at the cost of its footer."""
+
+import io
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import polars as pl
+
+import dale
+from dale_loaders.records import parquet_types as types
+from dale_loaders.records.parquet_arrow import read_with_arrow
+from dale_loaders.records.parquet_footer import Leaf, read_footer
+from dale_loaders.source import load_error, read_bytes, require_content
+
+# The entry in a file's metadata that lists the fields with mixed values, which Parquet has no type for.
+MIXED_FIELDS = "dale.mixed"
+_FAILURES = (ValueError, TypeError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
+_SAMPLE = 1000
+
+
+class ParquetScan:
+    """A file's rows in DALE's dtypes, unread unless a field's type depends on its values.
+
+    Attributes:
+        plan: The query.
+        rows: The number of rows.
+        widths: The bytes that a cell of each text or nested field takes on average.
+    """
+
+    def __init__(self, registry: dale.DataRegistry, file: str) -> None:
+        self._file, self._path = file, registry.files.input(file)
+        self._source: Path | bytes = self._path
+        self.notes: tuple[str, ...] = ()
+        with registry.files.open(file) as stream, self.blaming():
+            self._stamp = self._stamp_now()
+            if stream.read(4) != b"PAR1":
+                self._source = self._unpacked(registry)
+            footer = read_footer(io.BytesIO(self._source) if isinstance(self._source, bytes) else stream)
+        self.rows = footer.rows
+        with self.blaming():
+            if footer.needs_arrow:
+                self._require_room(registry, footer.leaves, whole=True)
+            stored = read_with_arrow(file, self._source).lazy() if footer.needs_arrow else self._scan()
+            schema = stored.collect_schema()
+            by_place = defaultdict(list)
+            for leaf in footer.leaves:
+                by_place[leaf.field].append(leaf)
+            self._leaves = {name: by_place[place] for place, name in enumerate(schema)}
+            old_times = [name for name, leaves in self._leaves.items() if any(x.is_int96 for x in leaves)]
+            if old_times and not footer.needs_arrow:
+                stored = self._scan({**schema, **{n: types.in_microseconds(schema[n]) for n in old_times}})
+            self._wanted = [name for name in schema if registry.wanted(name)]
+            self._require_room(registry, [leaf for name in self._wanted for leaf in self._leaves[name]])
+            self.plan = self._typed(registry, self._with_uuids(stored), footer.needs_arrow)
+        self.widths = {
+            name: sum(16 * leaf.values + leaf.size for leaf in self._leaves[name]) / max(self.rows, 1)
+            for name, dtype in self.plan.collect_schema().items()
+            if dtype.is_nested() or dtype in (pl.String, pl.Binary)
+        }
+
+    def check(self) -> None:
+        """Raise if the file is why a query failed."""
+        with self.blaming():
+            if self._stamp_now() != self._stamp:
+                raise load_error(
+                    self._file, "changed while it was being read. Run again once it is complete."
+                )
+            for name in self._wanted:
+                for _ in self.plan.select(dale.column_named(name)).collect_batches():
+                    pass
+
+    @contextmanager
+    def blaming(self) -> Iterator[None]:
+        """Turn a failure to read into an error that names the file."""
+        try:
+            yield
+        except dale.NumberOverflowError as error:
+            raise load_error(self._file, f"cannot be held. {error.safe_message}") from None
+        except dale.DaleError:
+            raise
+        except FileNotFoundError:
+            raise load_error(self._file, "was removed while it was being read.") from None
+        except _FAILURES:
+            raise load_error(self._file, "is Parquet, but damaged or cut short. Fetch it again.") from None
+
+    def _stamp_now(self) -> tuple[int, int]:
+        status = self._path.stat()
+        return status.st_size, status.st_mtime_ns
+
+    def _unpacked(self, registry: dale.DataRegistry) -> bytes:
+        registry.require_room(registry.files.size(self._file), f"File {dale.quote(self._file)}")
+        source = require_content(self._file, read_bytes(registry, self._file))
+        if not source.data.startswith(b"PAR1"):
+            raise load_error(
+                self._file, "is not Parquet, or is encrypted. Use the loader for its real format."
+            )
+        self.notes = source.notes
+        return source.data
+
+    def _scan(self, schema: dict[str, pl.DataType] | None = None) -> pl.LazyFrame:
+        return pl.scan_parquet(self._source, glob=False, hive_partitioning=False, schema=schema)
+
+    def _require_room(self, registry: dale.DataRegistry, leaves: list[Leaf], whole: bool = False) -> None:
+        """A row group is the least that can be read, and a few kilobytes of pages can hold gigabytes."""
+        sizes = [leaf.size + 16 * leaf.values if whole else leaf.largest for leaf in leaves]
+        needed = sum(sizes) if whole else max(sizes, default=0)
+        registry.require_room(needed, f"File {dale.quote(self._file)}, once decompressed,")
+
+    def _with_uuids(self, stored: pl.LazyFrame) -> pl.LazyFrame:
+        texts = [
+            types.with_uuids(dale.column_named(name), dtype, iter(self._leaves[name]))
+            for name, dtype in stored.collect_schema().items()
+            if any(leaf.is_uuid for leaf in self._leaves[name])
+        ]
+        return stored.with_columns(texts) if texts else stored
+
+    def _typed(self, registry: dale.DataRegistry, stored: pl.LazyFrame, is_built: bool) -> pl.LazyFrame:
+        schema, changes, unforeseeable = stored.collect_schema(), [], []
+        mixed = self._mixed_fields(stored)
+        for name, dtype in schema.items():
+            values = dale.column_named(name)
+            if name in mixed:
+                changes.append(values.cast(dale.MIXED) if dtype == pl.String else values)
+            elif not types.is_foreseeable(dtype) and not self._fits_int64(stored, name, dtype):
+                unforeseeable.append(name)
+            elif (wide := types.widened(values, dtype)) is not None:
+                changes.append(wide)
+        self._require_calendar(stored)
+        plan = stored.with_columns(changes) if changes else stored
+        if not unforeseeable:
+            return plan
+        if not set(unforeseeable) & set(self._wanted):
+            return plan.with_columns(pl.lit(None).alias(name) for name in unforeseeable)
+        self._require_room(registry, [x for name in self._wanted for x in self._leaves[name]], whole=True)
+        frame = plan.select(map(dale.column_named, self._wanted)).collect()
+        read = [types.normal(values) for values in frame if values.name in unforeseeable]
+        return frame.with_columns(read).lazy()
+
+    def _fits_int64(self, stored: pl.LazyFrame, name: str, dtype: pl.DataType) -> bool:
+        too_large = dale.column_named(name) > pl.lit(2**63 - 1, pl.UInt64)
+        return dtype == pl.UInt64 and not _any(stored, too_large)
+
+    def _require_calendar(self, stored: pl.LazyFrame) -> None:
+        schema = stored.collect_schema()
+        for name in self._wanted:
+            outside = types.outside_calendar(dale.column_named(name), schema[name])
+            if outside is not None and _any(stored, outside):
+                problem = "has a date outside the years 1 to 9999. Blank it at its source."
+                raise load_error(self._file, f"cannot be held. {dale.quote(name)} {problem}")
+
+    def _mixed_fields(self, stored: pl.LazyFrame) -> set[str]:
+        """The fields that DALE wrote as mixed, unless another program has changed them since."""
+        schema = stored.collect_schema()
+        textual = {n for n in self._wanted if {pl.String, pl.Binary} & set(types.scalars_in(schema[n]))}
+        listed = _names(pl.read_parquet_metadata(self._source).get(MIXED_FIELDS, "")) if textual else set()
+        return {name for name in textual & listed if _decodes(sample(stored, name))}
+
+
+def sample(plan: pl.LazyFrame, name: str) -> pl.Series:
+    """A field's first cells that are not missing."""
+    return plan.select(dale.column_named(name)).drop_nulls().head(_SAMPLE).collect().to_series()
+
+
+def _any(stored: pl.LazyFrame, condition: pl.Expr) -> bool:
+    return not stored.filter(condition).select(condition).head(1).collect().is_empty()
+
+
+def _names(listed: str) -> set[str]:
+    try:
+        return set(json.loads(listed))
+    except (ValueError, TypeError, RecursionError):
+        return set()
+
+
+def _decodes(values: pl.Series) -> bool:
+    try:
+        dale.to_values(values.alias("").cast(dale.MIXED) if values.dtype == pl.String else values)
+    except (ValueError, TypeError, LookupError, ArithmeticError, RecursionError):
+        return False
+    return True
