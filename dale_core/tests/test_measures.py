@@ -126,8 +126,7 @@ def test_float_figures_do_not_depend_on_the_number_of_threads():
     assert printed("1").stdout == printed("7").stdout
 
 
-def test_many_measures_are_worked_out_in_several_passes(monkeypatch):
-    monkeypatch.setattr("dale.grammar.summaries._CELLS_AT_ONCE", 1)
+def test_many_measures_are_worked_out_together():
     table = dale.to_table([{"g": n % 2, "n": n} for n in range(20, 0, -1)])
     counts = [
         dale.Measure(fn="count", where={"field": "n", "op": "<=", "value": top}, as_=f"to{top}")
@@ -137,6 +136,19 @@ def test_many_measures_are_worked_out_in_several_passes(monkeypatch):
     assert dale.summarise(table, ["g"], counts).to_python() == expected
 
 
-def test_a_value_in_place_of_a_field_gets_the_repair():
-    with pytest.raises(ValueError, match="add it as a field"):
-        dale.Measure(fn="sum", field={"fn": "abs", "args": [{"field": "n"}]}, as_="total")
+def test_values_stand_for_fields_and_measures_combine_in_place():
+    table = dale.to_table(
+        [{"g": "a", "n": -1, "d": 3}, {"g": "A", "n": 3, "d": 4}, {"g": "b", "n": 5, "d": 2}]
+    )
+    by = [dale.Computed.model_validate({"fn": "lower", "args": ["g"], "as": "group"})]
+    size = {"fn": "sum", "field": {"fn": "abs", "args": ["n"]}}
+    ratio = {
+        "fn": "round",
+        "args": [{"fn": "divide", "args": [size, {"fn": "sum", "field": "d"}]}, 2],
+        "as": "ratio",
+    }
+    twice = {"fn": "multiply", "args": ["ratio", 2], "as": "twice"}
+    assert dale.summarise(table, by, list(map(dale.Measure.model_validate, [ratio, twice]))).to_python() == [
+        {"group": "a", "ratio": 0.57, "twice": 1.14},
+        {"group": "b", "ratio": 2.5, "twice": 5.0},
+    ]

@@ -3,6 +3,7 @@
 import math
 import operator
 import random
+from decimal import ROUND_HALF_EVEN, ROUND_HALF_UP, Context, Decimal
 
 import pytest
 from grammar_support import A, B, fn, seeded, worked
@@ -37,7 +38,10 @@ def agrees(value, python, *columns):
     except (ZeroDivisionError, OverflowError):
         fits = False
     if fits:
-        assert [(n, type(n)) for n in worked(value, *columns)] == [(n, type(n)) for n in expected]
+        found = worked(value, *columns)
+        assert list(map(type, found)) == list(map(type, expected))
+        # A whole number past 2**53 is rounded before it is divided.
+        assert found == (pytest.approx(expected, rel=1e-15, abs=0) if "divide" in str(value) else expected)
     else:
         with pytest.raises((dale.NumberOverflowError, dale.DivisionByZeroError), match="Row"):
             worked(value, *columns)
@@ -47,23 +51,37 @@ def agrees(value, python, *columns):
 @given(columns, columns)
 def test_arithmetic_agrees_with_python_or_fails_with_the_row(a, b):
     for name, python in PAIRS.items():
-        agrees(fn(name, A, B), python, a, b)
+        if (
+            name not in ("add", "subtract")
+            or sum((x is None) != (y is None) for x, y in zip(a, b, strict=True)) < 2
+        ):
+            agrees(fn(name, A, B), python, a, b)
+
+
+def as_written(number, digits=None, rule=ROUND_HALF_UP):
+    rounded = Decimal(repr(number)).quantize(
+        Decimal(10) ** -(digits or 0) if (digits or 0) >= 0 else Decimal(f"1e{-digits}"),
+        rule,
+        Context(prec=400),
+    )
+    return int(rounded) if digits is None else type(number)(rounded)
 
 
 @seeded(100)
 @given(columns, st.integers(-3, 3) | st.sampled_from([-18, 18]))
 def test_rounding_agrees_with_python(a, digits):
-    for name, python in {"round": round, "floor": math.floor, "ceil": math.ceil, "abs": abs}.items():
+    for name, python in {"round": as_written, "floor": math.floor, "ceil": math.ceil, "abs": abs}.items():
         agrees(fn(name, A), python, a)
-    agrees(fn("round", A, digits), lambda n: round(n, digits), a)
+    agrees(fn("round", A, digits), lambda n: as_written(n, digits), a)
+    agrees(fn("round", A, digits, "even"), lambda n: as_written(n, digits, ROUND_HALF_EVEN), a)
 
 
 def test_large_frames_agree_too():
     draw = random.Random(0).randrange
     small, big = list(range(-30_000, 30_000)), [draw(2**62) for _ in range(60_000)]
     assert worked(fn("divide", A, 10), small) == [n / 10 for n in small]
-    assert worked(fn("divide", A, 10**9), big) == [n / 10**9 for n in big]
-    assert worked(fn("round", fn("divide", A, 1000), 2), small) == [round(n / 1000, 2) for n in small]
+    assert worked(fn("divide", A, 10**9), big) == [float(n) / 10**9 for n in big]
+    assert worked(fn("round", fn("divide", A, 1000), 2), small) == [as_written(n / 1000, 2) for n in small]
 
 
 def test_least_and_greatest_need_every_value():
@@ -86,5 +104,16 @@ def test_the_first_branch_that_holds_wins():
 
 
 def test_a_large_whole_number_is_never_rounded_to_sit_beside_a_fraction():
+    assert worked(fn("coalesce", A, 0.5), [2**53 + 1, None]) == [2**53 + 1, 0.5]
     with pytest.raises(dale.NumberOverflowError, match="Row 1"):
-        worked(fn("coalesce", A, 0.5), [2**53 + 1, None])
+        worked(fn("coalesce", A, B), [2**53 + 1, None], [0.5, 0.5])
+
+
+def test_two_fields_that_take_turns_are_not_subtracted():
+    debit, credit = [None, 40, 9], [900, None, None]
+    with pytest.raises(dale.TypeMismatchError, match="coalesce"):
+        worked(fn("subtract", B, A), debit, credit)
+    assert worked(fn("subtract", fn("coalesce", B, 0), fn("coalesce", A, 0)), debit, credit) == [900, -40, -9]
+    both = {"and": [{"field": name, "op": "is_not_null"} for name in "ab"]}
+    assert worked({"case": [{"when": both, "then": fn("subtract", B, A)}]}, debit, credit) == [None] * 3
+    assert worked(fn("subtract", B, A), [1, 2, None], [5, 5, 5]) == [4, 3, None]

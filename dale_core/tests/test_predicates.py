@@ -220,7 +220,7 @@ def test_a_nested_value_is_found_in_its_own_rows_list(cells):
     assert found == [row for row in rows if row["v"] is not None and row["v"] in row["among"]]
 
 
-LONG = {"const": "x" * 1000}
+LONG = {"const": "x" * 10_000}
 
 
 @pytest.mark.parametrize(

@@ -92,14 +92,17 @@ def test_an_ipv4_address_is_the_same_in_its_ipv6_spelling():
     ],
 )
 def test_to_number_reads_what_is_certainly_a_number(cells, mark, expected):
-    assert repr(worked(fn("to_number", A, mark), cells)) == repr(expected)
+    assert worked(fn("to_number", A, mark), cells) == expected
 
 
 @pytest.mark.parametrize(
     ("value", "good", "bad"),
     [
-        *((fn("to_number", A), "1", bad) for bad in ("n/a", "1,234", "$5", "nan", "inf", "1e999", "9" * 20)),
-        (fn("to_number", A), "0.5", "9007199254740993"),
+        *(
+            (fn("to_number", A), "1", bad)
+            for bad in ("n/a", "1,234", "$5", "nan", "inf", "1e999", "9" * 21, "1e-20")
+        ),
+        (fn("to_number", A, None, "int"), "5", "0.5"),
         (fn("to_number", A, "."), "1", "1,5"),
         (fn("to_number", A, ","), "1", "0.125"),
         *((fn("in_subnet", A, "::/0"), "::1", bad) for bad in ("-", "1.2.3", "1.2.3.256", "010.1.1.1", "")),

@@ -37,12 +37,24 @@ def test_every_way_of_ordering_follows_the_clock(earlier, later):
     assert dale.sort_order(table, [dale.SortKey(field="at")]).to_list() == [2, 0, 1]
     assert holds([earlier], "<", later) == [True]
     latest = dale.summarise(table, [], [dale.Measure(fn="max", field="at", as_="at")]).column("at")
-    assert latest.cell(0) == call([earlier], "greatest", {"const": later}) == datetime.fromisoformat(later)
+    assert latest.cell(0) == call([earlier], "greatest", {"const": later}) == later
 
 
-def test_times_spelt_alike_and_other_text_stay_text():
-    for values in (["2024-03-09T10:00:00Z", "2024-03-08T11:00:00Z"], ["2024-03-09T10:00:00Z", "never"]):
-        assert table_of(values).column("at").ordered().to_list() == values
+def test_a_cell_that_is_no_time_stops_and_changes_nothing_for_the_others():
+    earlier, later = MISLEADING[0]
+    assert holds([earlier, "", None], "<", later) == [True, False, False]
+    with pytest.raises(dale.TypeMismatchError, match="Row 3 of 'at'"):
+        holds([earlier, later, "n/a"], "<", later)
+
+
+def test_a_time_with_an_offset_keeps_its_own_day():
+    evening = ["2025-03-31T21:30:00-04:00"]
+    assert call(evening, "time_part", "month") == 3
+    assert call(evening, "to_text", "%d %H:%M") == "31 21:30"
+    assert holds(evening, "between", ["2025-03-01", "2025-03-31"]) == [True]
+    in_utc = {"fn": "to_time", "args": ["at", "iso", "UTC"]}
+    month = TypeAdapter(dale.Value).validate_python({"fn": "time_part", "args": [in_utc, "month"]})
+    assert dale.evaluate(month, table_of(evening)).cell(0) == 4
 
 
 def test_each_listed_time_is_read_by_its_own_offset():

@@ -8,7 +8,7 @@ from dale.data.build import to_table
 from dale.data.columns import comparable, unify
 from dale.data.convert import common_type
 from dale.data.from_python import to_frame, to_series
-from dale.data.keys import Matches, aligned_keys, count_keys, first_rows, key_frame, require_unique
+from dale.data.keys import Matches, aligned_keys, count_keys, first_rows, key_frame, loose_key, require_unique
 from dale.data.mixed import MIXED
 from dale.data.normal import normalise
 from dale.data.quantities import natural_key
@@ -103,6 +103,7 @@ __all__ = [
     "kind_of",
     "list_items",
     "load_step",
+    "loose_key",
     "make_lists",
     "make_tuples",
     "mask_of",

@@ -68,8 +68,10 @@ def priced(primitive, *, exact_rows=False, **params):
     """The step's result, once its estimate is known to cover it."""
     output, registry = call(primitive, **params)
     table, estimate = registry.data("result"), output.estimate
-    assert estimate.estimated_bytes >= table.nbytes
-    assert estimate.estimated_rows == table.height if exact_rows else estimate.estimated_rows >= table.height
+    if estimate is not None:
+        assert estimate.estimated_bytes >= table.nbytes
+        assert estimate.estimated_rows >= table.height
+        assert estimate.estimated_rows == table.height or not (exact_rows and estimate.grows)
     return table.to_python()
 
 

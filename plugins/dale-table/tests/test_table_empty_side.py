@@ -31,7 +31,7 @@ def test_the_fields_of_an_empty_side_are_missing(steps):
 
 
 def test_the_join_says_so():
-    assert "empty" in chain(JOIN, orders=ORDERS, refunds=[])[1].warnings[0]
+    assert "empty" in chain(JOIN, orders=ORDERS, refunds=[])[1].handle.notes[0]
 
 
 def test_names_are_checked_again_once_the_fields_are_known():

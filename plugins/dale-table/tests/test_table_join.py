@@ -20,7 +20,6 @@ from table_checks import (
 
 import dale
 from dale.testing import call, run
-from dale_table import candidates
 
 BY_K = [{"left": "k", "right": "k"}]
 EARLIER = {"field": "n_right", "op": "<=", "value": {"field": "n"}}
@@ -56,7 +55,8 @@ def expected(left, right, keyed, how, where, best):
 def check(left, right, keyed, how, where, best):
     found = priced(
         "join",
-        exact_rows=not (where or best),
+        expect="many_to_many",
+        match="exact",
         left_handle=left,
         right_handle=right,
         on=BY_K if keyed else [],
@@ -84,8 +84,7 @@ def test_a_join_is_two_nested_loops(how, left, right, keyed, where, best):
     ("how", "where", "best"),
     [("full", False, []), ("left", True, [{"field": "n_right", "order": "desc"}]), ("anti", True, [])],
 )
-def test_many_rows_in_many_batches(monkeypatch, how, where, best):
-    monkeypatch.setattr(candidates, "_BATCH_BYTES", 400_000)
+def test_many_rows_in_many_batches(how, where, best):
     check(many_rows(keys=30_000), many_rows(keys=30_000, seed=1), True, how, where, best)
 
 
@@ -100,9 +99,9 @@ def test_keys_with_different_names_both_stay():
     assert found == [{"id": 1, "boss": 2, "id_boss": 2}]
 
 
-def test_a_full_join_keeps_keys_that_no_float_can_hold():
-    found = priced("join", left_handle=[{"k": 0.5}], right_handle=[{"k": 2**60 + 1}], on=["k"], how="full")
-    assert found == [{"k": 0.5}, {"k": 2**60 + 1}]
+def test_a_full_join_never_rounds_a_key():
+    sides = {"left_handle": [{"k": 0.5}], "right_handle": [{"k": 2**60 + 1}]}
+    assert "'k'" in failure(dale.NumberOverflowError, "join", on=["k"], how="full", **sides)
 
 
 def test_where_reaches_into_records_on_either_side():
@@ -186,9 +185,70 @@ def test_mistakes_name_their_repair(params, error, words):
 
 
 @pytest.mark.parametrize("how", HOWS)
-def test_matching_nothing_is_a_warning(how):
-    output, _ = call("join", left_handle=[{"k": "a"}], right_handle=[{"k": "A"}], on=BY_K, how=how)
-    assert len(output.warnings) == 1
+@pytest.mark.parametrize("other", ["LYON", "Lyon ", "Ly\u200bon", "Lyon\u00a0", "Ｌyon"])
+def test_keys_that_nearly_match_stop_until_match_settles_it(how, other):
+    sides = {"left_handle": [{"k": other}, {"k": "Oslo"}], "right_handle": [{"k": "Lyon"}, {"k": "Oslo"}]}
+    message = failure(dale.TypeMismatchError, "join", on=["k"], how=how, **sides)
+    assert '"match"' in message and "yon" not in message
+    counts = [len(run("join", on=["k"], how=how, match=match, **sides)) for match in ("exact", "loose")]
+    assert counts == {"inner": [1, 2], "left": [2, 2], "full": [3, 2], "semi": [1, 2], "anti": [1, 0]}[how]
+
+
+def test_a_right_row_that_nearly_matches_is_not_lost():
+    sides = {"left_handle": [{"k": "Lyon"}], "right_handle": [{"k": "Lyon"}, {"k": "LYON"}], "on": ["k"]}
+    assert "case" in failure(dale.TypeMismatchError, "join", **sides)
+    assert run("join", how="semi", **sides) == [{"k": "Lyon"}]
+
+
+def test_keys_that_differ_in_case_and_all_match_do_not_stop():
+    rows = [{"k": "a"}, {"k": "A"}]
+    assert run("join", left_handle=rows, right_handle=rows, on=["k"]) == rows
+
+
+def test_a_key_that_repeats_on_both_sides_stops_until_expect_settles_it():
+    sides = {"left_handle": [{"k": 1}, {"k": 1}], "right_handle": [{"k": 1}, {"k": 1}], "on": ["k"]}
+    assert "repeats on both sides" in failure(dale.DuplicateKeyError, "join", **sides)
+    assert len(run("join", expect="many_to_many", **sides)) == 4
+    assert len(run("join", how="semi", **sides)) == 2
+
+
+def test_different_keys_may_repeat_on_each_side():
+    left, right = ([{"k": k} for k in keys] for keys in ([1, 1, 2, None, None], [1, 2, 2, None, None]))
+    assert len(run("join", left_handle=left, right_handle=right, on=["k"])) == 4
+
+
+@pytest.mark.parametrize(
+    ("expect", "holds"), [("one_to_many", True), ("many_to_one", False), ("one_to_one", False)]
+)
+def test_expect_is_checked(expect, holds):
+    sides = {"left_handle": [{"k": 1}], "right_handle": [{"k": None}, {"k": None}, {"k": 1}, {"k": 1}]}
+    if holds:
+        assert len(run("join", on=["k"], expect=expect, **sides)) == 2
+    else:
+        assert "rows 3 and 4" in failure(dale.DuplicateKeyError, "join", on=["k"], expect=expect, **sides)
+
+
+def test_a_lookup_is_remembered_and_its_unmatched_rows_are_counted_on_request():
+    left, right = [{"k": 1}, {"k": 1}, {"k": 3}], [{"k": 1}, {"k": 2}]
+    output, _ = call("join", left_handle=left, right_handle=right, on=["k"])
+    assert output.handle.decisions == {"expect": "many_to_one"}
+    assert output.handle.remarks() == [
+        "1 of 3 left rows found no match.",
+        "1 of 2 right rows found no match.",
+    ]
+
+
+def test_a_join_to_a_unique_key_never_asks():
+    limits = dale.RegistryLimits(max_result_rows=10, max_result_bytes=10)
+    sides = {"left_handle": [{"k": 1}] * 500, "right_handle": [{"k": 1, "text": "x" * 10_000}]}
+    assert call("join", limits=limits, on=["k"], how="left", **sides)[0].handle.size == 500
+
+
+def test_a_key_may_be_a_value():
+    on = [[{"fn": "multiply", "args": ["half", 2]}, "whole"]]
+    assert run("join", left_handle=[{"half": 2}], right_handle=[{"whole": 4}], on=on) == [
+        {"half": 2, "whole": 4}
+    ]
 
 
 @pytest.mark.parametrize("on", [BY_K, []])

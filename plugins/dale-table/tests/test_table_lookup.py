@@ -106,12 +106,13 @@ def test_an_empty_index_matches_nothing(index):
     assert look_up([{"k": 1}], index, fields=["a", "b"]) == [{"k": 1, "a": None, "b": None}]
 
 
-def test_matching_nothing_is_a_warning():
-    def warnings(key):
-        return call("join_lookup", base_handle=[{"k": key}], index_handle={"A": 1}, on=["k"])[0].warnings
-
-    assert "No row found a match" in warnings("a")[0]
-    assert not warnings("A")
+def test_a_key_that_nearly_matches_stops_until_match_settles_it():
+    step = {"base_handle": [{"k": "a"}], "index_handle": {"A": 1}, "on": ["k"]}
+    assert "case" in failure(dale.TypeMismatchError, "join_lookup", **step)
+    assert call("join_lookup", match="exact", **step)[0].handle.remarks() == [
+        "1 of 1 base rows found no match."
+    ]
+    assert result_of("join_lookup", match="loose", **step).to_python() == [{"k": "a", "value": 1}]
 
 
 @pytest.mark.parametrize(
@@ -149,9 +150,10 @@ def test_an_explosion_is_priced_without_being_built():
     assert "result" not in registry
 
 
-def test_one_large_value_copied_to_every_row_is_refused():
-    output, _ = call("join_lookup", base_handle=[{"k": 1}] * 1000, index_handle={1: "x" * 10**6}, on=["k"])
-    assert output.status == "cost_gate_exceeded"
+def test_one_large_value_copied_to_every_row_answers_to_the_memory_limit():
+    step = {"base_handle": [{"k": 1}] * 1000, "index_handle": {1: "x" * 10**6}, "on": ["k"]}
+    limits = dale.RegistryLimits(max_total_bytes=10**8)
+    assert "max_total_bytes" in failure(dale.RegistryLimitError, "join_lookup", limits=limits, **step)
 
 
 def test_many_rows_keep_their_order():

@@ -7,7 +7,7 @@ from functools import partial
 import polars as pl
 
 from dale.data.convert import TOO_LARGE, canonical_cells, cast_single, common_type, convert
-from dale.data.term import Term
+from dale.data.term import SCALAR_TEXT, Term
 from dale.data.typed import PLAIN, Typed
 from dale.data.types import MIXED, NESTED, NUMBERS, TIMES, contains_kind, inner_types, zone_of
 from dale.errors import NumberOverflowError, TypeMismatchError, quote
@@ -63,8 +63,10 @@ def as_type(term: Term, dtype: pl.DataType) -> Term:
     """A term in a type from `common_type`."""
     if term.dtype == dtype:
         return term
-    if term.kind != "null" and (dtype.is_nested() or dtype == MIXED):
-        return term.mapped(partial(convert, dtype=dtype), dtype)
+    if dtype.is_nested() or (term.kind != "null" and dtype == MIXED):
+        # Text may need escapes as JSON, and a record gains the others' fields.
+        wider = replace(term, text_width=6 * term.text_width + SCALAR_TEXT + 2 * len(str(dtype)))
+        return wider.mapped(partial(convert, dtype=dtype), dtype)
     if term.kind not in ("int", "decimal") or (term.kind == "decimal" and dtype.is_float()):
         return term.becomes(cast_single(term.expr, term.dtype, dtype), dtype)
     term = term.staged()

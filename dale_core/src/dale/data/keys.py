@@ -145,3 +145,9 @@ def _hashes(keys: pl.DataFrame) -> pl.Series:
 
 def _named(keys: Iterable[pl.Series]) -> pl.DataFrame:
     return pl.DataFrame([key.alias(f"k{place}") for place, key in enumerate(keys)])
+
+
+def loose_key(text: pl.Expr) -> pl.Expr:
+    """Text without its letter case, spaces, invisible characters or Unicode form. Blank text is missing."""
+    bare = text.str.normalize("NFKC").str.replace_all(r"[\s\p{Cf}]+", "").str.to_lowercase()
+    return bare.str.replace_all("ß", "ss", literal=True).replace("", None)

@@ -29,11 +29,17 @@ class Query:
 
     Attributes:
         fields: The terms that `define` has added. They hide fields of the same name.
+        ceiling: Bounds on text that come near this many bytes are tightened by measuring.
+        fields_read: The table's fields that any term uses.
         remarks: Functions that count something about the result, and say it, if anyone asks.
     """
 
-    def __init__(self, table: Table, places: Mapping[str, str] | None = None) -> None:
+    def __init__(
+        self, table: Table, places: Mapping[str, str] | None = None, ceiling: int = 500_000_000
+    ) -> None:
         self.table, self.stages = table, Stages(table.rows, places)
+        self.ceiling = ceiling
+        self.fields_read: set[str] = set()
         self.fields: dict[str, Term] = {}
         self.remarks: list[Callable[[], str | None]] = []
 
@@ -53,6 +59,7 @@ class Query:
         if name in self.fields:
             return self.fields[name]
         if name in table:
+            self.fields_read.add(name)
             dtype, doubt, traits = table.schema[name], table.doubts.get(name), table.traits.get(name, PLAIN)
             return Term(
                 name, column_named(name), dtype, self.stages, doubt, traits, None, self._width(name), True
@@ -97,6 +104,8 @@ class Query:
         doubts = {name: term.doubt for name, term in chosen.items() if term.doubt}
         traits = {name: term.traits for name, term in chosen.items() if term.traits is not PLAIN}
         rows = self._rows(plan, widths, self.table.rows.counted)
+        if unsorted := self.table.rows.unsorted:
+            rows.unsorted = (self.stages.over(unsorted[0]).select(*columns, unsorted[1]), unsorted[1])
         return Table(rows, doubts=doubts, traits=traits, remarks=tuple(self.remarks), **shape)
 
     def filter(self, mask: pl.Expr) -> Table:
@@ -104,11 +113,29 @@ class Query:
         mask = mask if mask.meta.root_names() else self.stages.stage(mask)
         plan = self._plan().filter(mask).drop(self.stages.names)
         widths = {name: self.table.rows.width(name) for name in self.table.names}
-        return self.table.with_rows(self._rows(plan, widths, counted=False))
+        rows = self._rows(plan, widths, counted=False)
+        if unsorted := self.table.rows.unsorted:
+            rows.unsorted = (self.stages.over(unsorted[0]).filter(mask).drop(self.stages.names), unsorted[1])
+        return self.table.with_rows(rows)
 
     def column(self, term: Term) -> Column:
         """A term's values, worked out now."""
         return self.select([term]).column(term.name)
+
+    def measured(self, term: Term) -> Term:
+        """Computed text with its real size in place of its bound, which grows looser with each call."""
+        if term.kind != "str" or term.is_field or term.constant is not None or not self._text_fits():
+            return term
+        size = self.stages.plan().select(term.expr.str.len_bytes().fill_null(0).mean())
+        width = min(self.table.rows.derived(size, self.stages.checks).build().item() or 0, term.text_width)
+        self.stages.text_width -= term.text_width - width
+        return replace(term, text_width=width)
+
+    def _text_fits(self) -> bool:
+        # Measuring must never be what uses up the memory.
+        return self.stages.text_width * min(self.table.max_rows, _ROWS_AT_ONCE) < min(
+            self.table.rows.room(), 2**30
+        )
 
     def _plan(self) -> pl.LazyFrame:
         if self.stages.text_width * min(self.table.max_rows, _ROWS_AT_ONCE) > self.table.rows.room():
@@ -155,6 +182,7 @@ class Query:
 
     def _reach_by_value(self, term: Term, path: str) -> Term | None:
         """Only the cells of a mixed field can tell what is inside them, so they are read as a loader would."""
+        self.table.rows.build()
         try:
             found = Table.of([self.column(term)]).column(path)
         except FieldNotFoundError:

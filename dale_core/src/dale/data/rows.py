@@ -27,6 +27,9 @@ class Rows:
     Attributes:
         max_rows: The most rows that there can be, which is their number if `counted`.
         depth: How many steps lie between the query and a file or a frame.
+        is_small: Whether the rows, and all that they are made from, are few.
+        unsorted: If the query ends in a sort: the rows before it, and their hidden column that it sorts by.
+            A step that can do without the order uses them, and then nothing has to hold all the rows.
         room: Gives the bytes that building the rows may take.
     """
 
@@ -49,9 +52,12 @@ class Rows:
             dict.fromkeys([*(c for each in sources for c in each.checks), *checks])
         )
         self.depth: int = max((each.depth + 1 for each in sources), default=0)
+        self.unsorted: tuple[pl.LazyFrame, str] | None = None
         self.room: Callable[[], int] = sources[0].room if sources else lambda: _UNLIMITED
-        self._small: bool = self.is_built and self.max_rows * len(self.schema) * 8 < SMALL_BYTES
-        self._small |= bool(sources) and all(each._small for each in sources) and max_rows * 8 < SMALL_BYTES
+        self.is_small: bool = self.is_built and self.max_rows * len(self.schema) * 8 < SMALL_BYTES
+        self.is_small |= (
+            bool(sources) and all(each.is_small for each in sources) and max_rows * 8 < SMALL_BYTES
+        )
 
     @property
     def is_built(self) -> bool:
@@ -88,8 +94,9 @@ class Rows:
             if known_too_many or (frame := self.run(plan, engine)).height > fitting:
                 raise too_large()
             self._data, self._widths, self.checks, self.depth = frame, {}, [], 0
+            self.unsorted = None
             self.max_rows, self.counted = frame.height, True
-            self._small = frame.height * frame.width * 8 < SMALL_BYTES
+            self.is_small = frame.height * frame.width * 8 < SMALL_BYTES
         return self._data
 
     def derived(self, plan: pl.LazyFrame, checks: Iterable[Check] = ()) -> "Rows":
@@ -119,7 +126,7 @@ class Rows:
 
     def run(self, query: pl.LazyFrame, engine: Engine | None = None) -> pl.DataFrame:
         """The result of a query on these rows. A fault on the way raises the error of the step at fault."""
-        engine = engine or ("in-memory" if self._small else "streaming")
+        engine = engine or ("in-memory" if self.is_small else "streaming")
         for flags in self._attempts():
             try:
                 return query.collect(engine=engine, optimizations=flags)
@@ -129,7 +136,7 @@ class Rows:
 
     def _attempts(self) -> Iterator[pl.QueryOptFlags]:
         """A check may clear its own suspicion, or a moved filter may have let a guarded row through."""
-        if not self._small:
+        if not self.is_small:
             yield from [pl.QueryOptFlags()] * 2
         yield pl.QueryOptFlags(predicate_pushdown=False)
 

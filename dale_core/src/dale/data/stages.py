@@ -83,7 +83,7 @@ class Stages:
                 for check in self.checks:
                     check()
                 raise
-        return self._over(self.source.plan)
+        return self.over(self.source.plan)
 
     def guard(
         self, value: pl.Expr, bad: pl.Expr, name: str, cell: pl.Expr, problem: str, error: type[DaleError]
@@ -104,7 +104,7 @@ class Stages:
 
         def check() -> None:
             if not cleared:
-                judge(self._over(self.source.plan).filter(active or True))
+                judge(self.over(self.source.plan).filter(active or True))
                 cleared.append(True)
 
         def passes(rows: pl.Series) -> pl.Series:
@@ -120,7 +120,8 @@ class Stages:
             pl.when(self.narrowed(suspect).map_batches(passes, pl.Boolean, is_elementwise=True)).then(value)
         )
 
-    def _over(self, plan: pl.LazyFrame) -> pl.LazyFrame:
+    def over(self, plan: pl.LazyFrame) -> pl.LazyFrame:
+        """`plan`, which has the source's columns, with the hidden ones."""
         for level in self._levels:
             plan = plan.with_columns(level)
         return plan
@@ -128,7 +129,7 @@ class Stages:
     def _blame(self, bad: pl.Expr, name: str, cell: pl.Expr, problem: str, error: type[DaleError]) -> None:
         row = hidden_name()
         places = self.places or {"row": row}
-        rows = self._over(self.source.plan.with_row_index(row)).filter(bad)
+        rows = self.over(self.source.plan.with_row_index(row)).filter(bad)
         first = rows.select(*places.values(), cell.alias("cell"))
         found = first.head(1).collect(optimizations=pl.QueryOptFlags(predicate_pushdown=False))
         if found.height:

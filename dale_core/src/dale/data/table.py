@@ -164,6 +164,12 @@ class Table:
         traits = {name: each for t in tables for name, each in t.traits.items() if name in names}
         return self.changed(frame=rows, doubts=doubts, traits=traits, **_UNSAID)
 
+    def in_order_of(self, place: str) -> Self:
+        """The rows sorted stably by the hidden column `place`, which is dropped."""
+        ordered = self.extended(self.lazy.sort(place, maintain_order=True).drop(place))
+        ordered.rows.unsorted = (self.lazy, place)
+        return ordered
+
     def keeping(self, wanted: Callable[[str], bool]) -> Self:
         """This table with only the `wanted` fields and its keys, so that no other is ever read."""
         names = [name for name in self.names if name in self.key_fields or wanted(name)] or self.names[:1]
@@ -172,7 +178,7 @@ class Table:
         if self.rows.is_built:
             return self.changed(frame=make_frame({name: self.frame.get_column(name) for name in names}, 0))
         rows = self.extended(self.lazy.select(map(column_named, names)), counted=self.rows.counted).rows
-        rows.depth = self.rows.depth
+        rows.depth, rows.unsorted = self.rows.depth, self.rows.unsorted
         return self.changed(frame=rows)
 
     def settled(self) -> Self:

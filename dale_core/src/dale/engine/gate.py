@@ -60,7 +60,9 @@ def opens(estimate: CostEstimate | None, approve: Approve | None) -> bool:
 def _verdict(registry: DataRegistry, call: Call) -> CostEstimate | None:
     expressions = call.references.expressions
     scratch = sum(
-        scratch_bytes(node, registry.data(handle)) for handle, node in expressions if handle is not None
+        scratch_bytes(node, registry.data(handle), registry.limits.max_result_bytes)
+        for handle, node in expressions
+        if handle is not None
     )
     if call.primitive.cost_estimator is None:
         rows, _ = registry.size_together(call.references.handle_names) if scratch else (0, 0)

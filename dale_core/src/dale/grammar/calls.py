@@ -25,6 +25,10 @@ def apply_function(
     terms = [READERS[function.takes_at(place)](term) for place, term in enumerate(given)]
     if function.takes == "alike":
         terms = [term.staged() for term in one_type(terms)]
+    if function.size and _swells(
+        function.size(*(term.text_width for term in terms), **options), terms, query
+    ):
+        terms = list(map(query.measured, terms))
     result = function.result(function.expr(*terms, **options), terms[0])
     present = pl.all_horizontal(term.expr.is_not_null() for term in terms)
     for fault in function.faults:
@@ -39,6 +43,13 @@ def apply_function(
             partial(_missed, query, missed, f"{function.name} gave nothing for {quote(terms[0].name)}")
         )
     return _described(result, function, terms, options)
+
+
+def _swells(width: float, terms: list[Term], query: Query) -> bool:
+    return (
+        width > 1.5 * sum(term.text_width for term in terms)
+        and 2 * width * query.table.max_rows > query.ceiling
+    )
 
 
 def _checked(

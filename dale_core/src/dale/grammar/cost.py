@@ -1,4 +1,4 @@
-"""Upper bounds on the bytes that values take, from their functions' records. Nothing is worked out."""
+"""Upper bounds on the bytes that values take, from their functions' records."""
 
 from collections.abc import Iterable
 from math import ceil
@@ -15,9 +15,9 @@ def value_bytes(
 ) -> list[int]:
     """A bound on the size of each named value, and of any text made on the way to it.
 
-    A value may use those before it as fields.
+    A value may use those before it as fields. Bounds that come near `ceiling` are tightened by measuring.
     """
-    query, sizes = Query(table), []
+    query, sizes = Query(table, ceiling=ceiling), []
     for name, value in values:
         before = query.stages.text_width
         query.define(name, term := term_of(value, query))
@@ -30,7 +30,7 @@ def scratch_bytes(node: Node, table: Table, ceiling: int = DEFAULT_CEILING) -> i
     calls = (inner for inner in walk(node) if isinstance(inner, FunctionCall | Case))
     if not any(isinstance(call, Case) or call.function.gives in ("str", "same") for call in calls):
         return 0
-    query = Query(table)
+    query = Query(table, ceiling=ceiling)
     if isinstance(node, Comparison | And | Or | Not):
         mask_of(node, query)
     elif isinstance(node, FunctionCall | Case):

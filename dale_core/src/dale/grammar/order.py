@@ -36,14 +36,17 @@ class SortKey(Params):
         return {"field": raw} if isinstance(raw, str) else raw
 
 
-def sort_terms(keys: Sequence[SortKey], query: Query) -> tuple[list[Term], list[bool]]:
-    """A stand-in that sorts for each distinct key, and whether it runs downwards."""
+def sort_terms(keys: Sequence[SortKey], query: Query, deciding: int = 0) -> tuple[list[Term], list[bool]]:
+    """A stand-in that sorts for each distinct key, and whether it runs downwards.
+
+    Keys after the one at `deciding` only break ties, so their text is taken as text.
+    """
     first: dict[object, SortKey] = {}
     for key in keys:
         # A later key on the same field changes no order, but would cost as much as any other.
         first.setdefault(key.field if isinstance(key.field, str) else id(key), key)
     terms = [
-        term_of(key.field, query).ordered(key.collate, tie_breaker=place > 0)
+        term_of(key.field, query).ordered(key.collate, tie_breaker=place > deciding)
         for place, key in enumerate(first.values())
     ]
     return terms, [key.order == "desc" for key in first.values()]

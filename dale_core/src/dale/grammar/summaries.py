@@ -9,7 +9,7 @@ import polars as pl
 from dale.data.column import Column
 from dale.data.keys import first_rows
 from dale.data.query import Query
-from dale.data.rows import Rows
+from dale.data.rows import Rows, too_large
 from dale.data.stages import hidden_name
 from dale.data.table import Table, collision
 from dale.data.term import Term
@@ -150,14 +150,37 @@ class _Groups:
     def _streamed(self, figures: dict[str, pl.Expr]) -> pl.DataFrame:
         # Only the streaming engine notices when a grouped sum of decimals overflows.
         plan, keys = self._rows.plan, [key.alias(f"key{place}") for place, key in enumerate(self._keys)]
+        unsorted = (
+            self._rows.unsorted if all(each.measure.record.any_order for each in self._figures) else None
+        )
+        if unsorted and not self._respelt:
+            return self._streamed_unsorted(*unsorted, keys, figures)
         if not keys:
             return self._rows.run(plan.select(**figures), "streaming") if figures else pl.DataFrame()
         groups = plan.group_by(keys, maintain_order=True).agg(*self._respelt.values(), **figures)
         return self._rows.derived(groups).build("streaming")
 
+    def _streamed_unsorted(
+        self, plan: pl.LazyFrame, place: str, keys: list[pl.Expr], figures: dict[str, pl.Expr]
+    ) -> pl.DataFrame:
+        """Sorts the groups by where each would first have appeared, which spares sorting the rows."""
+        if not keys:
+            return self._rows.run(plan.select(**figures), "streaming")
+        first = (pl.col(place).cast(pl.UInt64) * 2**32 + pl.col("arrival")).min()
+        groups = plan.with_row_index("arrival").group_by(keys).agg(**figures, first=first).sort("first")
+        return self._rows.derived(groups).build("streaming")
+
     def _in_order(self, places: Sequence[int]) -> pl.DataFrame:
         """Figures whose bits depend on the order of the rows. Each group is taken whole, by one thread."""
         frame = self._rows.build().rechunk()
+        kept = [
+            self._figures[place] for place in places if self._figures[place].measure.record.gives == "list"
+        ]
+        if (
+            sum(self._rows.width(each.terms[0].expr.meta.output_name()) for each in kept) * frame.height
+            > self._rows.room()
+        ):
+            raise too_large()
         frame = frame if frame.height or self._keys else frame.clear(1)
         columns, problems = {}, {}
         for place in places:

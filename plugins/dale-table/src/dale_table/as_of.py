@@ -1,56 +1,93 @@
 """As-of lookups, such as the latest rate on or before a day, by a sorted search in place of every pair."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
 import dale
-from dale_table.pairing import Sides
+from dale_table.sides import Side
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
-# A group and a rank are packed into one number, which then sorts by the first and then by the second.
-_HIGH = 2**32
 
 
-def nearest_matches(
-    sides: Sides, where: dale.Predicate | None, best: Sequence[dale.SortKey]
-) -> dale.Matches | None:
-    """Each left row's match, if `where` bounds a right field by a left one and `best` takes the nearest."""
-    members = sides.matches.members
-    if members is None or where is None or not best or (bound := _bound(sides, where)) is None:
-        return None
-    right, op, left = bound
-    downward = op in ("<", "<=")
-    if (best[0].field, best[0].order == "desc") != (right.name, downward):
-        return None
-    if any(sides.find(key.field)[0] == "left" for key in best):
-        return None
-    ranks = pl.concat(dale.comparable(left, right, ordered=True)).rank("dense", descending=downward)
-    left_ranks, right_ranks = ranks.head(sides.left.height), ranks.slice(sides.left.height)
-    # `where` and `best` can read text differently: as times with offsets, or by the clock beside a date.
-    if right.kind == "str" and not right_ranks.rank().equals(right.ordered().rank(descending=downward)):
-        return None
-    wanted = sides.matches.group.cast(pl.Int64) * _HIGH + left_ranks
-    rights = members.to_frame("row").with_row_index("group").explode("row")
-    places = rights["group"].cast(pl.Int64) * _HIGH + right_ranks.gather(rights["row"])
-    ties = dale.sort_order(sides.right, best[1:]).arg_sort().gather(rights["row"])
-    ladder = rights.with_columns(place=places, tie=ties).drop_nulls().sort("place", "tie")
-    found = ladder["place"].search_sorted(wanted, "left" if "=" in op else "right")
-    # A search may run on into the next group, or off the end.
-    groups, rows = (ladder[name].extend_constant(None, 1).gather(found) for name in ("group", "row"))
-    missed = ((groups != sides.matches.group) | wanted.is_null()).fill_null(True)
-    return dale.Matches(dale.blank_where(rows, missed).alias(""))
+@dataclass(frozen=True)
+class AsOf:
+    """A `where` that bounds a right field by a left one, with a `best` that takes the nearest."""
+
+    right: str
+    op: str
+    left: str
+    ties: Sequence[dale.SortKey]
+
+    @classmethod
+    def of(
+        cls, left: Side, right: Side, where: dale.Predicate | None, best: Sequence[dale.SortKey]
+    ) -> "AsOf | None":
+        """The lookup that `where` and `best` amount to, if that is all that they are."""
+        if not (isinstance(where, dale.Comparison) and where.op in _MIRRORED and best) or where.collate:
+            return None
+        one, other = (name_of(side) for side in (where.field, where.value))
+        if not isinstance(where.value, dale.FieldValue) or any(
+            name_of(key.field) not in right.fields for key in best
+        ):
+            return None
+        one, op, other = (one, where.op, other) if one in right.fields else (other, _MIRRORED[where.op], one)
+        nearest_first = name_of(best[0].field) == one and (best[0].order == "desc") == ("<" in op)
+        if not (nearest_first and other in left.fields) or best[0].collate:
+            return None
+        return cls(one, op, other, best[1:])
+
+    def partners(self, left: Side, right: Side) -> pl.Series | None:
+        """For each left row, the number of its right row. `None` if `where` and `best` rank rows differently."""
+        wanted, offered = left.table.column(self.left), right.table.column(self.right)
+        a, b = dale.comparable(wanted, offered, ordered=True)
+        if b.dtype != offered.dtype and not b.rank().equals(offered.ordered().rank()):
+            return None
+        if a.null_count() == len(a) or b.null_count() == len(b):
+            return dale.missing(len(a), pl.UInt32())
+        if not (a.dtype.is_temporal() or a.dtype in (pl.Int64, pl.Float64)):
+            ranks = pl.concat([a, b]).rank("dense")
+            a, b = ranks.head(len(a)), ranks.slice(len(a))
+        a, b = (
+            points if points.dtype.is_float() else points.to_physical().cast(pl.Int64) for points in (a, b)
+        )
+        # Every lookup is made a search forwards, which takes the first of equal rows.
+        a, b = (_reversed(a), _reversed(b)) if "<" in self.op else (a, b)
+        groups = (
+            dale.Matches.on(left.table.columns(left.keys), right.table.columns(right.keys))
+            if left.keys
+            else None
+        )
+        ours, theirs = _group_numbers(groups, len(a), len(b))
+        rights = pl.DataFrame({"group": theirs, "at": b}).with_row_index("partner")[
+            dale.sort_order(right.table, self.ties)
+        ]
+        lefts = pl.DataFrame({"group": ours, "at": a}).with_row_index("row").drop_nulls().sort("at")
+        found = lefts.join_asof(
+            rights.drop_nulls().sort("at", maintain_order=True),
+            on="at",
+            by="group",
+            strategy="forward",
+            allow_exact_matches="=" in self.op,
+            check_sortedness=False,
+        )
+        return dale.missing(len(a), pl.UInt32()).scatter(found["row"], found["partner"])
 
 
-def _bound(sides: Sides, where: dale.Predicate) -> tuple[dale.Column, str, dale.Column] | None:
-    """`where` as a right field, an ordering and a left field, if that is all that it is."""
-    op = getattr(where, "op", "")
-    if op not in _MIRRORED:
-        return None
-    subject, operand = getattr(where, "field", None), getattr(where, "value", None)
-    names = getattr(subject, "field", subject), getattr(operand, "field", None)
-    found = [sides.find(name) for name in names if isinstance(name, str)]
-    columns = dict(found)
-    if len(columns) < 2:
-        return None
-    return columns["right"], op if found[0][0] == "right" else _MIRRORED[op], columns["left"]
+def name_of(part: object) -> str:
+    """The field that this is, or empty text if it is anything else."""
+    return part.field if isinstance(part, dale.FieldValue) else part if isinstance(part, str) else ""
+
+
+def _reversed(points: pl.Series) -> pl.Series:
+    return -points if points.dtype.is_float() else -1 - points
+
+
+def _group_numbers(matches: dale.Matches | None, lefts: int, rights: int) -> tuple[pl.Series, pl.Series]:
+    if matches is None:
+        return pl.zeros(lefts, pl.UInt32, eager=True), pl.zeros(rights, pl.UInt32, eager=True)
+    if matches.members is None:
+        return matches.group, dale.row_numbers(rights)
+    members = matches.members.to_frame("row").with_row_index("group").explode("row")
+    return matches.group, dale.missing(rights, pl.UInt32()).scatter(members["row"], members["group"])

@@ -1,46 +1,126 @@
 """Joining two tables."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import partial
 
 import polars as pl
 
 import dale
-from dale_table.candidates import sifting_work, surviving_pairs
+from dale_table.as_of import AsOf
 from dale_table.join_params import JoinParams
-from dale_table.join_sides import each_group_once, prepared
-from dale_table.pairing import Sides
+from dale_table.key_checks import Pairs, count_pairs, many_to_many, require_expected, require_no_near_miss
+from dale_table.sides import Side, keyed_sides, paired, smaller_first, unmatched_remark
+from dale_table.sifting import Sifting
+
+EMPTY_SIDE = "One side is an empty list. Any field that it might have had is missing."
+_KEPT = {
+    "inner": "keeping only pairs that match",
+    "left": "keeping left rows that have no match",
+    "full": "keeping rows of both sides that have no match",
+}
+
+
+@dataclass(frozen=True)
+class _Join:
+    """A checked join. `merged` has the hidden right column behind each key that appears once."""
+
+    left: Side
+    right: Side
+    merged: dict[str, str]
+    pairs: Pairs | None = None
+    sifting: Sifting | None = None
+    partners: pl.Series | None = None
+
+
+def _sides(registry: dale.DataRegistry, params: JoinParams) -> _Join:
+    left, right = (dale.Query(registry.data(name)) for name in (params.left_handle, params.right_handle))
+    keys = [(dale.term_of(key.left, left), dale.term_of(key.right, right)) for key in params.on]
+    same = {key.left for key in params.on if isinstance(key.left, str) and key.left == key.right} & {
+        *left.names
+    }
+    merged = {name: dale.hidden_name() for name in same if name in right.table and params.how == "full"}
+    added = []
+    for name in right.names if params.where or params.how not in ("semi", "anti") else ():
+        new = merged.get(name) or name + params.suffix * (name in left.table)
+        if name not in same and new in left.table:
+            raise dale.FieldCollisionError(
+                f"The left side already has a field {dale.quote(new)}. Choose another 'suffix'."
+            )
+        added += [replace(right.field(name), name=new)] if name in merged or name not in same else []
+    return _Join(
+        *keyed_sides((left, map(left.field, left.names)), (right, added), keys, params.match), merged
+    )
+
+
+@dale.once_per_step
+def _checked(registry: dale.DataRegistry, params: JoinParams) -> _Join:
+    step = _sides(registry, params)
+    left, right, sifts = step.left, step.right, bool(params.where or params.best)
+    if sifts:
+        Sifting(registry, left, right, params, 0)
+    if params.match is None:
+        require_no_near_miss(registry, left, right, both_ways=params.how not in ("semi", "anti"))
+    if params.expect:
+        require_expected(left, right, params.expect)
+    if params.how in ("semi", "anti") and not sifts:
+        return step
+    if (as_of := AsOf.of(left, right, params.where, params.best)) and (
+        partners := as_of.partners(left, right)
+    ) is not None:
+        return replace(step, partners=partners)
+    pairs = count_pairs(registry, left, right)
+    if pairs.shared_repeat is not None and not (sifts or params.expect):
+        raise many_to_many(left, pairs.shared_repeat)
+    if sifts and (params.how != "inner" or params.best):
+        # These rows are read once to find the pairs, and again to make the result.
+        left.hold(registry)
+    return replace(
+        step, pairs=pairs, sifting=Sifting(registry, left, right, params, pairs.count) if sifts else None
+    )
 
 
 def _estimate(registry: dale.DataRegistry, params: JoinParams) -> dale.CostEstimate:
-    sides, params = prepared(registry, params)
-    result, limits = _price_result(sides, params), registry.limits
-    if not (params.where or params.best):
-        return result
-    limit = max(limits.max_result_rows, sides.left.height + sides.right.height)
-    work = sifting_work(sides, params.where, params.best, limit, limits.max_result_bytes)
-    return dale.CostEstimate(max(result.estimated_rows, work), result.estimated_bytes)
+    step = _checked(registry, params)
+    left, right, pairs = step.left.table, step.right.table, step.pairs
+    padded = left.max_bytes + left.max_rows * dale.blank_row_bytes(right.head(0).frame)
+    if pairs is None:
+        added = 0 if step.partners is None else int(dale.row_bytes(right.frame).gather(step.partners).sum())
+        rest = right.max_rows * (params.how == "full")
+        return dale.CostEstimate(
+            left.max_rows + rest, padded + added + _padded(right, left) * bool(rest), grows=False
+        )
+    rows, size = pairs.count, pairs.size
+    alone = (left.max_rows, right.max_rows) if step.sifting else pairs.alone
+    if params.how in ("left", "full", "anti") and alone[0]:
+        rows, size = rows + alone[0] * (pairs.unique is not step.right), size + padded
+    if params.how == "full" and alone[1]:
+        rows, size = rows + alone[1], size + _padded(right, left)
+    if params.how in ("semi", "anti") or params.best:
+        size = min(size, padded + left.max_rows * _widest(step.right) + _padded(right, left))
+    work = step.sifting.work if step.sifting else 0
+    return dale.CostEstimate(max(rows, work), size, grows=pairs.unique is None or work > 4 * rows)
 
 
-def _price_result(sides: Sides, params: JoinParams) -> dale.CostEstimate:
-    left, right, group = sides.left, sides.right, sides.matches.group
+def _padded(table: dale.Table, other: dale.Table) -> int:
+    """The bytes of a side's rows, each beside a row of missing values."""
+    return table.max_bytes + table.max_rows * dale.blank_row_bytes(other.head(0).frame)
+
+
+def _widest(side: Side) -> int:
+    table = side.table
+    return int(dale.row_bytes(table.frame).top_k(1).sum() if table.rows.is_built else table.rows.row_width)
+
+
+def _says(params: JoinParams) -> str:
+    tests = [f"{dale.in_words(key.left)} = {dale.in_words(key.right)}" for key in params.on]
+    tests += [dale.in_words(params.where)] if params.where else []
+    on = f" where {' and '.join(tests)}" if tests else ""
+    on += " (ignoring case and spaces)" * (params.match == "loose")
     if params.how in ("semi", "anti"):
-        rows = group.null_count() if params.how == "anti" else 0
-        if params.where:
-            rows += int(sides.matches.counts.sum())
-        elif params.how == "semi":
-            rows = group.count()
-        return dale.CostEstimate(rows, left.nbytes)
-    pairs = sides.price(keep_unmatched=params.how != "inner")
-    rows, size = pairs.estimated_rows, pairs.estimated_bytes
-    if params.best and right.height:
-        size = min(size, left.nbytes + left.height * dale.row_bytes(right.frame).top_k(1).item())
-    if params.how == "full":
-        alone = right.height
-        if not (params.where or params.best):
-            alone -= int(each_group_once(sides.matches).counts.sum())
-        rows += alone
-        size += alone * dale.blank_row_bytes(left.frame) + (right.nbytes if alone else 0)
-    return dale.CostEstimate(rows, size)
+        return f"keep rows of {params.left_handle} that have {'a' if params.how == 'semi' else 'no'} row in {params.right_handle}{on}"
+    best = f", taking the first by {dale.in_words(params.best)}" if params.best else ""
+    expect = f", expecting {params.expect.replace('_', ' ')}" if params.expect else ""
+    return f"pair {params.left_handle} with {params.right_handle}{on}{best}, {_KEPT[params.how]}{expect}"
 
 
 @dale.primitive(
@@ -48,6 +128,8 @@ def _price_result(sides: Sides, params: JoinParams) -> dale.CostEstimate:
     JoinParams,
     cost_estimator=_estimate,
     decimals=True,
+    needs="carried",
+    says=_says,
     creates_handle=True,
     keywords="merge combine match missing without unmatched exists cross range as-of latest nearest",
     example=dale.Example(
@@ -58,7 +140,7 @@ def _price_result(sides: Sides, params: JoinParams) -> dale.CostEstimate:
         params={
             "left_handle": "payments",
             "right_handle": "rates",
-            "on": [{"left": "coin", "right": "coin"}],
+            "on": ["coin"],
             "where": {"field": "day_right", "op": "<=", "value": {"field": "day"}},
             "best": [{"field": "day_right", "order": "desc"}],
         },
@@ -70,40 +152,78 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
 
     A key with the same name on both sides appears once; all other fields of both sides are kept. Rows
     come in left and then right order, and with `full` the unmatched right rows come last. A pair that
-    fails `where` is no match. The gate counts the pairs that `on` allows, before `where` and `best`, or the
-    kilobytes that those two work through if that is more. An as-of lookup counts one a row: `where` is a
-    single `<`, `<=`, `>` or `>=` between a left and a right field, and `best` starts with that right field,
-    nearest first.
+    fails `where` is no match.
+
+    The join stops if a key repeats on both sides, unless it has `expect`, `where` or `best`. It also stops if
+    text keys would match but for case, spaces or Unicode form, unless `match` says which is meant.
+
+    A join is priced by the number of row pairs whose keys match. `where` does not lower the price, because
+    every pair must still be tested. An as-of lookup is priced by its rows: there, `where` is a single `<`,
+    `<=`, `>` or `>=` between a left and a right field, and `best` starts with that right field, nearest first.
     """
-    sides, params = prepared(registry, params)
-    left, how = sides.left, params.how
-    if (left.is_shapeless and how != "full") or (
-        registry.data(params.right_handle).is_shapeless and how == "inner"
-    ):
-        return dale.Table.of([]).warn(*sides.warnings)
+    step, how = _checked(registry, params), params.how
+    left, right = (registry.data(name) for name in (params.left_handle, params.right_handle))
+    if (left.is_shapeless and how != "full") or (right.is_shapeless and how == "inner"):
+        return dale.Table.of([])
     if how in ("semi", "anti"):
-        return left.take(_kept(registry, sides, params)).warn(*sides.warnings)
-    if params.where or params.best:
-        pairs = surviving_pairs(registry, sides, params.where, params.best)
-        if how != "inner":
-            pairs = _with_unmatched(pairs, "left", left.height).sort("left", maintain_order=True)
-    else:
-        pairs = pl.DataFrame(sides.matches.pairs(keep_unmatched=how != "inner"), ["left", "right"])
-    if how == "full":
-        pairs = _with_unmatched(pairs, "right", sides.right.height)
-    joined = sides.joined(pairs["left"], pairs["right"], right_wins=pairs["left"].is_null())
+        kept = _with_or_without(step, how == "semi")
+        return left.with_rows(kept.keeping(left.__contains__).rows)
+    query = dale.Query(_rows(registry, step, params, _estimate(registry, params).estimated_rows))
+    fields = {name: query.field(name) for name in (*step.left.fields, *step.right.fields)}
+    for name, hidden in step.merged.items():
+        both = dale.one_type([fields[name], replace(fields.pop(hidden), name=name)], allow_mixed=True)
+        fields[name] = both[0].becomes(
+            pl.coalesce(term.expr for term in both),
+            doubt=dale.first_doubt(both),
+            traits=dale.shared_traits(both),
+        )
     # Unknown left fields would have decided which right ones take the suffix.
-    return replace(joined, open_ended=False) if left.open_ended or left.is_shapeless else joined
+    joined = query.select(
+        fields.values(), open_ended=step.right.table.open_ended and not step.left.table.open_ended
+    )
+    sides = [(step.left, step.right, "left"), (step.right, step.left, "right")]
+    remarks = tuple(partial(unmatched_remark, *each) for each in sides if params.on and not step.sifting)
+    return joined.changed(
+        remarks=remarks, notes=(EMPTY_SIDE,) * joined.open_ended, decisions=_assumed(step, params)
+    )
 
 
-def _kept(registry: dale.DataRegistry, sides: Sides, params: JoinParams) -> pl.Series:
-    """Which left rows a semi or an anti join keeps."""
-    matched = sides.matches.group.is_not_null()
-    if params.where:
-        lefts = surviving_pairs(registry, sides, params.where, [], one_each=True)["left"]
-        matched = pl.repeat(False, len(matched), eager=True).scatter(lefts, True)
-    return matched if params.how == "semi" else ~matched
+def _with_or_without(step: _Join, matched: bool) -> dale.Table:
+    left, right = step.left, step.right
+    if step.sifting:
+        return step.sifting.left_rows(matched)
+    if not left.keys:
+        return left.table if bool(right.table.height) == matched else left.table.head(0)
+    keys = right.table.lazy.select(right.keys)
+    plan = left.table.lazy.join(
+        keys, left_on=left.keys, right_on=right.keys, how="semi" if matched else "anti", maintain_order="left"
+    )
+    return left.table.extended(plan, None, right.table)
 
 
-def _with_unmatched(pairs: pl.DataFrame, side: str, height: int) -> pl.DataFrame:
-    return pl.concat([pairs, dale.absent_rows(pairs[side], height).to_frame(side)], how="diagonal")
+def _rows(registry: dale.DataRegistry, step: _Join, params: JoinParams, max_rows: int) -> dale.Table:
+    """Both sides' columns, for each row of the result."""
+    left, right = step.left, step.right
+    if step.sifting and params.how == "inner" and not params.best:
+        return step.sifting.passing()
+    if step.sifting:
+        left, right = step.sifting.by_partner()
+    elif step.partners is not None:
+        partner, number = dale.Column(dale.hidden_name(), step.partners), dale.hidden_name()
+        left = replace(left, table=left.table.with_columns(partner), keys=[partner.name])
+        right = replace(right.numbered(number), keys=[number])
+    elif not left.keys and params.how != "inner" and not (left.table.height and right.table.height):
+        left, right = (
+            replace(side.numbered(name), keys=[name])
+            for side in (left, right)
+            for name in [dale.hidden_name()]
+        )
+    return paired(registry, left, right, params.how, max_rows)
+
+
+def _assumed(step: _Join, params: JoinParams) -> dict[str, str]:
+    """That the key of the table which was looked up is unique, for a saved plan to insist on."""
+    unique = step.pairs.unique if step.pairs and not (step.sifting or params.expect) else None
+    if unique is step.right:
+        return {"expect": "many_to_one"}
+    return {"expect": "one_to_many"} if unique is step.left is smaller_first(step.left, step.right)[0] else {}

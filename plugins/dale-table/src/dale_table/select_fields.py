@@ -23,7 +23,7 @@ class SelectFieldsParams(dale.NewHandleParams):
 
 @dale.once_per_step
 def _selected(registry: dale.DataRegistry, params: SelectFieldsParams) -> tuple[dale.Query, list[dale.Term]]:
-    query = dale.Query(registry.data(params.handle))
+    query = dale.Query(registry.data(params.handle), ceiling=registry.limits.max_result_bytes)
     for addition in params.add:
         query.define(addition.as_, addition.term(query))
     terms = list(map(query.field, dict.fromkeys([*query.names, *params.rename])))

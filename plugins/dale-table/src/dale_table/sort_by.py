@@ -1,6 +1,6 @@
 """Putting rows in order."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from pydantic import Field
@@ -41,10 +41,15 @@ def sort_by(registry: dale.DataRegistry, params: SortByParams) -> dale.Table:
     return sorted_rows(table, params.keys)
 
 
-def sorted_rows(table: dale.Table, keys: Sequence[dale.SortKey]) -> dale.Table:
-    """The table in the order of `keys`."""
-    query = dale.Query(table)
-    terms, descending = dale.sort_terms(keys, query)
+def sorted_rows(
+    table: dale.Table,
+    keys: Sequence[dale.SortKey],
+    deciding: int = 0,
+    places: Mapping[str, str] | None = None,
+) -> dale.Table:
+    """The table in the order of `keys`. Those after the one at `deciding` only break ties."""
+    query = dale.Query(table, places)
+    terms, descending = dale.sort_terms(keys, query, deciding)
     ranks = [replace(term, name=dale.hidden_name()) for term in terms]
     keyed, names = query.select([*map(query.field, table.names), *ranks]), [rank.name for rank in ranks]
     ordered = keyed.lazy.sort(names, descending=descending, nulls_last=True, maintain_order=True).drop(names)

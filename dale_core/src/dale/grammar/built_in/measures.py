@@ -108,6 +108,7 @@ MEASURES = [
         "any",
         "int",
         streamed=_count,
+        any_order=True,
         example=(_SAMPLE, 3),
     ),
     MeasureFunction(
@@ -117,10 +118,18 @@ MEASURES = [
         "any",
         "int",
         streamed=_count_distinct,
+        any_order=True,
         example=(_SAMPLE, 2),
     ),
     MeasureFunction(
-        "sum(field)", "the total", _sum, "amount", "number", streamed=_sum_in_any_order, example=(_SAMPLE, 6)
+        "sum(field)",
+        "the total",
+        _sum,
+        "amount",
+        "number",
+        streamed=_sum_in_any_order,
+        any_order=True,
+        example=(_SAMPLE, 6),
     ),
     MeasureFunction(
         "mean(field)",
@@ -129,6 +138,7 @@ MEASURES = [
         "amount",
         "number",
         streamed=partial(_mean, any_order=True),
+        any_order=True,
         example=(_SAMPLE, 2.0),
     ),
     MeasureFunction(
@@ -142,6 +152,7 @@ MEASURES = [
         "same",
         keeps=True,
         streamed=lambda x, rank=None: None if rank else _min(x),
+        any_order=True,
         example=(_SAMPLE, 1),
     ),
     MeasureFunction(
@@ -152,6 +163,7 @@ MEASURES = [
         "same",
         keeps=True,
         streamed=lambda x, rank=None: None if rank else _max(x),
+        any_order=True,
         example=(_SAMPLE, 4),
     ),
     MeasureFunction(

@@ -1,0 +1,110 @@
+"""The two sides of a join, each with its keys as hidden columns of one type."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import polars as pl
+
+import dale
+
+Match = Literal["exact", "loose"]
+# How much smaller a side must be for it to pay to look its rows up from the other, and sort afterwards.
+_MUCH_SMALLER = 4
+
+
+@dataclass(frozen=True, eq=False)
+class Side:
+    """A table under the names that its fields have in the result, with the hidden columns `keys`.
+
+    Attributes:
+        labels: The keys as the step names them, for errors.
+        fields: The fields that are not hidden.
+    """
+
+    table: dale.Table
+    keys: list[str]
+    labels: list[str]
+    fields: list[str]
+
+    @classmethod
+    def of(cls, query: dale.Query, fields: Iterable[dale.Term], keys: Sequence[dale.Term]) -> "Side":
+        shown, hidden = list(fields), [replace(key, name=dale.hidden_name()) for key in keys]
+        table = query.select([*shown, *hidden], open_ended=query.table.open_ended or query.table.is_shapeless)
+        return cls(
+            table, [key.name for key in hidden], [key.name for key in keys], [term.name for term in shown]
+        )
+
+    def numbered(self, name: str) -> "Side":
+        """This side with each row's number as the hidden column `name`."""
+        plan = self.table.lazy.with_row_index(name)
+        return replace(self, table=self.table.extended(plan, counted=self.table.rows.counted))
+
+    def hold(self, registry: dale.DataRegistry) -> bool:
+        """Build the rows if they surely fit, so that they are not worked out again. Says whether they are built."""
+        if self.table.max_bytes < registry.free_bytes // 4:
+            self.table.rows.build()
+        return self.table.rows.is_built
+
+    @property
+    def present_keys(self) -> pl.LazyFrame:
+        """The keys that can match, as `k0`, `k1`, ..."""
+        return self.table.lazy.select(**{f"k{n}": key for n, key in enumerate(self.keys)}).drop_nulls()
+
+    @cached_property
+    def is_unique(self) -> bool:
+        """Whether no key repeats. This builds the rows."""
+        keys = self.table.frame.select(self.keys).drop_nulls()
+        first = keys.to_series()
+        if first.dtype.is_integer() and (first.slice(1) > first.head(-1)).all():
+            return True
+        return dale.count_keys([dale.Column(key.name, key) for key in keys]) == keys.height
+
+
+def keyed_sides(
+    left: tuple[dale.Query, Iterable[dale.Term]],
+    right: tuple[dale.Query, Iterable[dale.Term]],
+    keys: Iterable[tuple[dale.Term, dale.Term]],
+    match: Match | None,
+) -> tuple[Side, Side]:
+    """Each side's fields, with these pairs of keys made comparable."""
+    pairs = [dale.aligned(a, b) for a, b in keys]
+    if match == "loose":
+        pairs = [(_loose(a), _loose(b)) for a, b in pairs]
+    return Side.of(*left, [a for a, _ in pairs]), Side.of(*right, [b for _, b in pairs])
+
+
+def smaller_first(left: Side, right: Side) -> tuple[Side, Side]:
+    """The side that is cheaper to hold in memory, and the other. A filtered one is likely under its bound."""
+
+    def likely_rows(side: Side) -> float:
+        return side.table.max_rows * (1 if side.table.rows.counted else 0.5)
+
+    return (right, left) if likely_rows(right) <= likely_rows(left) else (left, right)
+
+
+def paired(registry: dale.DataRegistry, left: Side, right: Side, how: str, max_rows: int) -> dale.Table:
+    """Both sides' columns for each pair with equal keys, in left and then right order."""
+    a, b, kind = left.table.lazy, right.table.lazy, how if left.keys else "cross"
+    on = {"left_on": left.keys, "right_on": right.keys, "coalesce": False} if left.keys else {}
+    few_left = left.table.rows.counted and _MUCH_SMALLER * left.table.max_rows < right.table.max_rows
+    if kind in ("inner", "left") and few_left and not right.table.rows.is_small:
+        place = dale.hidden_name()
+        pairs = a.with_row_index(place).join(b, how=kind, maintain_order="right", **on)  # type: ignore[arg-type]
+        unsorted = left.table.extended(pairs, max_rows, right.table)
+        return unsorted.in_order_of(place)
+    plan = a.join(b, how=kind, maintain_order="left_right", **on)  # type: ignore[arg-type]
+    return left.table.extended(plan, max_rows, right.table)
+
+
+def unmatched_remark(side: Side, other: Side, word: str) -> str | None:
+    """How many of a side's rows have no partner."""
+    keys = other.table.lazy.select(other.keys)
+    alone = side.table.lazy.join(keys, left_on=side.keys, right_on=other.keys, how="anti")
+    count = side.table.extended(alone, None, other.table).height
+    return f"{count:,} of {side.table.height:,} {word} rows found no match." if count else None
+
+
+def _loose(key: dale.Term) -> dale.Term:
+    return key.becomes(dale.loose_key(key.expr)) if key.kind == "str" else key
