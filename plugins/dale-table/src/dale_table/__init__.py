@@ -13,11 +13,14 @@ def dale_primitives() -> list[dale.Primitive]:
     from dale_table.concat import concat
     from dale_table.describe import describe
     from dale_table.dicts import dict_frequency, group_by, index_by, to_list
+    from dale_table.distinct import distinct
     from dale_table.filter_where import filter_where
     from dale_table.join import join
     from dale_table.join_lookup import join_lookup
     from dale_table.peek import peek
+    from dale_table.pivot import pivot
     from dale_table.release_handle import release_handle
+    from dale_table.require_rows import require_rows
     from dale_table.select_fields import select_fields
     from dale_table.sort_by import sort_by
     from dale_table.top_k import top_k
@@ -29,13 +32,16 @@ def dale_primitives() -> list[dale.Primitive]:
         concat,
         describe,
         dict_frequency,
+        distinct,
         filter_where,
         group_by,
         index_by,
         join,
         join_lookup,
         peek,
+        pivot,
         release_handle,
+        require_rows,
         select_fields,
         sort_by,
         to_list,
