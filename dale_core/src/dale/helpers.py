@@ -53,6 +53,7 @@ from dale.plans.plan import plan_from_log
 from dale.primitives.calls import Call, Outcome
 from dale.primitives.memo import once_per_step
 from dale.primitives.params import HandleRef
+from dale.primitives.spec import SourceTable
 
 __all__ = [
     "MAX_FIELDS",
@@ -78,6 +79,7 @@ __all__ = [
     "Outcome",
     "Priority",
     "Scalar",
+    "SourceTable",
     "Traits",
     "absent_rows",
     "aligned",

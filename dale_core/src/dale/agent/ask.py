@@ -42,8 +42,8 @@ async def ask_async(
         confirm: Shown the answer and its plan before any file is written. Only `True` delivers it.
         **data: The inputs by name: a path for a file, or records, a dict, a set or a table for a handle.
     """
-    from dale.agent.models import pick_model
-    from dale.agent.threads import off_loop
+    from dale.agent.runtime.models import pick_model
+    from dale.agent.runtime.threads import off_loop
 
     if structured and confirm is None:
         raise InvalidParamsError(
@@ -52,8 +52,8 @@ async def ask_async(
         )
     chosen, registry = pick_model(model), DataRegistry(limits, privacy_mode=privacy_mode, catalog=catalog)
 
-    from dale.agent.loop import build_agent
-    from dale.agent.tasks import answer_task
+    from dale.agent.runtime.loop import build_agent
+    from dale.agent.runtime.tasks import answer_task
 
     agent = build_agent(
         registry, ActionLog(), model=chosen, primitives=primitives, approve=approve, structured=structured
@@ -64,6 +64,6 @@ async def ask_async(
 
 def ask(task: str, /, **arguments: Any) -> Answer:
     """`ask_async`, blocking. Steps and callbacks run on the calling thread."""
-    from dale.agent.threads import run_blocking
+    from dale.agent.runtime.threads import run_blocking
 
     return run_blocking(ask_async(task, **arguments))

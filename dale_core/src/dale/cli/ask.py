@@ -57,7 +57,7 @@ def ask(
     keep_formulas: KeepFormulas = False,
 ) -> None:
     """Have a model plan a task on files, and run the plan."""
-    from dale.agent.models import pick_model
+    from dale.agent.runtime.models import pick_model
 
     chosen = pick_model(model)
     if not files or not task.strip() or exists(task):
@@ -71,9 +71,9 @@ def ask(
 
     with recording(records, registry, task) as record:
         with starting_up():
-            from dale.agent.loop import build_agent
-            from dale.agent.tasks import answer_task
-            from dale.agent.threads import run_blocking
+            from dale.agent.runtime.loop import build_agent
+            from dale.agent.runtime.tasks import answer_task
+            from dale.agent.runtime.threads import run_blocking
 
             approve = approver(yes)
             agent = build_agent(registry, record.log, model=chosen, approve=approve, structured=structured)

@@ -60,6 +60,8 @@ class Table:
         traits: What each field's type says beyond its dtype, such as that its text is ISO 8601.
         remarks: Notes that cost a count, such as of unmatched rows. Each is worked out only if it is wanted.
         decisions: Parameters that would make the step decide as it did this time. A saved plan keeps them.
+        unsure_names: Field names, at any depth, that a loader thinks may be data: a header that could be a
+            row, or keys that look like values. Private mode keeps them from the model.
     """
 
     frame: _Frame = _Frame()
@@ -74,6 +76,7 @@ class Table:
     traits: Mapping[str, Traits] = field(default_factory=dict)
     remarks: tuple[Callable[[], str | None], ...] = ()
     decisions: Mapping[str, Any] = field(default_factory=dict)
+    unsure_names: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, columns: Iterable[Column], height: int = 0, **shape: Any) -> Self:

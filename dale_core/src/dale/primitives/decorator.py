@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from dale.data.table import Kind
 from dale.hooks import loading
-from dale.primitives.spec import CostEstimate, Example, Needs, Primitive, Returned
+from dale.primitives.spec import CostEstimate, Example, Needs, Primitive, Returned, SourceTable
 
 P = TypeVar("P", bound=BaseModel)
 
@@ -37,6 +37,8 @@ def primitive(
     renamed: Mapping[str, str] | None = None,
     builds_on: Sequence[str] = (),
     reaches: Sequence[str] = (),
+    basic: bool = False,
+    contents: Callable[[Any, str], Sequence[SourceTable]] | None = None,
 ) -> Callable[[Callable[[Any, P], Returned]], Primitive]:
     """Declare a function as a primitive. The first paragraph of its docstring is what the model reads.
 
@@ -66,6 +68,10 @@ def primitive(
         renamed: The present name of each parameter that older plans know by another.
         builds_on: The distributions whose primitives or functions it calls.
         reaches: What it touches outside its step, such as `environment`. A curator sees this in the lock.
+        basic: Whether tasks of every kind need it without saying so, as they need a filter. A model is then
+            shown it whatever the task's words.
+        contents: For a loader whose sources hold several tables: lists them, given the registry and an
+            input's name, without reading rows.
     """
 
     def declare(fn: Callable[[Any, P], Returned]) -> Primitive:
@@ -91,6 +97,8 @@ def primitive(
             renamed=dict(renamed or {}),
             builds_on=tuple(builds_on),
             reaches=tuple(reaches),
+            basic=basic,
+            contents=contents,
         )
         if not loading.get():
             declared.append(spec)

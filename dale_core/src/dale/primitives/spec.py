@@ -1,7 +1,7 @@
 """How a primitive is declared, and what it gives back."""
 
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -71,6 +71,23 @@ class Example:
     outputs: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class SourceTable:
+    """One table of a source that has several, such as a database or a workbook. A model is told all of it.
+
+    Attributes:
+        name: What the source calls it. A model may use this as a handle, and the table is then loaded.
+        params: What picks it in the loader's step, such as `{"table": "Invoice"}`.
+        fields: Each field's type as `Table.types` words it, if that is known without reading rows.
+        links: For each foreign key, the `table.field` that it refers to.
+    """
+
+    name: str
+    params: Mapping[str, Any]
+    fields: Mapping[str, str] = field(default_factory=dict)
+    links: Mapping[str, str] = field(default_factory=dict)
+
+
 Needs = Literal["all", "named", "carried"]
 Returned = Table | pl.DataFrame | PrimitiveOutput
 
@@ -102,6 +119,8 @@ class Primitive:
     renamed: Mapping[str, str] = field(default_factory=dict, hash=False)
     builds_on: tuple[str, ...] = ()
     reaches: tuple[str, ...] = ()
+    basic: bool = False
+    contents: Callable[[Any, str], Sequence[SourceTable]] | None = None
 
     def __post_init__(self) -> None:
         if problem := self._problem():

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from dale.agent.search import words_of
+from dale.agent.prompt.search import words_of
 from dale.errors import clip
 from dale.primitives.handles import HandleMeta
 

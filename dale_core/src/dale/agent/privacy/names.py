@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from dale.agent.masking import any_is_a_cell, pieces_of, tokens_of
+from dale.agent.privacy.masks import any_is_a_cell, pieces_of, tokens_of
 from dale.data.table import Table
 from dale.engine.log import LogEntry
 from dale.errors import DaleError

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any, get_args
 
-from dale.agent.search import search
+from dale.agent.prompt.search import search
 from dale.data.text import to_jsonable
 from dale.errors import clip
 from dale.grammar.built_in import FUNCTIONS

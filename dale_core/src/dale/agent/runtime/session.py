@@ -8,12 +8,12 @@ from typing import Any
 
 from pydantic_core import from_json
 
-from dale.agent.briefing import Briefing
-from dale.agent.endings import conclude, misdirected
-from dale.agent.prompt import describe_primitive
-from dale.agent.stepping import Stepper
-from dale.agent.tools import TOOLS, DaleResult, Ending, PlanArguments, Tool
-from dale.agent.view import ModelView, Part
+from dale.agent.privacy.view import ModelView, Part
+from dale.agent.prompt.catalog import describe_primitive
+from dale.agent.prompt.tools import TOOLS, DaleResult, Ending, PlanArguments, Tool
+from dale.agent.runtime.briefing import Briefing
+from dale.agent.runtime.endings import conclude, misdirected
+from dale.agent.runtime.runner import Stepper
 from dale.engine.gate import Approve
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.registry import DataRegistry

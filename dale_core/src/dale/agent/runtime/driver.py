@@ -15,10 +15,10 @@ from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.result import FinalResult
 from pydantic_graph import End
 
-from dale.agent.outcomes import AgentError, Usage
-from dale.agent.session import Reply, Session
-from dale.agent.structured import StructuredSession
-from dale.agent.threads import off_loop
+from dale.agent.runtime.outcomes import AgentError, Usage
+from dale.agent.runtime.session import Reply, Session
+from dale.agent.runtime.structured import StructuredSession
+from dale.agent.runtime.threads import off_loop
 from dale.errors import InvalidParamsError, ToolCallLimitError
 
 _CUT_OFF = "Your reply was cut off, and nothing ran. Send fewer steps at a time."

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from dataclasses import replace
 
-from dale.agent.prompt import RULES, describe_catalog, describe_primitive, instructions
-from dale.agent.search import search
-from dale.agent.shapes import fields_about, spell
-from dale.agent.view import Listing, ModelView, Part
+from dale.agent.privacy.view import Listing, ModelView, Part
+from dale.agent.prompt.catalog import RULES, describe_catalog, describe_primitive, instructions
+from dale.agent.prompt.search import search
+from dale.agent.prompt.shapes import fields_about, spell
 from dale.errors import InvalidParamsError, clip
 from dale.primitives.spec import Primitive
 

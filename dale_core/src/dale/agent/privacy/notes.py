@@ -2,7 +2,7 @@
 
 import re
 
-from dale.agent.masking import NUMBER, QUOTED, TOKEN, in_cells
+from dale.agent.privacy.masks import NUMBER, QUOTED, TOKEN, in_cells
 from dale.data.table import Table
 
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+|\n+")

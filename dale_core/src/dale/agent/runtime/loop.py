@@ -13,14 +13,14 @@ from pydantic_ai.capabilities import RetryOnModelErrors
 from pydantic_ai.exceptions import AgentRunError, UserError
 from pydantic_ai.models import Model
 
-from dale.agent.delivery import export_answer
-from dale.agent.driver import Driver
-from dale.agent.outcomes import AgentRun, BlockedError
-from dale.agent.providers import explain, open_model, settings_for
-from dale.agent.session import Session
-from dale.agent.structured import StructuredSession
-from dale.agent.threads import off_loop, run_blocking
-from dale.agent.tools import DaleResult
+from dale.agent.prompt.tools import DaleResult
+from dale.agent.runtime.delivery import export_answer
+from dale.agent.runtime.driver import Driver
+from dale.agent.runtime.outcomes import AgentRun, BlockedError
+from dale.agent.runtime.providers import explain, open_model, settings_for
+from dale.agent.runtime.session import Session
+from dale.agent.runtime.structured import StructuredSession
+from dale.agent.runtime.threads import off_loop, run_blocking
 from dale.engine.gate import Approve
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.progress import say, show_step

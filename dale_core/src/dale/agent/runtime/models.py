@@ -4,7 +4,7 @@ import os
 from importlib.util import find_spec
 from typing import Any
 
-from dale.agent.outcomes import ModelError
+from dale.agent.runtime.outcomes import ModelError
 
 # Each provider's cheap model, under the variables that hold its key, in order of preference.
 _BY_KEY = {

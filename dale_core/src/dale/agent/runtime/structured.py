@@ -5,11 +5,11 @@ import re
 from itertools import count, islice
 from typing import Any
 
-from dale.agent.plan_schema import Vocabulary, plan_schema
-from dale.agent.prompt import CATALOG_TITLE, by_relevance, describe_primitive, is_general
-from dale.agent.search import search
-from dale.agent.session import Reply, Session
-from dale.agent.shapes import fields_about
+from dale.agent.prompt.catalog import CATALOG_TITLE, by_relevance, describe_primitive, is_general
+from dale.agent.prompt.schema import Vocabulary, plan_schema
+from dale.agent.prompt.search import search
+from dale.agent.prompt.shapes import fields_about
+from dale.agent.runtime.session import Reply, Session
 from dale.data.table import Table
 from dale.data.text import to_jsonable
 from dale.data.types import record_parts

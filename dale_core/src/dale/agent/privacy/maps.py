@@ -6,7 +6,7 @@ from typing import Any
 
 import polars as pl
 
-from dale.agent.masking import KEY
+from dale.agent.privacy.masks import KEY
 from dale.data.table import Table
 from dale.data.types import contains_kind, kind_of, list_items, record_parts, type_name
 

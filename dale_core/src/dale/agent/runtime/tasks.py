@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
-from dale.agent.delivery import last_writes, load_inputs
-from dale.agent.loop import DaleAgent, run_agent_async
-from dale.agent.outcomes import AgentError, AgentRun, ModelError
-from dale.agent.session import Session
-from dale.agent.threads import off_loop
-from dale.agent.tools import DaleResult
+from dale.agent.prompt.tools import DaleResult
+from dale.agent.runtime.delivery import last_writes, load_inputs
+from dale.agent.runtime.loop import DaleAgent, run_agent_async
+from dale.agent.runtime.outcomes import AgentError, AgentRun, ModelError
+from dale.agent.runtime.session import Session
+from dale.agent.runtime.threads import off_loop
 from dale.engine.registry import DataRegistry
 from dale.engine.steps import export_step, split_step
 from dale.errors import DaleError, InvalidPlanError

@@ -7,10 +7,10 @@ from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any
 
-from dale.agent.doubts import doubts_about
-from dale.agent.masking import tokens_of
-from dale.agent.naming import file_of, settings_of
-from dale.agent.view import ModelView
+from dale.agent.privacy.masks import tokens_of
+from dale.agent.privacy.names import file_of, settings_of
+from dale.agent.privacy.view import ModelView
+from dale.agent.runtime.doubts import doubts_about
 from dale.engine.gate import Approve
 from dale.engine.log import LogEntry
 from dale.engine.steps import run_step, split_step

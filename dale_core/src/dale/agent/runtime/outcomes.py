@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from dale.agent.tools import DaleResult
+from dale.agent.prompt.tools import DaleResult
 from dale.errors import DaleError
 
 

@@ -8,8 +8,8 @@ from pydantic_ai.models import Model, infer_model
 from pydantic_ai.providers import Provider, infer_provider
 from pydantic_ai.settings import ModelSettings
 
-from dale.agent.models import pick_model
-from dale.agent.outcomes import AgentError, ModelError
+from dale.agent.runtime.models import pick_model
+from dale.agent.runtime.outcomes import AgentError, ModelError
 from dale.errors import clip, quote
 
 _TIMEOUT_SECONDS = 120

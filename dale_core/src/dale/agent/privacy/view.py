@@ -6,10 +6,10 @@ from weakref import WeakSet
 
 from pydantic_core import to_json
 
-from dale.agent.maps import fields_without, map_keys
-from dale.agent.masking import PLACES, mask_cells, mask_keys, mask_paths, tokens_of
-from dale.agent.naming import file_of, has_new_words, may_move_header, settings_of, spreads_cells
-from dale.agent.shapes import describe_fields, describe_kind
+from dale.agent.privacy.maps import fields_without, map_keys
+from dale.agent.privacy.masks import PLACES, mask_cells, mask_keys, mask_paths, tokens_of
+from dale.agent.privacy.names import file_of, has_new_words, may_move_header, settings_of, spreads_cells
+from dale.agent.prompt.shapes import describe_fields, describe_kind
 from dale.data.table import Table
 from dale.engine.log import ActionLog, LogEntry, Shown
 from dale.engine.registry import DataRegistry

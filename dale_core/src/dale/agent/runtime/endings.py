@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from dale.agent.delivery import last_writes
-from dale.agent.notes import without_guesses
-from dale.agent.tools import DaleResult, Ending
-from dale.agent.view import ModelView
+from dale.agent.privacy.notes import without_guesses
+from dale.agent.privacy.view import ModelView
+from dale.agent.prompt.tools import DaleResult, Ending
+from dale.agent.runtime.delivery import last_writes
 from dale.engine.log import LogEntry
 from dale.errors import ExportError, InvalidParamsError, clip, quote
 

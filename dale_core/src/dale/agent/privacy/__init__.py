@@ -1,0 +1,1 @@
+"""What a model may learn of the data."""
