@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -10,6 +11,9 @@ from typer import BadParameter
 
 from dale.errors import quote
 from dale.sources.files import FileRegistry
+from dale.sources.guard import RECORD_KINDS, is_among
+from dale.sources.inputs import ADDRESS
+from dale.sources.members import is_pattern, matching
 
 if TYPE_CHECKING:
     from dale.engine.registry import DataRegistry
@@ -33,6 +37,9 @@ def open_registry(
         registered.register(name, path)
     for name, path in _named(outs, outputs=True).items():
         registered.register_output(name, path, escape_formulas=not keep_formulas)
+    if len({output.path.resolve() for output in registered.outputs.values()}) < len(registered.outputs):
+        raise BadParameter("The plan and each output need a path of their own.")
+    for name in registered.outputs:
         registered.output(name)
     ceilings = {"max_result_rows": max_rows, "max_result_bytes": max_bytes}
     limits = RegistryLimits(**{name: limit for name, limit in ceilings.items() if limit is not None})
@@ -43,35 +50,52 @@ def side_files(
     registry: DataRegistry, paths: Mapping[str, Path | None], plan: Path | None = None
 ) -> FileRegistry:
     """The host's own outputs, such as the log: out of any step's reach, and never an input or the answer."""
-    files = FileRegistry()
-    files.inputs = registry.files.inputs | ({"": plan} if plan else {})
-    taken = [output.path.resolve() for output in registry.files.outputs.values()]
-    for name, path in paths.items():
-        if path is not None:
-            files.register_output(name, path)
-            taken.append(files.output(name).path.resolve())
-    taken += [plan.resolve()] if plan else []
-    if len(set(taken)) < len(taken):
+    files = registry.files.beside()
+    given = {name: path for name, path in paths.items() if path is not None}
+    taken = [output.path for output in registry.files.outputs.values()] + [
+        *given.values(),
+        *filter(None, [plan]),
+    ]
+    if any(is_among(path, taken[:place]) for place, path in enumerate(taken)):
         raise BadParameter("The plan and each output need a path of their own.")
+    for name, path in given.items():
+        files.register_output(name, path, kind=name if name in RECORD_KINDS else None)
+        files.output(name)
     return files
 
 
-def _named(arguments: Iterable[str] | None, outputs: bool = False) -> dict[str, Path]:
-    named: dict[str, Path] = {}
+def _named(arguments: Iterable[str] | None, outputs: bool = False) -> dict[str, Path | str]:
+    named: dict[str, Path | str] = {}
     for argument in arguments or ():
-        name, separator, rest = argument.partition("=")
-        if separator and name and Path(name).name == name and not exists(argument):
-            path = Path(rest).expanduser()
-        else:
-            path = Path(argument)
-            name = Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
-            if outputs and name in named and path not in named.values():
+        for name, path in _meant_by(argument, outputs):
+            if outputs and name in named and path not in named.values() and "=" not in argument:
                 # One answer in two formats.
-                name = path.name
-        if name in named:
-            raise BadParameter(f"Two files are named {quote(name)}. Give one another name with NAME=PATH.")
-        named[name] = path
+                name = Path(path).name
+            if name in named:
+                raise BadParameter(
+                    f"Two files are named {quote(name)}. Give one another name with NAME=PATH."
+                )
+            named[name] = path
     return named
+
+
+def _meant_by(argument: str, output: bool) -> list[tuple[str, Path | str]]:
+    name, separator, rest = argument.partition("=")
+    is_named = separator and name and Path(name).name == name and not os.path.exists(argument)
+    if ADDRESS.match(rest if is_named else argument) and (output or not is_named):
+        raise BadParameter("An address can only be an input, and needs a name: NAME=postgresql://...")
+    if is_named:
+        return [(name, rest if not rest or ADDRESS.match(rest) else Path(os.path.expanduser(rest)))]
+    path = Path(argument)
+    # With no name, a pattern means what it would if the shell had expanded it, which on Windows none does.
+    paths = matching(path.absolute()) if not output and is_pattern(path) else []
+    return [(_stem(each), each) for each in paths or [path]]
+
+
+def _stem(path: Path) -> str:
+    if os.path.isdir(path):
+        return path.resolve().name
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
 def exists(path: str) -> bool:

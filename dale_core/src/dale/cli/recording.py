@@ -25,7 +25,7 @@ def recording(files: FileRegistry, registry: DataRegistry, task: str) -> Iterato
         raise
     finally:
         if "log" in files.outputs:
-            files.write_text("log", record.log.to_jsonl())
+            files.append_text("log", record.log.to_jsonl())
         if "report" in files.outputs:
             from dale.plans.report.page import render_report
 

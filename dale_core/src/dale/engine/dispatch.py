@@ -21,6 +21,7 @@ from dale.errors import (
     FieldNotFoundError,
     InternalError,
     InvalidParamsError,
+    LoadError,
     PolicyError,
     RegistryLimitError,
     ToolCallLimitError,
@@ -70,8 +71,14 @@ def dispatch(
             on_parsed(call)
             call = _checked(registry, call)
         existing = set(registry.handle_names())
+        suffixes = (*spec.reads, *spec.writes)
+        plain_only = suffixes and not any(suffix.endswith(".gz") for suffix in suffixes)
         try:
-            with registry.files.transaction(), registry.during_step(partial(_view, call, later), later):
+            with (
+                registry.files.transaction(),
+                registry.files.handling_gzip(registry.require_room if plain_only else None),
+                registry.during_step(partial(_view, call, later), later),
+            ):
                 return _watched_run(registry, call, approve, _Ahead(later, blame))
         except BaseException:
             for handle in set(registry.handle_names()) - existing:
@@ -114,7 +121,11 @@ def _checked(registry: DataRegistry, call: Call) -> Call:
         except DaleError as error:
             raise error.within(f"Handle {quote(handle)}") from None
     for file in named.inputs:
-        size = registry.files.size(file)
+        if registry.files.is_group(file) and "file_field" not in call.primitive.param_schema.model_fields:
+            raise LoadError(
+                f"Input {quote(file)} is several files, but {call.primitive.name} reads only one."
+            )
+        size = registry.files.begin_reading(file)
         # A loader that says what it needs may read its file in pieces, and prices that itself.
         registry.require_room(size if call.primitive.needs == "all" else 0, f"File {quote(file)}")
     for file in named.outputs:

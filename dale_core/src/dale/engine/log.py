@@ -35,6 +35,8 @@ class LogEntry:
     error: DaleError | None = None
     alive: tuple[str, ...] = ()
     functions: Mapping[str, str] = field(default_factory=dict)
+    as_written: Mapping[str, Any] | None = None
+    label: str = ""
 
     @property
     def handle(self) -> HandleMeta | None:

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from dale.engine.dispatch import dispatch
@@ -10,9 +10,10 @@ from dale.engine.gate import Approve
 from dale.engine.later import Later
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.registry import DataRegistry
-from dale.errors import CostGateError, DaleError, InvalidParamsError, quote
+from dale.errors import CostGateError, DaleError, ExportError, InvalidParamsError, LoadError, quote
 from dale.primitives.params import FileRef, HandleRef
 from dale.primitives.references import parameter_marked
+from dale.primitives.spec import Primitive
 
 
 def split_step(step: Any) -> tuple[str, dict[str, Any], str]:
@@ -30,6 +31,9 @@ def run_step(
     log: ActionLog,
     approve: Approve | None = None,
     later: Later | None = None,
+    *,
+    as_written: Mapping[str, Any] | None = None,
+    label: str = "",
 ) -> LogEntry:
     """Run a step and log it. A failure raises, and so does a gate refusal that `approve` does not lift.
 
@@ -38,6 +42,7 @@ def run_step(
     """
     name, params, intent = split_step(step)
     entry = LogEntry(len(log.entries) + 1, name, intent, params)
+    entry.label, entry.as_written = label, as_written and split_step(as_written)[1]
     log.entries.append(entry)
     log.announce(entry)
     start = time.perf_counter()
@@ -77,16 +82,26 @@ def handle_name(file: str) -> str:
     return name if name.isidentifier() else f"_{name}"
 
 
+def for_suffix(find: Callable[[str], Primitive], file_name: str) -> Primitive:
+    """The loader or exporter for a file. If none claims it compressed, it is that of the file inside."""
+    try:
+        return find(file_name)
+    except (LoadError, ExportError):
+        if not file_name.lower().endswith(".gz"):
+            raise
+    return find(file_name[:-3])
+
+
 def load_step(registry: DataRegistry, file: str) -> dict[str, Any]:
     """The step that loads a registered file under its own name, with the loader that its suffix calls for."""
-    spec = registry.catalog.loader_for(registry.files.input(file).name)
+    spec = for_suffix(registry.catalog.loader_for, registry.files.input(file).name)
     parameter = parameter_marked(spec.param_schema, FileRef) or "file"
     return {"primitive": spec.name, parameter: file, "name": handle_name(file), "intent": f"read {file}"}
 
 
 def export_step(registry: DataRegistry, handle: str, output: str) -> dict[str, Any]:
     """The step that writes a handle to a registered output, with the exporter that its suffix calls for."""
-    spec = registry.catalog.exporter_for(registry.files.output(output).path.name)
+    spec = for_suffix(registry.catalog.exporter_for, registry.files.output(output).path.name)
     return {
         "primitive": spec.name,
         parameter_marked(spec.param_schema, HandleRef) or "handle": handle,

@@ -10,6 +10,7 @@ from pydantic import Field
 from dale.engine.log import ActionLog, LogEntry
 from dale.errors import InvalidPlanError, quote
 from dale.grammar.model import Params
+from dale.plans.parameters import Parameter
 from dale.primitives.validation import validate
 from dale.sources.files import FileRegistry, PathLike
 
@@ -31,6 +32,7 @@ class Plan(Params):
     task: str = ""
     requires: dict[str, str] = Field(default_factory=dict)
     ran_with: dict[str, str] = Field(default_factory=dict)
+    parameters: dict[str, Parameter] = Field(default_factory=dict)
     steps: list[dict[str, Any]] = Field(min_length=1, max_length=MAX_STEPS)
 
     def to_json(self) -> str:
@@ -94,7 +96,11 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def plan_from_log(
-    log: ActionLog, task: str, handle: str | None = None, outputs: tuple[str, ...] = ()
+    log: ActionLog,
+    task: str,
+    handle: str | None = None,
+    outputs: tuple[str, ...] = (),
+    parameters: Mapping[str, Parameter] | None = None,
 ) -> Plan:
     """The logged steps that `handle` and the last write to each of `outputs` depend on."""
     wanted, unwritten, remade = {handle} - {None}, set(outputs), set[str]()
@@ -119,7 +125,8 @@ def plan_from_log(
         task=task,
         requires={name: f">={version.partition('+')[0]}" for name, version in versions.items()},
         ran_with=ran_with,
-        steps=[{"primitive": entry.primitive, **entry.params, "intent": entry.intent} for entry in kept],
+        parameters=dict(parameters or {}),
+        steps=[{"primitive": e.primitive, **(e.as_written or e.params), "intent": e.intent} for e in kept],
     )
 
 

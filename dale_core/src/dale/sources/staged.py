@@ -1,35 +1,31 @@
 """A file that is written out of sight, and then either takes its place whole or leaves no trace."""
 
+import hashlib
 import os
 import shutil
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import BinaryIO
 
+from dale.sources.guard import restrict
+
 
 class StagedFile:
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    """`sources` are the files that it is made from, which decide who may read it."""
+
+    def __init__(self, path: Path, sources: Iterable[os.stat_result | None] = ()) -> None:
+        self.path, self._sources = path, list(sources)
         self._beside = path.with_name(f".dale-{os.urandom(6).hex()}.tmp")
+        self._old = self._beside.with_suffix(".old")
+        self._digest = ""
         self.file: BinaryIO
         try:
             # A nameless file (Linux) vanishes even if the process is killed.
             self.file = os.fdopen(os.open(path.parent, os.O_TMPFILE | os.O_RDWR, 0o666), "w+b")
         except (AttributeError, OSError):
             self.file = self._beside.open("x+b")
-
-    def prepare(self) -> None:
-        """Do everything that can fail for lack of space, while the old file is still in place."""
-        self.file.flush()
-        if not self._beside.exists():
-            links = os.open("/proc/self/fd", os.O_RDONLY)
-            try:
-                os.link(str(self.file.fileno()), self._beside, src_dir_fd=links)
-            finally:
-                os.close(links)
-        if self.path.exists():
-            shutil.copymode(self.path, self._beside)
-        self.file.close()
+            restrict(self._beside, self._sources)
 
     def sync(self) -> None:
         """Reach the disk first if there is an old file to lose in a power cut."""
@@ -37,10 +33,51 @@ class StagedFile:
         if self.path.exists():
             os.fsync(self.file.fileno())
 
+    def content(self) -> bytes:
+        self.file.seek(0)
+        return self.file.read()
+
+    def digest(self) -> str:
+        """The SHA-256 of the finished content."""
+        if not self._digest:
+            self.file.seek(0)
+            self._digest = hashlib.file_digest(self.file, "sha256").hexdigest()  # type: ignore[arg-type]
+        return self._digest
+
+    def prepare(self, keep_old: bool) -> None:
+        """Do everything that can fail for lack of space, while the old file is still in place."""
+        self.file.flush()
+        if not self._beside.exists():
+            restrict(Path(f"/proc/self/fd/{self.file.fileno()}"), self._sources)
+            links = os.open("/proc/self/fd", os.O_RDONLY)
+            try:
+                os.link(str(self.file.fileno()), self._beside, src_dir_fd=links)
+            finally:
+                os.close(links)
+        if self.path.exists():
+            shutil.copymode(self.path, self._beside)
+            restrict(self._beside, self._sources)
+            if keep_old:
+                try:
+                    os.link(self.path, self._old)
+                except OSError:
+                    shutil.copy2(self.path, self._old)
+        self.file.close()
+
     def commit(self) -> None:
         self._beside.replace(self.path)
 
+    def undo(self) -> None:
+        """Take back a commit that was prepared with `keep_old`."""
+        with suppress(OSError):
+            if self._old.exists():
+                self._old.replace(self.path)
+            else:
+                self.path.unlink()
+
     def discard(self) -> None:
+        """Remove whatever has not taken its place."""
         with suppress(OSError):
             self.file.close()
         self._beside.unlink(missing_ok=True)
+        self._old.unlink(missing_ok=True)

@@ -1,0 +1,42 @@
+"""What the system says about a file, as an error that holds no path in its message."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from dale.errors import ExportError, LoadError, quote
+
+_PASSWORD = re.compile(r"(?<=password=).*|(?<=:)[^:/\\]*(?=@)", re.IGNORECASE)
+
+
+@contextmanager
+def reading(name: str, path: Path) -> Iterator[None]:
+    """Turn a failure to read into a `LOAD_ERROR`."""
+    try:
+        yield
+    except OSError as error:
+        # A mistyped address is taken for a path.
+        found = _PASSWORD.sub("***", str(path))
+        raise LoadError(f"File {quote(name)} cannot be read: {_reason(error)}.", found=found) from None
+
+
+@contextmanager
+def writing(name: str, path: Path) -> Iterator[None]:
+    """Turn a failure to write into an `EXPORT_ERROR`."""
+    try:
+        yield
+    except OSError as error:
+        # This is all that Windows says of a file that another program holds open.
+        held = isinstance(error, PermissionError) and os.path.isfile(path)
+        repair = " If it is open in Excel or another program, close it and run again." * held
+        raise ExportError(
+            f"Output {quote(name)} cannot be written: {_reason(error)}.{repair}", found=str(path)
+        ) from None
+
+
+def _reason(error: OSError) -> str:
+    # An OSError from a library may carry a path or data in its text, so only known causes are told.
+    code = error.errno or next((n for n in range(1, 134) if f"(os error {n})" in str(error)), None)
+    return os.strerror(code).lower() if code else "the system refused"
