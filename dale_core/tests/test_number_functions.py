@@ -41,7 +41,7 @@ def agrees(value, python, *columns):
         found = worked(value, *columns)
         assert list(map(type, found)) == list(map(type, expected))
         # A whole number past 2**53 is rounded before it is divided.
-        assert found == (pytest.approx(expected, rel=1e-15, abs=0) if "divide" in str(value) else expected)
+        assert all(a == b or ("divide" in str(value) and math.isclose(a, b, rel_tol=1e-15)) for a, b in zip(found, expected, strict=True))
     else:
         with pytest.raises((dale.NumberOverflowError, dale.DivisionByZeroError), match="Row"):
             worked(value, *columns)
@@ -59,7 +59,7 @@ def test_arithmetic_agrees_with_python_or_fails_with_the_row(a, b):
 
 
 def as_written(number, digits=None, rule=ROUND_HALF_UP):
-    rounded = Decimal(repr(number)).quantize(
+    rounded = Decimal(number if abs(number) > 2**53 else repr(number)).quantize(
         Decimal(10) ** -(digits or 0) if (digits or 0) >= 0 else Decimal(f"1e{-digits}"),
         rule,
         Context(prec=400),

@@ -29,7 +29,8 @@ def aligned(left: Term, right: Term, *, ordered: bool = False) -> tuple[Term, Te
         left.ordered(tie_breaker=True), right.ordered(tie_breaker=True)
     if "null" in kinds:
         dtype = (right if left.kind == "null" else left).keys().dtype
-        return as_type(left.keys(), dtype), as_type(right.keys(), dtype)
+        a, b = (as_type(term if term.kind == "null" else term.keys(), dtype) for term in (left, right))
+        return a, b
     if kinds <= NUMBERS:
         return _aligned_numbers(left, right)
     if left.dtype == right.dtype and not contains_kind(left.dtype, "mixed"):

@@ -17,7 +17,7 @@ def comparable(left: Column, right: Column, *, ordered: bool = False) -> tuple[p
     Text against numbers, or any other pair that could never match, is `TYPE_MISMATCH`.
     """
     a, b = aligned(left.term(), right.term(), ordered=ordered)
-    if ordered and a.kind == "str":
+    if ordered and left.kind == right.kind == a.kind == "str":
         both = Column(left.name, pl.concat([left.values, right.values])).ordered()
         first, second = cut_like(both, [left.values, right.values])
         return first, second

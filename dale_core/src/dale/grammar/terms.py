@@ -141,6 +141,6 @@ def _choose(case: Case, query: Query) -> Term:
     # Every row takes one constant at most, but may take the longest cell of each field.
     width = sum(term.text_width for term in choices if term.constant is None)
     width += max((term.text_width for term in choices if term.constant is not None), default=0)
-    query.stages.text_width += width * (otherwise.kind == "str")
+    query.stages.text_width += width * (otherwise.kind in ("str", "mixed"))
     result = otherwise.becomes(chosen, name="case", doubt=first_doubt(choices), text_width=width)
     return replace(result, traits=shared_traits(alike), is_field=False, written=None)
