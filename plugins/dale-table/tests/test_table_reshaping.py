@@ -50,12 +50,13 @@ ragged = st.lists(st.dictionaries(st.sampled_from("abc"), anything), max_size=4)
 def test_concat_lines_fields_up_by_name(tables):
     names = dict.fromkeys(name for rows in tables for row in rows for name in row)
     rows = [names | row | {"from": f"handles_{n}"} for n, rows in enumerate(tables, 1) for row in rows]
-    assert priced("concat", exact_rows=True, handles=tables, source_field="from") == rows
+    types = dict.fromkeys(names, "mixed")
+    assert priced("concat", exact_rows=True, handles=tables, source_field="from", types=types) == rows
 
 
 def test_any_two_types_stack_unaltered_and_within_the_estimate():
     for a, b in combinations(KINDS, 2):
-        assert priced("concat", handles=[[{"v": a}], [{"v": b}, {"v": None}]]) == [
+        assert priced("concat", handles=[[{"v": a}], [{"v": b}, {"v": None}]], types={"v": "mixed"}) == [
             {"v": a},
             {"v": b},
             {"v": None},
@@ -91,17 +92,17 @@ def test_unpivot_gives_a_row_for_each_cell_in_row_order(rows, fields):
     assert priced("unpivot", exact_rows=True, handle=rows, keep=["id", "s"], fields=fields) == cells
 
 
-def test_a_refused_unpivot_retypes_nothing(monkeypatch):
-    unify, lengths = dale.unify, []
-
-    def watched(columns, **options):
-        lengths.extend(len(column.values) for column in columns)
-        return unify(columns, **options)
-
-    monkeypatch.setattr(dale, "unify", watched)
+def test_a_long_unpivot_is_refused():
     frame = pl.select(n=pl.int_range(600_000), s=pl.lit("x"))
     assert call("unpivot", handle=frame, keep=[])[0].status == "cost_gate_exceeded"
-    assert max(lengths) <= 2
+
+
+def test_any_two_types_unpivot_unaltered():
+    for a, b in [*combinations(KINDS, 2), *zip(KINDS, KINDS, strict=True)]:
+        found = priced(
+            "unpivot", handle=[{"a": a, "b": b}, {"a": None}], keep=[], name_as="*", value_as="^v$"
+        )
+        assert [row["^v$"] for row in found] == [a, b, None, None]
 
 
 def test_many_rows_keep_their_order():

@@ -1,41 +1,188 @@
 """Stacking tables."""
 
 from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from math import ceil
+from typing import Literal
 
 import polars as pl
 from pydantic import Field
 
 import dale
-from dale_table.stack import Stack
+from dale_table.one_field import cell_bound, currencies, in_one_type
+from dale_table.spellings import Spellings, line_up, require_no_respelling
+
+_CONVERSIONS = {"text": "to_text", "number": "to_number", "time": "to_time"}
+# One field's term in each handle that has it.
+_Terms = dict[str, dale.Term]
 
 
 class ConcatParams(dale.NewHandleParams):
     handles: list[dale.ListHandle] = Field(min_length=1, max_length=1000)
     source_field: dale.NewField | None = Field(None, description="a new field for each row's handle name")
+    rename: dict[str, dale.NewField] = Field({}, description="old name: new name, in any list")
+    keep_apart: bool = Field(False, description="fields with similar names are different fields")
+    types: dict[str, Literal["text", "number", "time", "mixed"]] = Field({})
+    currency_field: dale.NewField | None = Field(None, description="a new field for each row's currency")
+
+
+@dataclass(frozen=True)
+class _Stack:
+    """The result, unbuilt, and a bound on its bytes."""
+
+    table: dale.Table
+    size: int
 
 
 @dale.once_per_step
-def _stacks(registry: dale.DataRegistry, params: ConcatParams) -> dict[str, tuple[list[str], Stack]]:
-    """For each field, the handles that have it and their columns."""
-    found: dict[str, dict[str, dale.Column]] = {}
-    for handle in dict.fromkeys(params.handles):
-        for column in registry.data(handle).columns():
-            found.setdefault(column.name, {})[handle] = column
-    if len(found) > dale.MAX_FIELDS:
+def _stack(registry: dale.DataRegistry, params: ConcatParams) -> _Stack:
+    tables = {handle: registry.data(handle) for handle in params.handles}
+    queries = {handle: dale.Query(table) for handle, table in tables.items()}
+    spellings = line_up(tables, params.rename)
+    if not params.keep_apart:
+        require_no_respelling(spellings, registry.wanted)
+    fields = _fields(queries, spellings, params)
+    copies = Counter(params.handles)
+    heights = {handle: table.max_rows * copies[handle] for handle, table in tables.items()}
+    rows, size = sum(heights.values()), 0.0
+    chosen: dict[str, list[dale.Term]] = {handle: [] for handle in tables}
+    for name, terms in [*fields.items(), *_added(queries, fields, params)]:
+        alike = in_one_type(list(terms.values()))
+        if stop := _disagreement(name, terms, alike[0].dtype, params):
+            if registry.wanted(name):
+                raise stop
+            continue
+        size += dale.cell_width(alike[0].dtype) * (rows - sum(heights[handle] for handle in terms))
+        for (handle, own), term in zip(terms.items(), alike, strict=True):
+            chosen[handle].append(replace(term, name=name))
+            size += cell_bound(queries[handle], own, term.dtype) * heights[handle]
+    pieces = {handle: queries[handle].select(terms) for handle, terms in chosen.items()}
+    order = [*fields, params.source_field, params.currency_field]
+    stacked = _one_below_another([pieces[handle] for handle in params.handles], order)
+    bare = len(stacked.names) == 1 and {t.holds for t in tables.values() if t.max_rows} == {"value"}
+    shape = {"holds": "value" if bare else "record", "open_ended": any(t.open_ended for t in tables.values())}
+    return _Stack(stacked.changed(notes=tuple(_notes(spellings, fields)), **shape), ceil(size))
+
+
+def _fields(
+    queries: Mapping[str, dale.Query], spellings: Spellings, params: ConcatParams
+) -> dict[str, _Terms]:
+    fields: dict[str, _Terms] = {}
+    for handle, names in spellings.items():
+        for name, own in names.items():
+            term, wanted = queries[handle].field(own), params.types.get(name, "")
+            if wanted in _CONVERSIONS and term.kind != "null":
+                term = _converted(queries[handle], own, wanted)
+            fields.setdefault(name, {})[handle] = term
+    if len(fields) > dale.MAX_FIELDS:
         raise dale.RegistryLimitError(f"The result would have over {dale.MAX_FIELDS:,} fields.")
-    return {name: (list(columns), Stack(list(columns.values()))) for name, columns in found.items()}
+    for name in params.types:
+        if name not in fields and not all(query.table.is_shapeless for query in queries.values()):
+            raise dale.FieldNotFoundError(
+                f"'types' names no field {dale.quote(name)}. {dale.suggest(name, fields)}"
+            )
+    return fields
+
+
+def _converted(query: dale.Query, field: str, wanted: str) -> dale.Term:
+    call = dale.FunctionCall(fn=_CONVERSIONS[wanted], args=[dale.FieldValue(field=field)])
+    term = dale.term_of(call, query)
+    return replace(term, traits=replace(term.traits, unit=None))
+
+
+def _added(
+    queries: Mapping[str, dale.Query], fields: Mapping[str, _Terms], params: ConcatParams
+) -> Iterator[tuple[str, _Terms]]:
+    """The fields that say where each row is from, and in what currency."""
+    if all(query.table.is_shapeless for query in queries.values()):
+        return
+    if params.source_field:
+        yield params.source_field, {handle: _label(query, handle) for handle, query in queries.items()}
+    if params.currency_field:
+        labels = {}
+        for handle, query in queries.items():
+            units = currencies([terms[handle] for terms in fields.values() if handle in terms])
+            if len(units) > 1:
+                raise dale.InvalidParamsError(
+                    f"{dale.quote(handle)} has fields in several currencies, so 'currency_field' cannot name "
+                    "one. Keep the fields of one currency with select_fields."
+                )
+            labels[handle] = _label(query, units[0] if units else None)
+        yield params.currency_field, labels
+
+
+def _label(query: dale.Query, text: str | None) -> dale.Term:
+    term = query.constant(text).text()
+    return replace(term, traits=dale.Traits())
+
+
+def _disagreement(
+    name: str, terms: _Terms, dtype: pl.DataType, params: ConcatParams
+) -> dale.DaleError | None:
+    """The stop for a field that the tables hold in ways that cannot be added up or grouped together."""
+    field = dale.clip(name, 60)
+    units = {term.traits.unit: handle for handle, term in terms.items() if term.traits.unit}
+    if len(units) > 1 and not params.currency_field:
+        one, other, *_ = map(dale.quote, units.values())
+        return dale.TypeMismatchError(
+            f"{dale.quote(name)} is in one currency in {one} and in another in {other}. Set "
+            '"currency_field" to give each row its currency, and then group or convert by that. If they '
+            f'are one currency, set "types": {{"{field}": "number"}}.',
+            {"field": field, "settle": ["currency_field", "types"]},
+            found=list(units),
+        )
+    if dtype != dale.MIXED or name in params.types or any(term.kind == "mixed" for term in terms.values()):
+        return None
+    (one, a), *others = ((handle, term) for handle, term in terms.items() if term.kind != "null")
+    other, b = next(each for each in others if dale.common_type([a.dtype, each[1].dtype]) == dale.MIXED)
+    if a.kind == b.kind == "datetime":
+        repair = "Only one has a time zone. Give the other its zone with to_time first, or set"
+    else:
+        repair = "Their values would never be equal. Set"
+    choice = '"time"' if {a.kind, b.kind} & {"date", "datetime"} else '"number"'
+    choices = f"{choice} to convert them, " if "str" in (a.kind, b.kind) else ""
+    return dale.TypeMismatchError(
+        f"{dale.quote(name)} is {a.kind} in {dale.quote(one)} but {b.kind} in {dale.quote(other)}. {repair} "
+        f'"types": {{"{field}": "text"}} for codes, {choices}or "mixed" to leave each value as it is.',
+        {"field": field, "settle": ["types"]},
+    )
+
+
+def _one_below_another(pieces: list[dale.Table], order: list[str | None]) -> dale.Table:
+    present = {name for piece in pieces for name in piece.schema}
+    names = [name for name in order if name in present]
+    if not names:
+        return dale.Table.of([], sum(piece.height for piece in pieces))
+    plan = pl.concat([piece.lazy for piece in pieces], how="diagonal").select(map(dale.column_named, names))
+    rows, counted = sum(piece.max_rows for piece in pieces), all(piece.rows.counted for piece in pieces)
+    # The widths of fields are taken from the table that is extended, so that is the largest.
+    return max(pieces, key=lambda piece: piece.max_rows).extended(plan, rows, *pieces, counted=counted)
+
+
+def _notes(spellings: Spellings, fields: Mapping[str, _Terms]) -> Iterator[str]:
+    respelt = {own: name for names in spellings.values() for name, own in names.items() if own != name}
+    if respelt:
+        pairs = ", ".join(f"{dale.quote(own)} under {dale.quote(name)}" for own, name in respelt.items())
+        yield f"Stacked {dale.clip(pairs, 300)}."
+    if partial := [name for name, terms in fields.items() if len(terms) < sum(map(bool, spellings.values()))]:
+        yield f"Not every list has {dale.clip(', '.join(map(dale.quote, partial)), 300)}."
 
 
 def _estimate(registry: dale.DataRegistry, params: ConcatParams) -> dale.CostEstimate:
-    copies = Counter(params.handles)
-    heights = {handle: registry.data(handle).height * count for handle, count in copies.items()}
-    rows, size = sum(heights.values()), 0
-    for handles, stack in _stacks(registry, params).values():
-        size += sum(copies[handle] * piece for handle, piece in zip(handles, stack.sizes(), strict=True))
-        size += dale.cell_width(stack.dtype) * (rows - sum(heights[handle] for handle in handles))
-    if params.source_field:
-        size += sum(height * dale.size_of(pl.Series([handle])) for handle, height in heights.items())
-    return dale.CostEstimate(rows, size)
+    stack = _stack(registry, params)
+    repeats = len(set(params.handles)) < len(params.handles)
+    return dale.CostEstimate(stack.table.max_rows, stack.size, grows=repeats)
+
+
+def _says(params: ConcatParams) -> str:
+    parts = [f"stack the rows of {', '.join(params.handles)}"]
+    parts += [f"take {dale.in_words(old)} as {dale.in_words(new)}" for old, new in params.rename.items()]
+    parts += [f"read {dale.in_words(name)} as {kind}" for name, kind in params.types.items()]
+    parts += ["keep fields with similar names apart"] * params.keep_apart
+    added = {"source": params.source_field, "currency": params.currency_field}
+    parts += [f"add {name} = each row's {what}" for what, name in added.items() if name]
+    return "; ".join(parts)
 
 
 @dale.primitive(
@@ -43,6 +190,9 @@ def _estimate(registry: dale.DataRegistry, params: ConcatParams) -> dale.CostEst
     ConcatParams,
     cost_estimator=_estimate,
     decimals=True,
+    # A respelt field must be seen to be noticed. Polars still reads only the fields that are used.
+    needs="all",
+    says=_says,
     creates_handle=True,
     keywords="stack append union combine together files",
     example=dale.Example(
@@ -54,21 +204,8 @@ def _estimate(registry: dale.DataRegistry, params: ConcatParams) -> dale.CostEst
 def concat(registry: dale.DataRegistry, params: ConcatParams) -> dale.Table:
     """Stack lists, lining fields up by name.
 
-    A field that a list lacks is missing in its rows. A field whose types disagree becomes `mixed`.
+    Case, spaces and underscores in a name do not count, and a field that a list lacks is missing in its rows.
+    The step stops if two names may be one field (set `rename` or `keep_apart`), if a field's types disagree
+    (set `types`), or if its currencies do (set `currency_field`, or `types` to `number` if they are one).
     """
-    tables = [registry.data(handle) for handle in params.handles]
-    sources = [(handle, table.height) for handle, table in zip(params.handles, tables, strict=True)]
-    columns = []
-    for name, (handles, stack) in _stacks(registry, params).items():
-        own, dtype = dict(zip(handles, stack.pieces, strict=True)), stack.pieces[0].dtype
-        pieces = [own[handle] if handle in own else dale.missing(height, dtype) for handle, height in sources]
-        columns.append(dale.Column(name, pl.concat(pieces), dale.first_doubt(stack.columns)))
-    if params.source_field and not all(table.is_shapeless for table in tables):
-        labels = [pl.Series([handle]).new_from_index(0, height) for handle, height in sources]
-        columns.append(dale.Column(params.source_field, pl.concat(labels)))
-    bare = len(columns) == 1 and {table.holds for table in tables if table.height} == {"value"}
-    rows, open_ended = sum(height for _, height in sources), any(table.open_ended for table in tables)
-    stacked = dale.Table.of(columns, rows, holds="value" if bare else "record", open_ended=open_ended)
-    if rows and any(table.open_ended and not table.height for table in tables):
-        return stacked.warn("One list is empty. Any field that it might have had is missing.")
-    return stacked
+    return _stack(registry, params).table

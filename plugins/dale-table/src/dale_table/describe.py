@@ -1,5 +1,6 @@
 """A handle's fields, or a summary of one."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -23,6 +24,8 @@ class DescribeParams(dale.Params):
     DescribeParams,
     bounded_by_input=True,
     decimals=True,
+    needs=lambda params: "all" if params.field is None else "named",
+    says=lambda params: f"describe {dale.in_words(params.field) if params.field else params.handle}",
     reveals_values=True,
     keywords="profile statistics schema columns types range common values",
     example=dale.Example(
@@ -34,7 +37,7 @@ class DescribeParams(dale.Params):
 def describe(registry: dale.DataRegistry, params: DescribeParams) -> dale.PrimitiveOutput:
     """Show a field's range or commonest values; with no field, the fields and their types.
 
-    Numbers give `count`, `min`, `max`, `mean` and `null_rate`. Other types give `distinct_count`,
+    Numbers and durations give `count`, `min`, `max`, `mean` and `null_rate`. Other types give `distinct_count`,
     `null_rate` and `top_k`, the ten commonest values with their counts. Missing values count only
     in `null_rate`.
     """
@@ -42,30 +45,39 @@ def describe(registry: dale.DataRegistry, params: DescribeParams) -> dale.Primit
     if params.field is None:
         types = branch_of(table.types, dale.MAX_FIELDS)
         return dale.PrimitiveOutput(result={"fields": Clipper().fit(types, MAX_BYTES - 20)})
-    column = table.column(params.field)
-    present = dale.Column(column.name, column.values.drop_nulls())
-    summary = _range(present) if column.kind in ("int", "float", "decimal") else _commonest(present)
-    null_rate = column.values.null_count() / max(table.height, 1)
-    return dale.PrimitiveOutput(result=summary | {"null_rate": null_rate})
+    query = dale.Query(table)
+    term = replace(query.field(params.field), name="value")
+    if term.kind in ("int", "float", "decimal", "duration"):
+        return dale.PrimitiveOutput(result=_range(query, term))
+    return dale.PrimitiveOutput(result=_commonest(query.select([term, replace(term.keys(), name="key")])))
 
 
-def _range(column: dale.Column) -> dict[str, Any]:
-    numbers = column.numbers().rechunk()
-    summary = {"count": len(numbers), "min": numbers.min(), "max": numbers.max(), "mean": numbers.mean()}
-    return {name: dale.to_jsonable(number) for name, number in summary.items()}
+def _range(query: dale.Query, term: dale.Term) -> dict[str, Any]:
+    measures = [dale.Measure(fn=fn, field="value", as_=fn) for fn in ("count", "min", "max")]
+    measures.append(dale.Measure(fn="count", as_="rows"))
+    values = query.select([term])
+    try:
+        figures = dale.summarise(values, [], [*measures, dale.Measure(fn="mean", field="value", as_="mean")])
+    except dale.NumberOverflowError:
+        # An infinite value leaves no mean, but the range is what shows it.
+        figures = dale.summarise(values, [], measures).with_columns(dale.Column("mean", dale.missing(1)))
+    summary = {column.name: dale.to_jsonable(column.cell(0)) for column in figures.columns()}
+    rows = summary.pop("rows")
+    return summary | {"null_rate": (rows - summary["count"]) / max(rows, 1)}
 
 
-def _commonest(column: dale.Column) -> dict[str, Any]:
-    groups = (
-        dale.key_frame([column]).with_row_index("row").group_by("k0").agg(pl.col("row").first(), pl.len())
-    )
+def _commonest(cells: dale.Table) -> dict[str, Any]:
+    counted = cells.lazy.with_row_index("row").group_by("key").agg(pl.col("row", "value").first(), pl.len())
+    everything = cells.extended(counted).frame
+    groups, rows = everything.drop_nulls("key"), everything["len"].sum()
     top = groups.top_k(_TOP, by=["len", "row"], reverse=[False, True]).sort(
         "len", "row", descending=[True, False]
     )
     return {
         "distinct_count": groups.height,
         "top_k": [
-            {"value": Clipper().fit(cell(column.values, row), _VALUE_BYTES), "count": count}
-            for row, count in top.select("row", "len").iter_rows()
+            {"value": Clipper().fit(cell(top["value"], place), _VALUE_BYTES), "count": count}
+            for place, count in enumerate(top["len"])
         ],
+        "null_rate": (rows - groups["len"].sum()) / max(rows, 1),
     }

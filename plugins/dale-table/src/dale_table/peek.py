@@ -27,6 +27,7 @@ class PeekParams(dale.Params):
     PeekParams,
     bounded_by_input=True,
     decimals=True,
+    says=lambda params: f"show the first {params.n:,} of {params.handle}",
     reveals_values=True,
     keywords="sample preview look inspect show head example",
     example=dale.Example(
@@ -43,6 +44,10 @@ def peek(registry: dale.DataRegistry, params: PeekParams) -> dale.PrimitiveOutpu
     a list's item, counted from 0.
     """
     table = registry.data(params.handle)
+    if not params.path and params.n <= MAX_ITEMS and table.holds != "records" and not table.rows.is_built:
+        # Nothing depends on how many rows follow, so they are not even counted.
+        table = table.head(params.n)
+        table.rows.build()
     value: Any = Entries(table) if table.kind == "dict" else rows_of(table)
     for step in params.path:
         value = _enter(value, step)

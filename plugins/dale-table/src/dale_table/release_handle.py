@@ -14,6 +14,8 @@ class ReleaseHandleParams(dale.Params):
     ReleaseHandleParams,
     bounded_by_input=True,
     decimals=True,
+    needs="named",
+    says=lambda params: f"free {params.handle}",
     keywords="free delete discard memory",
     example=dale.Example(
         data={"draft": [{"id": 1}]},

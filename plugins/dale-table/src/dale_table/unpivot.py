@@ -1,10 +1,13 @@
 """Wide to long."""
 
+from dataclasses import replace
+from math import ceil
+
 import polars as pl
 from pydantic import Field
 
 import dale
-from dale_table.stack import Stack
+from dale_table.one_field import cell_bound, in_one_type
 
 
 class UnpivotParams(dale.NewHandleParams):
@@ -13,25 +16,46 @@ class UnpivotParams(dale.NewHandleParams):
     fields: list[dale.FieldName] | None = Field(None, min_length=1, description="default: all not in keep")
     name_as: dale.NewField = "field"
     value_as: dale.NewField = "value"
+    any_currency: bool = Field(False, description="let fields in different currencies share one")
 
 
-@dale.once_per_step
-def _parts(registry: dale.DataRegistry, params: UnpivotParams) -> tuple[dale.Table, pl.Series, Stack]:
-    """The fields to keep, and the names and the values of those to fold."""
-    table = registry.data(params.handle)
-    kept = dale.Table.of(table.columns(dict.fromkeys(params.keep)), table.height)
-    names = list(dict.fromkeys(params.fields or [name for name in table.names if name not in kept]))
+def _fields(table: dale.Table, params: UnpivotParams) -> list[str]:
+    names = list(dict.fromkeys(params.fields or [name for name in table.names if name not in params.keep]))
     if not names:
         raise dale.InvalidParamsError("No field is left to unpivot. Take one out of 'keep'.")
-    return kept, pl.Series(names), Stack(table.columns(names))
+    return names
 
 
 def _estimate(registry: dale.DataRegistry, params: UnpivotParams) -> dale.CostEstimate:
-    if registry.data(params.handle).is_shapeless:
+    table = registry.data(params.handle)
+    if table.is_shapeless:
         return dale.CostEstimate(0)
-    kept, names, stack = _parts(registry, params)
-    size = kept.nbytes * len(names) + dale.size_of(names) * kept.height + sum(stack.sizes())
-    return dale.CostEstimate(kept.height * len(names), size)
+    query, names = dale.Query(table), _fields(table, params)
+    terms = list(map(query.field, names))
+    dtype = in_one_type(terms)[0].dtype
+    kept = sum(query.stored_width(query.field(name)) for name in set(params.keep))
+    width = (
+        kept * len(names) + dale.size_of(pl.Series(names)) + sum(cell_bound(query, t, dtype) for t in terms)
+    )
+    return dale.CostEstimate(table.max_rows * len(names), ceil(width * table.max_rows))
+
+
+def _says(params: UnpivotParams) -> str:
+    fields = dale.in_words(params.fields) if params.fields else "the other fields"
+    kept = dale.in_words(params.keep) or "nothing"
+    return f"keep {kept}, and turn {fields} into rows of {params.name_as} and {params.value_as}"
+
+
+def _require_one_currency(terms: list[dale.Term]) -> None:
+    units = {term.traits.unit: term.name for term in terms if term.traits.unit}
+    if len(units) > 1:
+        one, other, *_ = map(dale.quote, units.values())
+        raise dale.TypeMismatchError(
+            f"{one} and {other} are in different currencies, so their values cannot be added up. Leave one "
+            'out of "fields", or set "any_currency": true and keep them apart by their names.',
+            {"settle": ["fields", "any_currency"]},
+            found=list(units),
+        )
 
 
 @dale.primitive(
@@ -39,6 +63,8 @@ def _estimate(registry: dale.DataRegistry, params: UnpivotParams) -> dale.CostEs
     UnpivotParams,
     cost_estimator=_estimate,
     decimals=True,
+    needs=lambda params: "named" if params.fields else "all",
+    says=_says,
     creates_handle=True,
     keywords="melt reshape wide long columns to rows",
     example=dale.Example(
@@ -53,15 +79,25 @@ def unpivot(registry: dale.DataRegistry, params: UnpivotParams) -> dale.Table:
     Each row gives one row for each of `fields`, even where its value is missing. Values whose types
     disagree become `mixed`.
     """
-    if registry.data(params.handle).is_shapeless:
+    table = registry.data(params.handle)
+    if table.is_shapeless:
         return dale.Table.of([])
-    kept, names, stack = _parts(registry, params)
-    cells = dale.row_numbers(kept.height * len(names))
-    rows = cells // len(names)
-    fields = cells - rows * len(names)
-    values = dale.Column(
-        params.value_as, pl.concat(stack.pieces, rechunk=True), dale.first_doubt(stack.columns)
-    )
-    return kept.take(rows).with_columns(
-        dale.Column(params.name_as, names).take(fields), values.take(fields * kept.height + rows)
-    )
+    query, names = dale.Query(table), _fields(table, params)
+    terms = list(map(query.field, names))
+    if not params.any_currency:
+        _require_one_currency(terms)
+    values = in_one_type(terms)
+    # Polars would join lists end to end, so each is wrapped in a record.
+    wrapped = values[0].dtype.is_nested() or values[0].kind == "null"
+    cells = pl.concat_list(pl.struct(cell=term.expr) if wrapped else term.expr for term in values)
+    labels = pl.lit(pl.Series(names).implode()).first()
+    lists = [
+        dale.Term(params.name_as, query.stages.stage(labels), pl.String(), query.stages),
+        replace(values[0], name=params.value_as, expr=cells, text_width=max(t.text_width for t in values)),
+    ]
+    wide = query.select([*map(query.field, dict.fromkeys(params.keep)), *lists])
+    value = dale.column_named(params.value_as)
+    plan = wide.lazy.explode(pl.selectors.by_name(params.name_as, params.value_as))
+    if wrapped:
+        plan = plan.with_columns(value.struct.field("cell").alias(params.value_as))
+    return wide.extended(plan, table.max_rows * len(names), counted=table.rows.counted)

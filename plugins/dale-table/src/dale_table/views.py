@@ -13,6 +13,8 @@ import dale
 from dale_table.clip import MAX_BYTES, LongText
 
 _SMALL_JSON_BYTES = 16_000
+# An unbuilt table is read this many rows at a time.
+_PAGE_ROWS = 256
 
 
 @dataclass(frozen=True)
@@ -89,10 +91,17 @@ class Entries:
 
 def rows_of(table: dale.Table) -> Items:
     """A table's rows, as records or as bare values."""
+    if not table.rows.is_built:
+        pages = cache(lambda page: rows_of(_page(table, page)))
+        return Items(table.height, lambda row: pages(row // _PAGE_ROWS)[row % _PAGE_ROWS])
     if table.holds == "value":
         return cells(table.column(table.value_fields[0]).values)
     fields = {f.name: f for f in table.frame if table.keys_in_records or f.name not in table.key_fields}
     return Items(table.height, cache(lambda row: _record(fields, row)))
+
+
+def _page(table: dale.Table, page: int) -> dale.Table:
+    return table.with_rows(table.rows.run(table.lazy.slice(page * _PAGE_ROWS, _PAGE_ROWS)))
 
 
 def cells(values: pl.Series) -> Items:

@@ -1,0 +1,84 @@
+"""Which fields of several tables are one field, spelt in different ways."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Mapping
+from difflib import SequenceMatcher
+from itertools import combinations, islice, product
+
+import dale
+
+# For each handle, each field's name in the result and its own name.
+Spellings = dict[str, dict[str, str]]
+_ALIKE = 0.8
+_MAX_COMPARISONS = 20_000
+
+
+def line_up(tables: Mapping[str, dale.Table], rename: Mapping[str, str]) -> Spellings:
+    """Names that differ only in case, spaces or underscores take the first spelling, unless a table has both."""
+    renamed = {handle: [rename.get(name, name) for name in table.names] for handle, table in tables.items()}
+    apart = set[str]()
+    for handle, names in renamed.items():
+        seen: dict[str, str] = {}
+        if len(set(names)) < len(names):
+            raise dale.FieldCollisionError(f"'rename' gives two fields of {dale.quote(handle)} one name.")
+        apart |= {_folded(name) for name in names if seen.setdefault(_folded(name), name) != name}
+    first = {_folded(name): name for name in rename.values()}
+    return {
+        handle: {
+            name if _folded(name) in apart else first.setdefault(_folded(name), name): own
+            for name, own in zip(renamed[handle], table.names, strict=True)
+        }
+        for handle, table in tables.items()
+    }
+
+
+def require_no_respelling(spellings: Spellings, wanted: Callable[[str], bool]) -> None:
+    """Stop if two tables each have a field that the other lacks, and those may be one field."""
+    layouts = {tuple(names): handle for handle, names in reversed(spellings.items())}
+    together = [set(layout) for layout in layouts]
+    pairs = (
+        (ours, theirs, a, b)
+        for ours, theirs in combinations(reversed(layouts), 2)
+        for a, b in product(_without(ours, theirs), _without(theirs, ours))
+    )
+    for ours, theirs, a, b in islice(pairs, _MAX_COMPARISONS):
+        # A plan that reads only one of two fields in the same place would lose the other's rows unseen.
+        replaced = wanted(a) != wanted(b) and len(ours) == len(theirs) and ours.index(a) == theirs.index(b)
+        suspect = replaced or ((wanted(a) or wanted(b)) and _resemble(a, b))
+        if suspect and not any({a, b} <= names for names in together):
+            one, other = layouts[ours], layouts[theirs]
+            raise dale.FieldNotFoundError(
+                f"{dale.quote(one)} has {dale.quote(a)} where {dale.quote(other)} has {dale.quote(b)}. "
+                f'If they are one field, set "rename": {{"{spellings[other][b][:60]}": "{a[:60]}"}}. '
+                'If they are two, set "keep_apart": true.',
+                {"field": a[:60], "settle": ["rename", "keep_apart"]},
+            )
+
+
+def _without(names: tuple[str, ...], others: tuple[str, ...]) -> list[str]:
+    unwanted = set(others)
+    return [name for name in names if name not in unwanted]
+
+
+def _folded(name: str) -> str:
+    # A mark between digits is part of a number: "1-10" is not "11-0".
+    plain = unicodedata.normalize("NFKC", name).casefold().strip()
+    return re.sub(r"(?<!\d)[\s_\u200b\ufeff-]+|[\s_\u200b\ufeff-]+(?!\d)", "", plain)
+
+
+def _resemble(a: str, b: str) -> bool:
+    """Whether one name is a misspelling, an abbreviation or a part of the other."""
+    short, long = sorted((_folded(a)[:100], _folded(b)[:100]), key=len)
+    if re.search(r"\d", short) and re.sub(r"\d+", "0", short) == re.sub(r"\d+", "0", long):
+        return False
+    letters = iter(long)
+    abbreviates = len(short) > 1 and short[0] == long[0] and all(letter in letters for letter in short)
+    contains = len(short) > 2 and short in long
+    words = [sorted(re.findall(r"[^\W_]+", name.casefold())) for name in (a, b)]
+    return (
+        abbreviates
+        or contains
+        or words[0] == words[1]
+        or SequenceMatcher(None, short, long).ratio() >= _ALIKE
+    )

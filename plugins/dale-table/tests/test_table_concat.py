@@ -1,0 +1,103 @@
+"""concat gives the right answer, or a stop that each of its parameters settles."""
+
+from datetime import date
+from decimal import Decimal
+
+import polars as pl
+import pytest
+from table_checks import priced, result_of
+
+import dale
+from dale.testing import call, run
+
+
+def stop(handles, primitive="concat", **params):
+    with pytest.raises(dale.DaleError) as caught:
+        run(primitive, **({"handles": handles} if handles else {}), **params)
+    return caught.value.details["settle"]
+
+
+def money(**fields):
+    frame = pl.DataFrame({name: [amount] for name, (amount, _) in fields.items()})
+    return dale.Table(frame, traits={name: dale.Traits(unit=unit) for name, (_, unit) in fields.items()})
+
+
+@pytest.mark.parametrize("other", ["Unit Price", "UNITPRICE", " unit_price ", "unit-price", "unit\xa0price"])
+def test_case_and_spacing_make_no_new_field(other):
+    table = result_of("concat", handles=[[{"unit_price": 1}], [{other: 2}]])
+    assert table.to_python() == [{"unit_price": 1}, {"unit_price": 2}]
+    assert "under 'unit_price'" in table.notes[0]
+
+
+def test_spellings_that_share_a_table_are_two_fields():
+    assert priced("concat", handles=[[{"a": 1, "A": 2}], [{"A": 3}]]) == [
+        {"a": 1, "A": 2},
+        {"a": None, "A": 3},
+    ]
+
+
+@pytest.mark.parametrize(
+    ("one", "other"),
+    [("amount", "amt"), ("amount", "Amount ($)"), ("amount", "ammount"), ("net total", "total net")],
+)
+def test_a_name_that_may_be_respelt_stops_until_it_is_settled(one, other):
+    handles = [[{"id": 1, one: 5}], [{other: 7, "id": 2}]]
+    assert stop(handles) == ["rename", "keep_apart"]
+    assert [row[one] for row in run("concat", handles=handles, rename={other: one})] == [5, 7]
+    assert [row[one] for row in run("concat", handles=handles, keep_apart=True)] == [5, None]
+
+
+@pytest.mark.parametrize(("one", "other"), [("email", "phone"), ("sales_2024", "sales_2025"), ("a", "b")])
+def test_different_fields_stack_with_gaps(one, other):
+    assert run("concat", handles=[[{one: 1}], [{other: 2}]]) == [{one: 1, other: None}, {one: None, other: 2}]
+
+
+def test_a_plan_cannot_total_one_of_two_fields_in_the_same_place():
+    steps = [
+        {"primitive": "concat", "handles": ["jan", "feb"], "name": "both"},
+        {"primitive": "aggregate", "handle": "both", "name": "total"}
+        | {"measures": [{"fn": "sum", "field": "amount", "as": "t"}]},
+    ]
+    data = {"jan": [{"id": 1, "amount": 5}], "feb": [{"id": 2, "value": 7}]}
+    with pytest.raises(dale.DaleError, match="rename"):
+        dale.run_plan({"version": 1, "steps": steps}, **data)
+
+
+def test_a_number_and_text_never_become_mixed_unasked():
+    handles = [[{"k": 1100}], [{"k": "1100"}, {"k": "0450"}]]
+    assert stop(handles) == ["types"]
+    settled = {"text": ["1100", "1100", "0450"], "number": [1100, 1100, 450], "mixed": [1100, "1100", "0450"]}
+    for kind, keys in settled.items():
+        assert [row["k"] for row in priced("concat", handles=handles, types={"k": kind})] == keys
+
+
+def test_iso_text_beside_dates_is_read_as_dates():
+    found = priced("concat", handles=[[{"day": date(2025, 1, 1)}], [{"day": "2025-01-02"}]])
+    assert found == [{"day": date(2025, 1, 1)}, {"day": date(2025, 1, 2)}]
+
+
+def test_decimals_keep_every_place():
+    amounts = [Decimal("0.1"), Decimal("2.675"), 3]
+    assert [row["x"] for row in priced("concat", handles=[[{"x": x}] for x in amounts])] == amounts
+
+
+def test_two_currencies_stop_until_they_are_named_or_said_to_be_one():
+    handles = [money(x=(10, "$")), money(x=(5000, "¥"))]
+    assert stop(handles) == ["currency_field", "types"]
+    assert priced("concat", handles=handles, currency_field="in") == [
+        {"x": 10, "in": "$"},
+        {"x": 5000, "in": "¥"},
+    ]
+    assert priced("concat", handles=handles, types={"x": "number"}) == [{"x": 10}, {"x": 5000}]
+    assert result_of("concat", handles=[handles[0], [{"x": 1}]]).traits["x"].unit == "$"
+
+
+def test_unpivot_does_not_mix_currencies_unasked():
+    step = {"handle": money(a=(1, "$"), b=(2, "€")), "keep": []}
+    assert stop(None, "unpivot", **step) == ["fields", "any_currency"]
+    assert [row["value"] for row in run("unpivot", **step, any_currency=True)] == [1, 2]
+
+
+def test_stacking_large_tables_never_asks():
+    frame = pl.select(n=pl.int_range(3_000_000))
+    assert call("concat", handles=[frame, frame], source_field="from")[0].status == "ok"
