@@ -80,6 +80,14 @@ def load_error(file: str, problem: str, line: int | None = None, **found: object
     return dale.LoadError(f"File {dale.quote(file)}, line {line} {problem}", {"line": line}, **found)
 
 
+def stop(
+    file: str, problem: str, settle: list[str], line: int | None = None, **found: object
+) -> dale.LoadError:
+    """The error "File 'x' `problem`", for a doubt that any of the parameters in `settle` would decide."""
+    details = {"settle": settle} | ({} if line is None else {"line": line})
+    return dale.LoadError(f"File {dale.quote(file)} {problem}", details, **found)
+
+
 def _first_foreign_line(data: bytes) -> int | None:
     """Where the first line that is not UTF-8 starts, if there is one."""
     # UTF-16 without a byte-order mark can be valid UTF-8, but is full of NULs.

@@ -6,6 +6,8 @@ from functools import cache
 
 import polars as pl
 
+from dale_loaders.grids.options import Area
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:
@@ -17,6 +19,8 @@ class Grid:
         unit: What the file's owner calls a line.
         uneven: The first row, as the file was read, with fewer or more cells than the others.
         pointed: The columns, from 0, with fractions that a workbook stores as numbers: their mark is a point.
+        lengths: The columns that a workbook formats as lengths of time.
+        merged: A workbook's merged cells. Each has its value in its first cell only.
     """
 
     cells: pl.DataFrame
@@ -26,6 +30,8 @@ class Grid:
     warnings: tuple[str, ...] = ()
     uneven: int | None = None
     pointed: frozenset[int] = frozenset()
+    lengths: frozenset[int] = frozenset()
+    merged: tuple[Area, ...] = ()
 
     def place(self, row: int) -> str:
         """Where a row is, such as `line 7`."""

@@ -1,81 +1,71 @@
-"""Which row names the columns, and the field names that it gives."""
+"""Which rows name the columns, and the field names that they give."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
-import dale
-from dale_loaders.grids.shapes import shape_of
+from dale_loaders.grids.options import LayoutParams
+from dale_loaders.grids.row import ROWS_COMPARED, Row
+from dale_loaders.grids.titles import is_heading, table_start
+from dale_loaders.source import stop
+
+__all__ = ["HEAD_ROWS", "Header", "Row", "field_names", "find_header"]
 
 # How many rows, not counting empty ones, are searched for the header and compared with it.
 HEAD_ROWS = 60
-_ROWS_COMPARED = 8
-_COLUMNS_COMPARED = 60
-_YEAR = re.compile(r"(?:19|20)[0-9]{2}")
-_ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.[a-z]+|https?://\S+|(?:[0-9]{1,3}\.){3}[0-9]{1,3}")
-
-
-@dataclass(frozen=True)
-class Row:
-    """One of a file's first rows. An empty cell is `""`."""
-
-    line: int
-    cells: Sequence[str]
-
-    @cached_property
-    def filled(self) -> list[str]:
-        """The cells that hold something."""
-        return [cell for cell in self.cells if cell]
-
-    @cached_property
-    def extent(self) -> int:
-        """The number of cells up to the last that holds something."""
-        return max((place for place, cell in enumerate(self.cells, 1) if cell), default=0)
-
-    @cached_property
-    def kinds(self) -> list[str]:
-        """What each of the first cells looks like."""
-        return [_kind(cell) for cell in self.cells[:_COLUMNS_COMPARED]]
+_MAX_TIERS = 3
 
 
 @dataclass(frozen=True)
 class Header:
-    """The row that names the columns or, if none does, the first row of data."""
+    """The row that names the columns or, if none does, the first row of data.
+
+    Attributes:
+        row: For a header of several rows, the joined names on the line of the last.
+        proven: Whether the rows below show that these are names. If not, they could be someone's data.
+    """
 
     row: Row
     is_data: bool = False
     notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    proven: bool = True
+
+    @property
+    def labels(self) -> list[str]:
+        """The names as written. There are none if there is no header."""
+        return [] if self.is_data else list(self.row.cells)
 
 
-def find_header(rows: list[Row], header_row: int | None, unit: str) -> Header:
-    """The header among a file's first rows, none of which is empty."""
-    if header_row == 0:
+def find_header(rows: list[Row], params: LayoutParams, unit: str, *, strict: bool = True) -> Header:
+    """The header among a file's first rows, none of which is empty. If `strict`, a doubt is a stop."""
+    rows = [row for row in rows if row.line not in params.skip_rows] or rows
+    if params.header_row == 0:
         return Header(rows[0], is_data=True)
-    if header_row is not None:
-        chosen = next((row for row in rows if row.line == header_row), None)
-        if chosen is None:
-            raise dale.LoadError(
-                f"header_row is {header_row}, but nothing starts on that {unit}. Count from 1."
+    if params.header_row is None:
+        first, last = _header_rows(rows, params.header_rows)
+    else:
+        first = _place_of(rows, params, unit)
+        last = min(first + (params.header_rows or 1), len(rows)) - 1
+    row, below = _joined(rows[first : last + 1]), rows[last + 1 :]
+    notes = []
+    if first and params.header_row is None:
+        notes.append(f"Skipped what is above {unit} {rows[first].line} as a title.")
+    if last > first:
+        notes.append(f"The names are joined from {unit}s {rows[first].line} to {row.line}.")
+    elif params.header_row is None:
+        if strict and (other := _rival(rows, first)) is not None:
+            either = f"{other} if that {unit} is" if other else "0 if there is none"
+            problem = (
+                f"may have its header on {unit} {row.line}, but that is not certain. "
+                f"Set header_row to {row.line} if it is the header, or to {either}."
             )
-        return Header(chosen)
-    start = _table_start(rows)
-    row, notes = rows[start], ()
-    where = f"{unit} {row.line}"
-    skipped = (f"Skipped what is above {where} as a title; set header_row if it is not.",) if start else notes
-    if _is_heading(row, rows[start + 1 :]):
-        doubt = f"The header seems to be {where}, but that could be data. If so, set header_row to "
-        if _may_be_header(rows[:start], row, rows[start + 1 :]):
-            return Header(row, False, skipped, (f"{doubt}{rows[0].line}.",))
-        return Header(row, False, skipped, (f"{doubt}0.",) if _may_be_data(row, rows[start + 1 :]) else ())
-    warning = (
-        f"There seems to be no header, since {where} looks like data; fields are named by position. "
-        f"Set header_row to {row.line} if it is the header, or to 0 if there is none."
-    )
-    return Header(row, True, skipped, (warning,))
+            raise stop(params.file, problem, ["header_row"], line=row.line, found=row.filled)
+        if not is_heading(row, below):
+            notes.append(f"There is no header, as {unit} {row.line} is data. Fields are named by position.")
+            return Header(row, True, tuple(notes))
+    return Header(row, False, tuple(notes), _is_proven(rows[last], below))
 
 
 def field_names(labels: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
@@ -96,140 +86,117 @@ def field_names(labels: Sequence[str]) -> tuple[list[str], list[str], list[str]]
     return names, blanks, repeats
 
 
-def _kind(cell: str) -> str:
-    shape = shape_of(cell)
-    if shape == "number" and _YEAR.fullmatch(cell):
-        return "year"
-    if shape != "word" or len(cell) > 200:
-        return shape
-    if _ADDRESS.fullmatch(cell):
-        return "address"
-    return "code " + re.sub("[0-9]+", "0", cell) if re.search("[0-9]{3}", cell) else "word"
+def _place_of(rows: list[Row], params: LayoutParams, unit: str) -> int:
+    for place, row in enumerate(rows):
+        if row.line == params.header_row:
+            return place
+    problem = f"has nothing that starts on {unit} {params.header_row}. Count header_row from 1."
+    raise stop(params.file, problem, ["header_row"])
 
 
-def _table_start(rows: list[Row]) -> int:
-    """The first row that is fuller than all above it, if those are a title or export details."""
-    start, fullest = 0, len(rows[0].filled)
-    for place, row in enumerate(rows[1:], 1):
-        above, below = rows[start:place], rows[place + 1 :][:_ROWS_COMPARED]
-        if len(row.filled) > fullest:
-            fullest = len(row.filled)
-            start = place if _starts_table(above, row, below) else start
-        elif place == start + 1 and len(set(above[0].filled)) < len(set(row.filled)) == fullest:
-            # Group names, each repeated over its columns.
-            start = place if _names_every_column(row, below) else start
-        elif len(row.filled) == fullest == 2 and row.line > above[-1].line + 1:
-            # Details come as pairs, so above a table of two columns only an empty row marks their end.
-            start = place if _is_words(row) and _heads_values(row, below) and not _is_table(above) else start
-    while start + 1 < len(rows) and _is_remark(rows[start], rows[start + 1]):
-        start += 1
-    # Where an empty line follows every row, it sets no title apart.
-    spaced = len(rows) > 2 and all(row.line > above.line + 1 for above, row in pairwise(rows))
-    return 0 if spaced and fullest == 1 else start
+def _header_rows(rows: list[Row], count: int | None) -> tuple[int, int]:
+    """The places of the header's first and last row. Rows are joined only if the last alone will not do."""
+    last = table_start(rows)
+    while last + 2 < len(rows) and _is_upper_tier(rows[last], rows[last + 1], rows[last + 2 :]):
+        last += 1
+    if count is not None:
+        first = max(last + 1 - count, 0)
+        return first, min(first + count, len(rows)) - 1
+    best = first = last
+    while first and last - first + 1 < _MAX_TIERS and _has_groups(rows[first - 1], rows[first]):
+        first -= 1
+        width = max(row.extent for row in rows[first : last + 1])
+        if _unnamed(rows[first : last + 1], width) < _unnamed(rows[best : last + 1], width):
+            best = first
+    return best, last
 
 
-def _starts_table(above: list[Row], row: Row, below: list[Row]) -> bool:
-    titles = all(len(other.filled) == 1 or _is_remark(other, row) for other in above)
-    set_apart = row.line > above[-1].line + 1
-    if not below:
-        return titles and set_apart
-    # One row with too many cells is a fault, and not the start of a wider table.
-    width = max(other.extent for other in above)
-    if row.extent > width and sum(len(other.cells) > width for other in below) * 2 < len(below):
+def _has_groups(upper: Row, lower: Row) -> bool:
+    """Whether a row could hold the names of groups of columns, rather than a title or export details."""
+    margin = next(place for place, cell in enumerate(lower.cells) if cell)
+    is_title = len(upper.filled) == 1 and upper.extent <= margin + 1
+    is_detail = upper.filled[0].endswith(":") or "number" in upper.kinds
+    return upper.line + 1 == lower.line and not is_title and not is_detail
+
+
+def _is_upper_tier(upper: Row, lower: Row, below: list[Row]) -> bool:
+    """Whether `upper` leaves columns without a name of their own, which `lower` then names."""
+    width = max(upper.extent, lower.extent)
+    if not _has_groups(upper, lower) or _unnamed([upper, lower], width) >= _unnamed([upper], width):
         return False
-    if not _is_heading(row, below):
-        return titles and set_apart
-    if _is_table(above):
-        return False
-    if _heads_values(row, below):
+    if len(below) > 1 and _unnamed([lower], width) and lower.is_words and below[0].names_columns(below[1:]):
         return True
-    if len(above) > 3 and not set_apart and len(above[0].cells) == 1 and len(row.filled) == 2:
-        return False
-    if _heads_values(above[0], [*above[1:], row]) and not set_apart and not titles:
-        return False
-    sparse = all(len(other.filled) * 2 <= len(row.filled) and other.extent < row.extent for other in above)
-    return titles or sparse or (set_apart and row.extent > width)
+    named = [kind for kind, usual in lower.beside(below) if kind != usual]
+    return lower.names_columns(below) and len(named) > 1
 
 
-def _is_table(rows: list[Row]) -> bool:
-    """Whether these rows are a header with values of one kind below it, and so are no title."""
-    first, *below = rows
-    if not _is_words(first) or len(first.filled) < 2 or len(below) < (2 if len(first.filled) == 2 else 1):
-        return False
-    columns = zip(*(row.kinds for row in below), strict=False)
-    kinds = [{"number" if kind == "year" else kind for kind in column} - {"gap"} for column in columns]
-    return any(len(found) == 1 and not _is_label(min(found)) for found in kinds)
+def _unnamed(tiers: list[Row], width: int) -> int:
+    """How many of the first columns these rows leave with a blank or repeated name."""
+    return width - len(set(_joined(tiers).filled))
 
 
-def _names_every_column(row: Row, below: list[Row]) -> bool:
-    """Whether a row is all words, above several rows that have values in more than one column."""
-    values = [usual for _, usual in _usual_kinds(row, below) if usual != "gap" and not _is_label(usual)]
-    return set(row.kinds) == {"word"} and len(below) > 1 and len(values) > 1
+def _joined(tiers: list[Row]) -> Row:
+    """One row of names such as `2024 Sales`. A group's name covers the columns up to the next."""
+    if len(tiers) == 1:
+        return tiers[0]
+    columns = [list(cells) for cells in zip_longest(*(row.cells for row in tiers), fillvalue="")]
+    for level, row in enumerate(tiers[:-1]):
+        reach = -1
+        for place, (left, cells) in enumerate(pairwise(columns), 1):
+            reach = row.merged.get(place - 1, reach)
+            spans = place <= reach if row.merged else any(cells[level + 1 :]) and any(left[level + 1 :])
+            if spans and not cells[level] and cells[:level] == left[:level]:
+                cells[level] = left[level]
+    names = [" ".join(dict.fromkeys(filter(None, map(str.strip, cells)))) for cells in columns]
+    return Row(tiers[-1].line, names)
 
 
-def _is_words(row: Row) -> bool:
-    return set(row.kinds) <= {"word", "gap"}
+def _rival(rows: list[Row], place: int) -> int | None:
+    """Another `header_row` that fits the file as well as the row at `place` does."""
+    row, below = rows[place], rows[place + 1 :]
+    if not is_heading(row, below):
+        return 0 if _counts_up(row, below) else None
+    if _has_data_on_top(row, below):
+        return 0
+    if row.heads_values(below) or row.heads_by_year(below):
+        return None
+    # From here on the table is words alone, and only the layout can tell.
+    if place == 1 and rows[0].is_words and row.is_words:
+        is_title = len(row.filled) > 2 and len(rows[0].filled) == 1 and " " in rows[0].filled[0]
+        if len(row.filled) == 1 or (row.line == rows[0].line + 1 and not is_title):
+            return rows[0].line
+    for above, (other, following) in zip([row, *below[:3]], pairwise(below), strict=False):
+        if other.line > above.line + 1:
+            # An empty row so near the top may end a title. One after every row is only spacing.
+            is_banner = above is row or all(_is_banner(each) for each in rows[place : rows.index(other)])
+            return other.line if is_banner and other.is_words and following.line == other.line + 1 else None
+    return below[0].line if below and below[0].is_words and _is_banner(row) else None
 
 
-def _is_remark(row: Row, following: Row) -> bool:
-    """Whether a row is a comment, a `Label:` with its value, or a title above a single column."""
-    first = row.filled[0]
-    if first.startswith("```"):
-        return True
-    is_heading = _is_words(following)
-    if first.endswith(":") and len(row.filled) == 2 and row.filled[1][-1] != ":":
-        return is_heading or following.filled[0].endswith(":") or len(following.filled) > 2
-    if first.startswith("#") and len(first) > 1 and len(row.filled) < len(following.filled):
-        return is_heading
-    return len(row.filled) == 1 and " " in first and following.line > row.line + 1 and is_heading
+def _is_banner(row: Row) -> bool:
+    """Whether a row has a cell such as `Patient: Ann`, `Made by:` or a date, as export details do."""
+    return "date" in row.kinds or any(re.match(r"[^:]{1,30}: \S", cell) for cell in row.filled[:2])
 
 
-def _usual_kinds(row: Row, below: list[Row]) -> list[tuple[str, str]]:
-    """Each filled cell's kind, beside the most common kind below it."""
-    pairs = []
-    for place, kind in enumerate(row.kinds):
-        under = [other.kinds[place] for other in below[:_ROWS_COMPARED] if place < len(other.kinds)]
-        usual = Counter(other for other in under if other != "gap").most_common(1)
-        if kind != "gap":
-            pairs.append((kind, usual[0][0] if usual else "gap"))
-    return pairs
+def _is_proven(row: Row, below: list[Row]) -> bool:
+    pairs = row.beside(below)
+    like_data = any(kind == usual != "word" or kind == "address" for kind, usual in pairs)
+    heads = row.heads_values(below) or row.heads_by_year(below)
+    second = len(below) > 1 and below[0].names_columns(below[1:])
+    return heads and not like_data and not second and not any(": " in cell for cell in row.filled)
 
 
-def _is_label(kind: str) -> bool:
-    return kind == "word" or kind.startswith("code")
+def _counts_up(row: Row, below: list[Row]) -> bool:
+    """Whether a row's numbers run 1, 2, 3 or are its only years, as the names of periods would."""
+    numbers = [int(cell) for cell in row.filled if re.fullmatch("[0-9]{1,4}", cell)]
+    if len(numbers) > 2 and all(after == before + 1 for before, after in pairwise(numbers)):
+        return row.kinds[0] != "number" or numbers[0] == 0
+    return ("year", "number") in row.beside(below) and all("year" not in other.kinds for other in below)
 
 
-def _heads_values(row: Row, below: list[Row]) -> bool:
-    """Whether some word stands above a column of numbers, dates or the like."""
-    return any(
-        kind != usual and _is_label(kind) and usual != "gap" and not _is_label(usual)
-        for kind, usual in _usual_kinds(row, below)
-    )
-
-
-def _is_heading(row: Row, below: list[Row]) -> bool:
-    if _is_words(row) or _heads_values(row, below):
-        return True
-    pairs = [(kind, usual) for kind, usual in _usual_kinds(row, below) if kind != "word"]
-    if all(kind == "year" != usual for kind, usual in pairs) and len(pairs) > 1:
-        return True
-    numbers = ("number", "year")
-    return not any(
-        kind == usual or (kind in numbers and usual in numbers) or (usual == "gap" and not _is_label(kind))
-        for kind, usual in pairs
-    )
-
-
-def _may_be_header(above: list[Row], row: Row, below: list[Row]) -> bool:
-    """Whether the one row skipped as a title could head `row`, which nothing tells from the rows below."""
-    if len(above) != 1 or not _is_words(above[0]) or not _is_words(row) or _heads_values(row, below):
-        return False
-    return len(row.filled) == 1 or row.line == above[0].line + 1
-
-
-def _may_be_data(row: Row, below: list[Row]) -> bool:
+def _has_data_on_top(row: Row, below: list[Row]) -> bool:
     """Whether columns of values start with a value as often as with a name, or with gaps and no name."""
-    columns = zip(*(other.kinds for other in [row, *below[:_ROWS_COMPARED]]), strict=False)
+    columns = zip(*(other.kinds for other in [row, *below[:ROWS_COMPARED]]), strict=False)
     tops = Counter(
         "gap" if kind == "gap" else "value" if kind in under else "name"
         for place, (kind, *under) in enumerate(columns)

@@ -63,8 +63,14 @@ class LayoutParams(dale.NewHandleParams):
     skip_rows: list[int] = Field(default_factory=list, max_length=10_000, description="line numbers")
     totals: Choice | None = None
     labels: Choice | None = Field(None, description="rows of headings or remarks")
+    short_rows: Literal["keep"] | None = None
     table: Annotated[int, Field(ge=1)] | Literal["all"] | None = Field(None, description="of several, from 1")
     range: Annotated[str, AfterValidator(_checked_range)] | None = Field(None, description="such as B3:F20")
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the options leave every row below the header to the signs."""
+        return not (self.footer_rows or self.skip_rows or self.table or self.range)
 
     @property
     def picks_part(self) -> bool:

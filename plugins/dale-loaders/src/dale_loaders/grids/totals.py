@@ -1,97 +1,206 @@
-"""Rows that sum the others. One is skipped only on proof; a likeness alone is a warning."""
+"""Rows that sum the others. Arithmetic proves one; a likeness alone is for the plan to settle."""
 
 import re
+from dataclasses import dataclass
 
 import polars as pl
 
-from dale_loaders.grids.grid import Grid
+from dale_loaders.grids.block import Block, Finding, all_of, any_of, places, where
 from dale_loaders.grids.numbers import read_numbers
-from dale_loaders.grids.reading import first_true
-from dale_loaders.grids.shapes import sample, shape_of, usual_shape
+from dale_loaders.grids.shapes import sample
 
 _TOTAL = (
-    r"(?i)^\s*(?:(?:grand |sub-? ?)?totals?(?: général| general| geral|: .*)?|sum|(?:gesamt|zwischen)?summe"
-    r"|gesamt(?:ergebnis)?|totaal|totale|totalt|suma?|summa|razem"
-    r"|итого|всего|合計|合计|总计|총계|합계) ?:?\s*$"
+    r"(?:grand |sub-? ?|sous-)?totals?|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis)?|(?:sub|eind)?totaal"
+    r"|(?:sub)?totale|totalt|razem|итого|всего|[合小総总][計计]|총계|합계|소계"
 )
-# These also fit a name, such as a film's.
-_SUBTOTAL = rf"{_TOTAL}|\b(?:sub)?total:?$|^(?:sub)?total\b"
-_LAST_ROWS = 5
+# A label that means nothing else, unless it is the oil company.
+_PLAIN = rf"(?i)^[\s*]*(?:{_TOTAL}|sum)(?: général| general| geral|: .*)?[\s:*]*$"
+# One that may be a name, such as a film's, a person's or a rating.
+_LOOSE = (
+    rf"(?i)^[\s*]*(?:(?:{_TOTAL}|sum of)\b\S*(?: \S+){{0,6}}|(?:\S+ ){{1,6}}\(?(?:{_TOTAL}|ergebnis|result)\)?"
+    r"|sum|summ?a|all|overall|average|mean|median)[\s:*]*$"
+)
+# Each of those labels holds one of these, so text without them need not be cut into cells.
+TOTAL_WORDS = (
+    r"(?i-u:tota|sum|gesamt|ergebnis|result|razem|\ball\b|overall|average|mean|median)"
+    r"|(?i:итого|всего)|[合小総总][計计]|총계|합계|소계"
+)
+_LABEL_COLUMNS = 4
 _COLUMNS_SUMMED = 20
+_ROWS_SEARCHED = 2_000
 
 
-def without_totals(grid: Grid) -> Grid:
-    """The grid without a totals row at either end, and the subtotals that go with it."""
-    height = grid.cells.height
-    if height < 2 or grid.cells.width < 2:
-        return grid
-    if (judged := _judge_last(grid)) is not None:
-        return judged
-    if height > 2 and _is_labelled(grid, 0) and any(_sums(grid.cells.reverse(), _figures(grid, 0))):
-        return grid.between(1, height).note(_skipped(grid, 0))
-    for row in range(max(height - _LAST_ROWS, 2), height - 1):
-        if _is_labelled(grid, row) and any(_sums(grid.cells[: row + 1], _figures(grid, row))):
-            return _unsure(grid, row)
-    return grid
+@dataclass(frozen=True, eq=False)
+class _Sums:
+    """For each suspect row: how its figures compare with the rows that it would stand for."""
+
+    some: pl.Series
+    every: pl.Series
+    # How unlikely the matches are by chance: more parts, more columns and more digits all count.
+    weight: pl.Series
+    largest: pl.Series
+    mean: pl.Series
 
 
-def _judge_last(grid: Grid) -> Grid | None:
-    """What to make of the last row, if anything in it suggests a total."""
-    cells, last = grid.cells, grid.cells.height - 1
-    filled = [(place, cell) for place, cell in enumerate(cells.row(last)) if cell]
-    place, label = filled[0]
-    if not re.search(_SUBTOTAL, label):
-        bare = place and last > 1 and all(shape_of(cell) in ("number", "gap") for _, cell in filled)
-        return _unsure(grid, last) if bare and any(_sums(cells, _figures(grid, last))) else None
-    if not (figures := _figures(grid, last)):
-        return None
-    labels, plain = cells.to_series(place), _is_labelled(grid, last)
-    subtotals = labels.str.contains(_SUBTOTAL).fill_null(False).scatter(last, False)
-    parts = cells.filter(~subtotals) if subtotals.any() else cells
-    sums = _sums(parts, figures)
-    if plain and not subtotals.any() and usual_shape(labels[:last]) in ("number", "date"):
-        return grid.between(0, last).note(_skipped(grid, last))
-    # A word that the whole column shares, such as a currency, is no sign of a record.
-    words = [at for at, cell in filled[1:] if shape_of(cell) not in ("number", "gap")]
-    is_record = any(cells.to_series(at).n_unique() > 1 for at in words)
-    if is_record or not (any(sums) if plain else all(sums) and parts.height > 2):
-        likely = any(sums) or (not is_record and (plain or subtotals.any()))
-        return _unsure(grid, last) if likely else None
-    if (first := first_true(subtotals)) is None:
-        return grid.between(0, last).note(_skipped(grid, last))
-    note = f"Skipped subtotal rows, first on {grid.place(first)}."
-    return grid.without(subtotals.scatter(last, True)).note(_skipped(grid, last), note)
+def labelled_totals(block: Block) -> Finding:
+    """Rows with a label such as `Total` or `North subtotal`."""
+    rows = _with_label(block)
+    if rows.is_empty() or len(rows) == block.height:
+        return Finding()
+    count = len(rows)
+    past_label, among_values, is_record = (any_of([], count),) * 3
+    plain, leads, figures = any_of([], count), None, []
+    for column, shape in zip(block.columns, block.shapes, strict=True):
+        own = column.gather(rows)
+        label = own.str.contains(_LOOSE).fill_null(False)
+        if shape == "number":
+            figures.append((column, past_label))
+        # A word that the whole column shares, such as a currency, is no sign of a record.
+        elif column.head(_ROWS_SEARCHED).drop_nulls().n_unique() > 1:
+            is_record = is_record | (past_label & ~label & own.str.contains(r"\w").fill_null(False))
+        plain = plain | own.str.contains(_PLAIN).fill_null(False)
+        among_values = among_values | (label & (shape in ("number", "date")) & ~past_label)
+        leads = label if leads is None else leads
+        past_label = past_label | label
+    assert leads is not None
+    sums = _compare(block, rows, figures)
+    hollow = (block.is_hollow(rows) | (among_values & plain)) & ~is_record
+    at_end = (rows == block.height - 1) & block.last
+    several = sums.some & (sums.weight > 0)
+    sure = (hollow & (several | (plain & (sums.some | among_values)))) | (plain & leads & ~is_record & several)
+    # In a long table some `Total Wine` will match by chance, so the rest must be suspect as a group.
+    likely = (sums.every & several) | (plain & (several | (sums.largest & ~is_record)))
+    unsure = hollow | (likely & (likely.sum() * 2 >= count))
+    unsure |= at_end & ~is_record & (plain | sums.mean | (sums.largest & _says_total(block, rows)))
+    if sure.any() or unsure.any():
+        unsure |= sums.some & ~is_record
+    if sure.sum() > 1:
+        # Proven totals vouch for others of their kind that stand for a single row.
+        sure |= hollow & sums.some
+    return Finding(rows.filter(sure), rows.filter(unsure & ~sure))
 
 
-def _is_labelled(grid: Grid, row: int) -> bool:
-    return bool(re.search(_TOTAL, next(filter(None, grid.cells.row(row)), "")))
+def unlabelled_totals(block: Block) -> Finding:
+    """Rows with any other label, or none, whose figures are all sums."""
+    if block.height < 3 or len(block.columns) < 2:
+        return Finding()
+    top = Block(block.cells.head(_ROWS_SEARCHED), block.labels)
+    rows = _hollow_sums(top) if block.first else places()
+    if len(rows) and top.height < block.height:
+        rows = _hollow_sums(block)
+    if rows.is_empty() and block.last and _ends_high(block):
+        last = places([block.height - 1])
+        sums = _compare(block, last, _figures(block))
+        # Of a row that is as full as any other, more is asked. A batch cannot show the whole sum.
+        needed = 2 if block.is_hollow(last).item() else 4
+        rows = last.filter((sums.every & (sums.weight >= needed)) | (not block.first))
+    return Finding(unsure=rows)
 
 
-def _figures(grid: Grid, row: int) -> list[int]:
-    return [place for place, cell in enumerate(grid.cells.row(row)) if cell and shape_of(cell) == "number"]
+def _with_label(block: Block) -> pl.Series:
+    """The rows with such a label in one of the first columns, or anywhere if the first is empty."""
+    if len(block.columns) < 2 or block.height < 2:
+        return places()
+    first = block.columns[0]
+    indented = where(first.is_null()) if first.null_count() else places()
+    found = [places()]
+    for place, column in enumerate(block.columns):
+        if not place or (place < _LABEL_COLUMNS and block.shapes[place] == "word"):
+            if column.str.join("\n").str.contains(TOTAL_WORDS).item():
+                found.append(where(column.str.contains(_LOOSE)))
+        elif len(indented):
+            found.append(indented.filter(column.gather(indented).str.contains(_LOOSE)))
+        if block.last and re.search(_PLAIN, column[-1] or ""):
+            found.append(places([block.height - 1]))
+    return pl.concat(found).unique().sort()
 
 
-def _skipped(grid: Grid, row: int) -> str:
-    return f"Skipped {grid.place(row)} as a totals row; set footer_rows to 0 to keep it."
+def _says_total(block: Block, rows: pl.Series) -> pl.Series:
+    return any_of([column.gather(rows).str.contains(f"(?i){_TOTAL}") for column in block.columns], len(rows))
 
 
-def _unsure(grid: Grid, row: int) -> Grid:
-    return grid.warn(
-        f"There may be a totals row on {grid.place(row)}. "
-        f"Set footer_rows to {grid.cells.height - row} to skip from there on, or to 0 to keep it."
+def _figures(block: Block) -> list[tuple[pl.Series, pl.Series | None]]:
+    pairs = zip(block.columns, block.shapes, strict=True)
+    return [(column, None) for column, shape in pairs if shape == "number"]
+
+
+def _hollow_sums(block: Block) -> pl.Series:
+    """The rows that lack a cell in some column, if most of them are sums."""
+    for place, column in enumerate(block.columns[:_LABEL_COLUMNS]):
+        if 0 < column.null_count() * 3 <= block.height and (not place or block.shapes[place] != "number"):
+            rows = where(column.is_null())
+            sums = _compare(block, rows, _figures(block))
+            if sums.every.sum() * 2 > len(rows) and sums.weight.filter(sums.every).sum() > 1:
+                return rows.filter(sums.every)
+    return places()
+
+
+def _ends_high(block: Block) -> bool:
+    """Whether each figure in the last row is as large as the few above it together. This test is cheap."""
+    tails = [column.tail(20) for column, _ in _figures(block)[:_COLUMNS_SUMMED] if column[-1]]
+    for tail in tails:
+        values = _numbers(tail)[0]
+        if abs(values[-1] or 0) < 0.99 * abs(values[:-1].sum()):
+            return False
+    return bool(tails)
+
+
+def _numbers(text: pl.Series) -> list[pl.Series]:
+    readings = read_numbers(text, sample(text), None, asked=True)
+    return [reading.values.cast(pl.Float64, strict=False) for reading in readings]
+
+
+def _compare(block: Block, rows: pl.Series, figures: list[tuple[pl.Series, pl.Series | None]]) -> _Sums:
+    """Compare each figure of these rows, where its mask allows, with its column."""
+    count = len(rows)
+    some, mean, weight = any_of([], count), any_of([], count), pl.zeros(count, pl.Int64, eager=True)
+    every, largest = all_of([], count), all_of([], count)
+    for text, mask in figures[:_COLUMNS_SUMMED]:
+        readings = [_against_runs(values, rows) for values in _numbers(text)]
+        found = max(readings, key=lambda frame: frame["parts"].count())
+        counts = (found["own"].fill_null(0) != 0) & (True if mask is None else mask)
+        matches = counts & found["parts"].is_not_null()
+        digits = text.gather(rows).str.replace_all("[^0-9]", "").str.strip_chars("0").str.len_bytes()
+        some, mean = some | matches, mean | (counts & found["mean"])
+        every, largest = every & (matches | ~counts), largest & (found["largest"] | ~counts)
+        odds = (found["parts"] - 1) * (1 + (digits > 2).cast(pl.Int64))
+        weight = weight + (odds * matches.cast(pl.Int64)).fill_null(0)
+    return _Sums(some, every & some, weight, largest & bool(figures), mean)
+
+
+def _against_runs(values: pl.Series, rows: pl.Series) -> pl.DataFrame:
+    """For each of these rows, how many others it is the sum of, if it is one.
+
+    Those are the rows back to the last total, to the last total of totals or to the top, or else the
+    rows down to the next total or to the end.
+    """
+    others = values.clone().scatter(rows, None)
+    running = pl.DataFrame({"sum": others.fill_null(0).cum_sum(), "n": others.is_not_null().cum_sum()})
+    running = running.with_columns(pl.col("n").cast(pl.Int64))
+    run = pl.zeros(len(values), pl.Int64, eager=True).scatter(rows, 1).cum_sum()
+    peaks = pl.DataFrame({"run": run, "size": others.abs()}).select(
+        above=pl.col("size").max().over(pl.col("run").shift(1, fill_value=0)),
+        below=pl.col("size").max().over("run"),
     )
+    end = running.row(-1, named=True)
 
+    def runs(name: str) -> list[pl.Expr]:
+        here = pl.col(name)
+        outer = pl.when(pl.col("row").diff() == 1).then(here).shift(1).forward_fill().fill_null(0)
+        following = here.shift(-1, fill_value=end[name])
+        return [here - here.shift(1, fill_value=0), here - outer, here, following - here, end[name] - here]
 
-def _sums(cells: pl.DataFrame, places: list[int]) -> list[bool]:
-    """For each of these columns, whether its last cell is the sum of the others."""
-    return [_adds_up(cells.to_series(place)) for place in places[:_COLUMNS_SUMMED]]
-
-
-def _adds_up(text: pl.Series) -> bool:
-    for reading in read_numbers(text, sample(text), None, asked=True):
-        values = reading.values.cast(pl.Float64)
-        total, parts = values[-1], values[:-1]
-        rounding = 0.0 if reading.values.dtype == pl.Int64 else 0.005 * len(values) ** 0.5
-        if total and abs(parts.sum() - total) <= rounding + abs(total) * 1e-12:
-            return True
-    return False
+    own = pl.col("own")
+    cent = 0.0 if (values == values.round()).all() else 0.005
+    parts = [
+        pl.when((n > 0) & ((total - own).abs() <= cent * (n + 1).sqrt() + own.abs() * 1e-11)).then(n)
+        for total, n in zip(runs("sum"), runs("n"), strict=True)
+    ]
+    return pl.concat([running[rows], peaks[rows]], how="horizontal").with_columns(
+        own=values.gather(rows), row=rows
+    ).select(
+        own,
+        parts=pl.max_horizontal(parts),
+        largest=(own.abs() >= pl.min_horizontal("above", "below")).fill_null(True),
+        mean=((own - pl.col("sum") / pl.col("n")).abs() <= own.abs() / 100).fill_null(False),
+    )

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 
 import fastexcel
-import polars as pl
 
 import dale
 from dale_loaders.grids.grid import Grid
-from dale_loaders.grids.header import HEAD_ROWS, Header, Row, find_header
+from dale_loaders.grids.header import HEAD_ROWS
+from dale_loaders.grids.pick import find_table
 from dale_loaders.grids.options import LoadExcelParams
 from dale_loaders.grids.sheets import read_sheet
 from dale_loaders.grids.survey import DAMAGED, Survey, sheet_parts, survey_sheet
@@ -32,7 +32,7 @@ def read_workbook(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.
         sheet, grid, survey = _choose(_filled_sheets(registry, params, data, book, parts), params.file)
     except fastexcel.FastExcelError:
         raise load_error(params.file, DAMAGED) from None
-    grid, header = _below_header(grid, params.header_row)
+    header, grid = find_table(grid, params)
     grid = _described(grid, sheet, book.sheet_names, survey if parts else None)
     return to_table(grid, header, params, usual_mark=".")
 
@@ -82,18 +82,6 @@ def _sheets_to_try(book: fastexcel.ExcelReader, params: LoadExcelParams) -> list
     if found := [name for name in names if name.strip().casefold() == str(wanted).strip().casefold()]:
         return found[:1]
     raise load_error(params.file, f"has no sheet {dale.quote(wanted)}. {dale.suggest(str(wanted), names)}")
-
-
-def _below_header(grid: Grid, header_row: int | None) -> tuple[Grid, Header]:
-    cells = grid.cells
-    filled = cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series().arg_true()
-    places = filled.filter(filled + 1 >= (header_row or 0)).head(HEAD_ROWS)
-    rows = [
-        Row(place + 1, [cell or "" for cell in row])
-        for place, row in zip(places, cells[places].rows(), strict=True)
-    ]
-    header = find_header(rows, header_row, "row")
-    return grid.between(header.row.line - header.is_data, cells.height), header
 
 
 def _described(grid: Grid, sheet: str, sheets: list[str], survey: Survey | None) -> Grid:

@@ -1,0 +1,164 @@
+"""Which rows below the header are data. A row that surely is not is skipped; one that may not be is a stop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import polars as pl
+
+import dale
+from dale_loaders.grids import labels, totals
+from dale_loaders.grids.block import Block, Finding, block_of, places
+from dale_loaders.grids.grid import Grid
+from dale_loaders.grids.header import Header
+from dale_loaders.grids.options import LayoutParams, column_letters
+from dale_loaders.grids.shapes import shape_of
+from dale_loaders.grids.tables import later_tables, table_beside
+from dale_loaders.source import stop
+
+_LINES_SHOWN = 8
+
+
+@dataclass(frozen=True)
+class _Sign:
+    """A way to find rows that are not data, what to call them, and the option that settles them."""
+
+    find: Callable[[Block], Finding]
+    what: str
+    option: str | None
+    also: str | None = None
+
+
+_SIGNS = (
+    _Sign(labels.repeated_headers, "the header again", None),
+    _Sign(labels.units, "units", "labels"),
+    _Sign(labels.lone_texts, "headings or remarks", "labels"),
+    _Sign(totals.labelled_totals, "totals", "totals"),
+    _Sign(labels.label_rows, "labels, like a second header", "labels", also="header_row"),
+    _Sign(totals.unlabelled_totals, "totals", "totals"),
+    _Sign(labels.footer, "headings or remarks", "labels"),
+)
+
+
+def is_plain(cells: pl.DataFrame, header: Header, *, first: bool, last: bool) -> bool:
+    """Whether `data_rows` would keep every row of this batch but the empty ones."""
+    block, _ = block_of(cells, header.labels, first=first, last=last)
+    if not block.height:
+        return True
+    if later_tables(block) or table_beside(block) is not None:
+        return False
+    return not any(sign.find(block) for sign in _SIGNS)
+
+
+def data_rows(grid: Grid, header: Header, params: LayoutParams) -> tuple[Grid, Header]:
+    """The grid without the rows that are not data."""
+    short = None if grid.uneven is None else grid.lines()[grid.uneven]
+    grid = grid.note(*header.notes)
+    if params.skip_rows:
+        grid = grid.without(grid.lines().is_in(params.skip_rows))
+    block, empty = block_of(grid.cells, header.labels)
+    if empty is not None:
+        inside = not empty.tail(int(empty.sum())).all()
+        grid = grid.without(empty).note(*["Skipped empty rows."] * inside)
+    if params.footer_rows:
+        grid, block = _without(grid, block, places(range(block.height)[-params.footer_rows :]))
+    if block.height:
+        grid, block = _one_table(grid, block, params)
+    for sign in _SIGNS:
+        if block.height:
+            grid, block = _settled(grid, block, sign, params)
+    if short is not None and params.short_rows is None:
+        _require_even(grid, block, short, params.file)
+    return grid, header
+
+
+def _one_table(grid: Grid, block: Block, params: LayoutParams) -> tuple[Grid, Block]:
+    if params.range is None and (gap := table_beside(block)) is not None:
+        last = column_letters(block.cells.width)
+        raise stop(
+            params.file,
+            f"seems to hold tables side by side. Set range to 'A:{column_letters(gap)}' or "
+            f"'{column_letters(gap + 2)}:{last}' for one of them, or to 'A:{last}' if they are one table.",
+            ["range"],
+        )
+    if not (heads := later_tables(block)):
+        return grid, block
+    if params.table != "all":
+        raise stop(
+            params.file,
+            f"seems to start another table on {grid.place(heads[0].start)}. Set table to 1 or 2 to read one "
+            "of them, or to 'all' if the same table goes on there.",
+            ["table"],
+            line=grid.lines()[heads[0].start],
+        )
+    # A header that differs is left for the signs to judge.
+    titles = places([row for head in heads for row in head[:-1]])
+    note = [f"Skipped {_named(grid, titles)} as titles."] if len(titles) else []
+    return _without(grid.note(*note), block, titles)
+
+
+def _settled(grid: Grid, block: Block, sign: _Sign, params: LayoutParams) -> tuple[Grid, Block]:
+    choice = getattr(params, sign.option) if sign.option else "skip"
+    if choice is None and params.footer_rows == 0:
+        choice = "keep"
+    if choice == "keep" or not (found := sign.find(block)):
+        return grid, block
+    if len(found.unsure) and choice is None:
+        raise _unsure(grid, found.unsure, sign, params)
+    rows = pl.concat([found.sure, found.unsure]).sort()
+    way_back = f"; set {sign.option} to 'keep' if that is data" if choice is None else ""
+    return _without(grid.note(f"Skipped {_named(grid, rows)} as {sign.what}{way_back}."), block, rows)
+
+
+def _unsure(grid: Grid, rows: pl.Series, sign: _Sign, params: LayoutParams) -> dale.LoadError:
+    line = grid.lines()[rows[0]]
+    problem = (
+        f"may have {sign.what} on {_named(grid, rows)}. Set {sign.option} to 'skip' to leave such rows out, "
+        "or to 'keep' if they are data."
+    )
+    settle = [str(sign.option)]
+    if len(rows) > 1:
+        problem += " If only some are data, keep them and list the others in skip_rows."
+        settle.append("skip_rows")
+    if sign.also and rows[0] == 0:
+        problem += f" If what is above {grid.place(0)} is a title, set header_row to {line}."
+        settle.append(sign.also)
+    found = [cell for cell in grid.cells.row(rows[0]) if cell]
+    return stop(params.file, problem, settle, line=line, found=found)
+
+
+def _require_even(grid: Grid, block: Block, line: int, file: str) -> None:
+    """Stop at a row with too few cells, unless the kinds of its cells show that none has moved left."""
+    row = int(grid.lines().search_sorted(line))
+    if row == block.height or grid.lines()[row] != line:
+        return
+    (short,) = block.rows(row, 1)
+    shapes = dict(zip(block.used, block.shapes, strict=True))
+    own = shapes.get(short.extent - 1)
+    later = [shape for place, shape in shapes.items() if place >= short.extent]
+    if own in ("number", "date") and own not in later and shape_of(short.filled[-1]) == own:
+        return
+    raise stop(
+        file,
+        f"has rows with fewer or more cells than the header, first on {grid.place(row)}. If only their last "
+        "cells are left out, set short_rows to 'keep'. Otherwise repair them, or list them in skip_rows.",
+        ["short_rows", "skip_rows"],
+        line=line,
+    )
+
+
+def _without(grid: Grid, block: Block, rows: pl.Series) -> tuple[Grid, Block]:
+    if rows.is_empty():
+        return grid, block
+    if rows[0] == block.height - len(rows):
+        # Rows at the end can go without a copy of the rest.
+        return grid.between(0, rows[0]), block.head(rows[0])
+    unwanted = pl.repeat(False, block.height, eager=True).scatter(rows, True)
+    grid = grid.without(unwanted)
+    return grid, block.kept(~unwanted, grid.cells)
+
+
+def _named(grid: Grid, rows: pl.Series) -> str:
+    """Such as `lines 4, 9`, with the later ones counted."""
+    lines = ", ".join(map(str, grid.lines().gather(rows.head(_LINES_SHOWN))))
+    more = f" and {len(rows) - _LINES_SHOWN:,} more" if len(rows) > _LINES_SHOWN else ""
+    return f"{grid.unit}{'s' * (len(rows) > 1)} {lines}{more}"
