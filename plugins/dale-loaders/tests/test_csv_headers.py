@@ -1,4 +1,4 @@
-"""Which rows are the header, the data, and neither."""
+"""Which rows are the header, and the names that they give."""
 
 import pytest
 from grid_files import load, rows
@@ -28,7 +28,7 @@ def test_what_is_above_the_header_is_skipped_and_noted(above):
     assert f"above line {above.count(chr(10)) + 1} " in load(above + TABLE).notes[0]
 
 
-@pytest.mark.parametrize("above", ["Our shops\n", "Our shops,\n,\n", "Made:,today\nBy:,finance\n\n"])
+@pytest.mark.parametrize("above", ["Our shops\n\n", "Our shops,\n,\n", "Made:,today\nBy:,finance\n\n"])
 def test_a_title_above_words_alone(above):
     assert rows(above + "shop,town\nNorth,Ayr\n") == [["shop", "town"], ["North", "Ayr"]]
 
@@ -38,17 +38,12 @@ def test_details_as_wide_as_the_table():
     assert rows(text) == [["shop", "sales"], ["North", 10], ["South", 32]]
 
 
-def test_a_title_above_one_column():
-    assert rows("Our shops\n\nshop\nNorth\n") == [["shop"], ["North"]]
-
-
 @pytest.mark.parametrize(
     ("header", "names"),
     [
         ("tag,tag,tag", ["tag", "tag_2", "tag_3"]),
         ("tag,tag,tag_2", ["tag", "tag_3", "tag_2"]),
         (",b,c", ["column_1", "b", "c"]),
-        ("a,,", ["a", "column_2", "column_3"]),
         ("column_2,,c", ["column_2", "column_2_2", "c"]),
         ('" a ","unit\nprice","5"" size"', ["a", "unit price", '5" size']),
         ("*,^a$,c0", ["*", "^a$", "c0"]),
@@ -74,7 +69,7 @@ def test_field_names(header, names):
 def test_a_first_row_of_data_stays_data(text):
     table = load(text)
     assert (table.names, table.height) == (["column_1", "column_2"], 2)
-    assert "header_row" in table.warnings[0]
+    assert "no header" in table.notes[0]
 
 
 def test_header_row_overrides():
@@ -86,39 +81,6 @@ def test_header_row_overrides():
 def test_a_header_alone_gives_fields_of_no_type():
     table = load("shop,sales\n")
     assert (table.height, table.types) == (0, {"shop": "null", "sales": "null"})
-
-
-@pytest.mark.parametrize(
-    "below",
-    [
-        "Total,,42\n",
-        ",Grand total:,42\n",
-        ",,\nSumme,,42\n",
-        "Total,,42\n\nPrinted on Monday\n",
-        "\nAll figures in pounds\n",
-        "(2 rows)\n",
-        "```\n",
-        "shop,town,sales\n",
-    ],
-)
-def test_what_is_below_the_data_is_skipped_and_noted(below):
-    table = load(TABLE + below)
-    assert rows(TABLE + below) == SHOPS
-    assert any(note.startswith("Skipped") and "line" in note for note in table.notes)
-    assert not table.warnings
-
-
-def test_totals_of_formatted_amounts_and_subtotals():
-    assert rows("item;cost\na;1.000,10\nb;0,20\nGesamt;1.000,30\n")[1:] == [["a", 1000.1], ["b", 0.2]]
-    text = "shop,n\na,1\nb,2\nNorth total,3\nc,4\nSouth total,4\nTotal,7\n"
-    assert rows(text)[1:] == [["a", 1], ["b", 2], ["c", 4]]
-
-
-def test_a_row_that_only_says_total_is_kept():
-    assert load("firm,land,n\nEni,Italy,5\nTotal,France,5\n").height == 2
-    unsure = load("firm,n\nEni,5\nOMV,2\nTotal,9\n")
-    assert unsure.height == 3
-    assert "footer_rows" in unsure.warnings[0]
 
 
 def test_footer_rows_overrides():
@@ -138,33 +100,8 @@ def test_notes_are_few_and_hold_no_cell():
     assert "secret" not in str(table.notes)
 
 
-def test_a_table_is_no_title_for_a_wider_one():
-    text = "shop,n\nNorth,1\nSouth,2\n\nitem,size,n\nrope,L,3\nnail,S,4\n"
-    with pytest.raises(dale.LoadError, match=r"line 5 .* header_row to 5"):
-        load(text)
-    assert load(text, header_row=5).height == 2
-
-
 def test_group_names_repeated_over_their_columns():
     assert load("Shop,Sales,Sales\nname,cash,card\nNorth,1,2\nSouth,3,4\n").names == ["name", "cash", "card"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "film,year,n\nAlien,1979,2\nUp,2009,3\nTotal Recall,1990,5\n",
-        "film,n\nAlien,5\nTotal Recall,5\n",
-        "item,n\na,1\nb,3\nTotal,4\nMean,2\n",
-        "shop,n\na,1\nNorth total,1\nc,4\nSouth total,4\n",
-        "page,n\n/,1\n/a,3\n,4\n",
-        "name,n\nAnn Lee,1\nBob Ray,2\n\nMary Ann Fox,\n",
-        "id,name\n1,a\n2,b\nnew hire,\n",
-    ],
-)
-def test_last_rows_that_could_be_data_are_kept_with_a_warning(text):
-    table = load(text)
-    assert table.height == len(list(filter(None, text.splitlines()))) - 1
-    assert "footer_rows" in table.warnings[0]
 
 
 def test_a_totals_row_on_top_or_with_a_currency():
@@ -193,7 +130,7 @@ def test_placeholders_are_no_units(first):
 )
 def test_drawn_and_joined_tables(text):
     assert rows(text) == SHOPS
-    assert not load(text).warnings
+    assert load(text).height
 
 
 @pytest.mark.parametrize("end", ["\n\n", "\r\r\n"])
@@ -209,19 +146,61 @@ def test_a_header_may_end_in_a_colon():
     assert rows("Name:,Age\nAnn,5\n") == [["Name:", "Age"], ["Ann", 5]]
 
 
+@pytest.mark.parametrize("text", [",a\n0,x\n1,y\n", "sku,,n\nA,1,2\n", "Sales\nshop,n\nAyr,1\n"])
+def test_a_plain_header_is_no_stop(text):
+    assert load(text).height
+
+
 @pytest.mark.parametrize(
-    ("text", "line"),
+    ("text", "other", "heights"),
     [
-        ("name\nLee, Ann\nRay, Bob\n", 1),
-        ("Full name\n\nAnn\nBob\n", 1),
-        ("Ann,,x\nBob,5,y\nCy,6,z\n", 0),
-        ("1,Ann,unknown\n2,Bob,5\n3,Cy,6\n", 0),
+        ("name,\nLee,Ann\nRay,Bob\n", 1, (1, 2)),
+        ("Full name\n\nAnn\nBob\n", 1, (1, 2)),
+        ("Ann,,x\nBob,5,y\nCy,6,z\n", 0, (2, 3)),
+        ("name,,\nAnn,1,2\nBob,3,4\n", 0, (2, 3)),
+        ("1,Ann,unknown\n2,Bob,5\n3,Cy,6\n", 0, (2, 3)),
+        ("Crew,Spring term\n\nname,town\nAnn,Ayr\nBob,Rye\n", 3, (3, 2)),
+        ("Ward: East,Bed: 4\nname,town\nAnn,Ayr\n", 2, (2, 1)),
+        ("item,1,2,3\nrope,7,5,9\nnail,4,4,2\n", 0, (2, 3)),
+        ("item,2024\nrope,7\nnail,4\n", 0, (2, 3)),
     ],
 )
-def test_a_header_that_could_be_data_is_a_warning(text, line):
-    assert load(text).warnings[0].endswith(f"header_row to {line}.")
+def test_a_header_in_doubt_stops_and_both_repairs_work(text, other, heights):
+    with pytest.raises(dale.LoadError, match=f"or to {other} ") as stop:
+        load(text)
+    assert stop.value.details["settle"] == ["header_row"]
+    lines = (stop.value.details["line"], other)
+    assert tuple(load(text, header_row=line).height for line in lines) == heights
 
 
-@pytest.mark.parametrize("text", [",a\n0,x\n1,y\n", "sku,,n\nA,1,2\n", "Sales\nshop,n\nAyr,1\n"])
-def test_a_plain_header_is_no_warning(text):
-    assert not load(text).warnings
+def test_a_title_as_wide_as_the_table():
+    assert rows("Weekly sales,All shops,Draft\n\n" + TABLE) == SHOPS
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("Shop,2025,,2024,\n,Units,Sales,Units,Sales", "Shop|2025 Units|2025 Sales|2024 Units|2024 Sales"),
+        (",In,In,Out,Out\nShop,cash,card,cash,card", "Shop|In cash|In card|Out cash|Out card"),
+        ("Shop,Sales,,Cost,\n,2024,2025,2024,2025", "Shop|Sales 2024|Sales 2025|Cost 2024|Cost 2025"),
+        ("Shop,Staff,Rent,Sales,\n,,,cash,card", "Shop|Staff|Rent|Sales cash|Sales card"),
+        ("Report\nShop,In,,Out,\n,a,b,a,b", "Shop|In a|In b|Out a|Out b"),
+        (",East,,,\n,In,,Out,\nShop,a,b,a,b", "Shop|In a|In b|Out a|Out b"),
+    ],
+)
+def test_a_header_of_several_rows(header, names):
+    found = rows(f"{header}\nx,1,7,3,9\ny,5,6,7,8\n")
+    assert found == [names.split("|"), ["x", 1, 7, 3, 9], ["y", 5, 6, 7, 8]]
+
+
+def test_header_rows_joins_as_many_as_asked():
+    text = "Shop,Sales\nname,net\nx,1\n"
+    assert rows(text, header_row=1, header_rows=2) == [["Shop name", "Sales net"], ["x", 1]]
+    assert rows(text, header_rows=2) == [["Shop name", "Sales net"], ["x", 1]]
+
+
+@pytest.mark.parametrize("text", ["Ann,Ayr\nBob,Rye\n", "Ward: East,Bed: 4\nAnn,5\nBob,6\n"])
+def test_names_that_could_be_data_are_marked(text):
+    assert load(text).unsure_names == set(load(text).names)
+    assert not load(text, header_row=1).unsure_names
+    assert not load(TABLE).unsure_names

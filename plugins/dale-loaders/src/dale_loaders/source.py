@@ -3,17 +3,16 @@
 import codecs
 import gzip
 import io
-import re
 import zlib
 from dataclasses import dataclass
 
 import dale
 
 _CHUNK = 1 << 20
-# Digits and plain words say nothing of the encoding, and drown what does.
-_WORDS_BEYOND_ASCII = re.compile(rb'[A-Za-z ]{0,20}[\x80-\xff][^,;"\t\n]*')
-# On a few names from several languages the scores nearly tie, and the commonest encoding should win.
-_ODDS: dict[str | None, int] = {"Windows-1252": 3}
+_ENCODINGS = (
+    *("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("cp1252", "cp1250", "cp1251", "cp1253", "cp1254", "cp932", "gb18030", "cp949", "big5"),
+)
 _BINARY_FORMATS = {
     b"PK\x03\x04": "an Excel workbook or another zip archive. Read a workbook with load_excel",
     b"\xd0\xcf\x11\xe0": "an Excel workbook or another Office file. Read a workbook with load_excel",
@@ -58,8 +57,8 @@ def read_text(registry: dale.DataRegistry, file: str, encoding: str | None = Non
     for magic, description in _BINARY_FORMATS.items():
         if data.startswith(magic):
             raise load_error(file, f"is not text: it is {description}.")
-    if encoding is None and (start := _first_foreign_line(data)) is not None:
-        encoding = _detect(file, data, start)
+    if encoding is None and not _is_utf8(data):
+        encoding = _detect(file, data)
         notes += (f"Read as {encoding}, which was detected; set encoding if letters look wrong.",)
     if encoding is not None:
         data = _recode(file, data, encoding)
@@ -88,44 +87,28 @@ def stop(
     return dale.LoadError(f"File {dale.quote(file)} {problem}", details, **found)
 
 
-def _first_foreign_line(data: bytes) -> int | None:
-    """Where the first line that is not UTF-8 starts, if there is one."""
+def _is_utf8(data: bytes) -> bool:
     # UTF-16 without a byte-order mark can be valid UTF-8, but is full of NULs.
     if data.count(0, 0, 400) * 4 > min(len(data), 400):
-        return 0
+        return False
     place = len(data) if data.isascii() else 0
     try:
         # In pieces, since one str of the whole file can take four times its size.
         while place < len(data):
             last = place + _CHUNK >= len(data)
             place += codecs.utf_8_decode(data[place : place + _CHUNK], "strict", last)[1]
-    except UnicodeDecodeError as error:
-        return data.rfind(b"\n", 0, place + error.start) + 1
-    return None
+    except UnicodeDecodeError:
+        return False
+    return True
 
 
-def _detect(file: str, data: bytes, start: int) -> str:
+def _detect(file: str, data: bytes) -> str:
     import chardet
 
-    sample = data[start : start + 200_000]
-    if not data[:start].isascii() or _is_mostly_utf8(sample):
-        # Any other encoding would garble the letters that are UTF-8.
-        problem = "is not UTF-8, though other lines are. Repair the line, or set encoding."
-        raise load_error(file, problem, data.count(b"\n", 0, start) + 1)
-    if b"\0" not in sample and not sample.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        sample = b" ".join(_WORDS_BEYOND_ASCII.findall(sample))
-    era = chardet.EncodingEra.MODERN_WEB
-    guesses = chardet.detect_all(sample, ignore_threshold=True, prefer_superset=True, encoding_era=era)
-    found = max(guesses, key=lambda guess: guess["confidence"] * _ODDS.get(guess["encoding"], 1))["encoding"]
-    if found is None:
-        raise load_error(file, "is not text in any known encoding. If it is text, set encoding.")
-    return found
-
-
-def _is_mostly_utf8(sample: bytes) -> bool:
-    """Whether most lines with anything beyond ASCII are UTF-8, which no other encoding is by chance."""
-    lines = [line.decode(errors="replace") for line in sample.split(b"\n") if not line.isascii()]
-    return len(lines) > 1 and sum("\ufffd" in line for line in lines) * 2 <= len(lines)
+    guess = chardet.detect(data, include_encodings=_ENCODINGS, prefer_superset=True, max_bytes=len(data))
+    if guess["encoding"] is None:
+        raise stop(file, "is not text in any known encoding. If it is text, set encoding.", ["encoding"])
+    return guess["encoding"]
 
 
 def _recode(file: str, data: bytes, encoding: str) -> bytes:
@@ -134,7 +117,9 @@ def _recode(file: str, data: bytes, encoding: str) -> bytes:
     except UnicodeDecodeError as error:
         line = data[: error.start].decode(encoding, "replace").count("\n") + 1
         problem = f"is not valid {dale.quote(encoding)}. Set encoding to the one the file was saved in."
-        raise load_error(file, problem, line) from None
+        refusal = load_error(file, problem, line)
+        refusal.details["settle"] = ["encoding"]
+        raise refusal from None
     except (LookupError, ValueError):
         raise dale.InvalidParamsError(
             f"{dale.quote(encoding)} is not a text encoding. Use one such as 'utf-8', 'utf-16' or 'cp1252'."

@@ -65,7 +65,7 @@ def find_header(rows: list[Row], params: LayoutParams, unit: str, *, strict: boo
         if not is_heading(row, below):
             notes.append(f"There is no header, as {unit} {row.line} is data. Fields are named by position.")
             return Header(row, True, tuple(notes))
-    return Header(row, False, tuple(notes), _is_proven(rows[last], below))
+    return Header(row, False, tuple(notes), params.header_row is not None or _is_proven(rows[last], below))
 
 
 def field_names(labels: Sequence[str]) -> tuple[list[str], list[str], list[str]]:

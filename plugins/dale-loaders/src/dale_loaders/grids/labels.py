@@ -108,11 +108,15 @@ def footer(block: Block) -> Finding:
         return Finding()
     rows = places(range(block.apart[-1], block.height))
     above = Block(block.cells.head(rows[0]), block.labels)
-    unfit = [block.cells[column.name].gather(rows).is_null() for column in above.columns if not column.has_nulls()]
+    unfit = [
+        block.cells[column.name].gather(rows).is_null() for column in above.columns if not column.has_nulls()
+    ]
     unfit += [is_word(block.cells[column.name].gather(rows)) for column in above.values]
     # `Prepared by` and `Row count` have a space. A record that lacks a value mostly has none, or fits.
     named = block.cells[rows].select(pl.coalesce(pl.all()).str.contains(r"\pL[ :]").any()).item()
-    return Finding(unsure=rows) if named and above.height > 1 and any_of(unfit, len(rows)).all() else Finding()
+    return (
+        Finding(unsure=rows) if named and above.height > 1 and any_of(unfit, len(rows)).all() else Finding()
+    )
 
 
 def _is_second_header(block: Block, row: int) -> bool:
@@ -120,7 +124,9 @@ def _is_second_header(block: Block, row: int) -> bool:
     cells = [column[row] for column in block.values]
     if not any(cells) or any(cell and shape_of(cell) != "word" for cell in cells):
         return False
-    if len(cells) == 1 and (re.search("[0-9]", cells[0]) or is_word(block.values[0][_MAX_LABEL_ROWS:1000]).any()):
+    if len(cells) == 1 and (
+        re.search("[0-9]", cells[0]) or is_word(block.values[0][_MAX_LABEL_ROWS:1000]).any()
+    ):
         return False
     if len(cells) > 1 and len(set(filter(None, cells))) < 2:
         return False

@@ -100,7 +100,7 @@ def _find_table(
         raise load_error(params.file, f"is not delimited text: it is {problem}.")
     rules = {row.line for row in head.rows if all(re.fullmatch(f"{RULE}|--", cell) for cell in row.filled)}
     rows = [row for row in head.rows if row.line not in rules or row.line == params.header_row]
-    header = find_header(rows or head.rows, params.header_row, "line")
+    header = find_header(rows or head.rows, params, "line")
     if len(header.row.cells) == 1 and not params.delimiter and len(head.rows) > 1:
         delimiter = absent_delimiter(head, header.row)
         if delimiter != head.delimiter:

@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 import polars as pl
 
 import dale
+from dale_loaders.grids.body import data_rows
 from dale_loaders.grids.columns import Candidate, consider, settle
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header, field_names
-from dale_loaders.grids.margins import data_rows
 from dale_loaders.grids.options import GridParams
 
 _NAMES_SHOWN = 5
@@ -19,8 +19,8 @@ _ROWS_WORTH_THREADS = 20_000
 
 def to_table(grid: Grid, header: Header, params: GridParams, usual_mark: str | None) -> dale.Table:
     """The typed table. `usual_mark` is the decimal mark to assume where no column proves one."""
-    labels = [] if header.is_data else list(header.row.cells[: grid.cells.width])
-    grid = data_rows(grid.note(*header.notes).warn(*header.warnings), labels, params.footer_rows)
+    grid, header = data_rows(grid, header, params)
+    labels = header.labels[: grid.cells.width]
     texts, pointed, decisions = _named(grid, labels)
     for name in params.types:
         if name not in texts:
@@ -45,7 +45,8 @@ def to_table(grid: Grid, header: Header, params: GridParams, usual_mark: str | N
     if params.date_format and grid.cells.height and all(c.kind != "date" for c in candidates):
         grid = grid.warn("date_format fits no column.")
     notes = (*grid.notes, *grid.warnings, *_summary(decisions))
-    return dale.Table.of(columns, notes=notes, warnings=grid.warnings)
+    unsure = frozenset(() if header.proven else texts)
+    return dale.Table.of(columns, notes=notes, warnings=grid.warnings, unsure_names=unsure)
 
 
 def require_shape(registry: dale.DataRegistry, file: str, width: int, height: int = 0) -> None:

@@ -19,7 +19,9 @@ def later_tables(block: Block) -> list[range]:
         return []
     lone = set(block.lone.head(_BREAKS_TRIED))
     found = []
-    for row in sorted({*sorted(apart)[:_BREAKS_TRIED], *(row + 1 for row in lone), *(repeats & apart)} - lone):
+    for row in sorted(
+        {*sorted(apart)[:_BREAKS_TRIED], *(row + 1 for row in lone), *(repeats & apart)} - lone
+    ):
         start = row
         while start - 1 in lone and row - start < _MAX_TITLE_ROWS:
             start -= 1
@@ -43,7 +45,9 @@ def table_beside(block: Block) -> int | None:
                 block.cells[:, side].select(pl.any_horizontal(pl.all().is_not_null())).to_series()
                 for side in (left, right)
             ]
-            ends_early = any(side.any() and not side.all() and side.is_sorted(descending=True) for side in filled)
+            ends_early = any(
+                side.any() and not side.all() and side.is_sorted(descending=True) for side in filled
+            )
             if ends_early or (names[0] & names[1]) - {""}:
                 return before + 1
     return None
@@ -59,4 +63,10 @@ def _is_header(block: Block, place: int, start: int, apart: set[int]) -> bool:
     # Words alone show a new table only by its width.
     above = block.rows(max(start - ROWS_COMPARED, 0), min(start, ROWS_COMPARED))
     widths = [{other.extent for other in rows} for rows in (above, [row, *below])]
-    return start in apart and row.is_words and len(below) > 1 and all(len(w) == 1 for w in widths) and widths[0] != widths[1]
+    return (
+        start in apart
+        and row.is_words
+        and len(below) > 1
+        and all(len(w) == 1 for w in widths)
+        and widths[0] != widths[1]
+    )

@@ -79,5 +79,3 @@ def is_heading(row: Row, below: list[Row]) -> bool:
         kind == usual or (kind in numbers and usual in numbers) or (usual == "gap" and not is_label(kind))
         for kind, usual in pairs
     )
-
-

@@ -13,12 +13,13 @@ _TOTAL = (
     r"(?:grand |sub-? ?|sous-)?totals?|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis)?|(?:sub|eind)?totaal"
     r"|(?:sub)?totale|totalt|razem|итого|всего|[合小総总][計计]|총계|합계|소계"
 )
+_MEAN = "overall|average|mean|median"
 # A label that means nothing else, unless it is the oil company.
 _PLAIN = rf"(?i)^[\s*]*(?:{_TOTAL}|sum)(?: général| general| geral|: .*)?[\s:*]*$"
 # One that may be a name, such as a film's, a person's or a rating.
 _LOOSE = (
     rf"(?i)^[\s*]*(?:(?:{_TOTAL}|sum of)\b\S*(?: \S+){{0,6}}|(?:\S+ ){{1,6}}\(?(?:{_TOTAL}|ergebnis|result)\)?"
-    r"|sum|summ?a|all|overall|average|mean|median)[\s:*]*$"
+    rf"|sum|summ?a|all|{_MEAN})[\s:*]*$"
 )
 # Each of those labels holds one of these, so text without them need not be cut into cells.
 TOTAL_WORDS = (
@@ -67,11 +68,14 @@ def labelled_totals(block: Block) -> Finding:
     hollow = (block.is_hollow(rows) | (among_values & plain)) & ~is_record
     at_end = (rows == block.height - 1) & block.last
     several = sums.some & (sums.weight > 0)
-    sure = (hollow & (several | (plain & (sums.some | among_values)))) | (plain & leads & ~is_record & several)
+    sure = (hollow & (several | (plain & (sums.some | among_values)))) | (
+        plain & leads & ~is_record & several
+    )
     # In a long table some `Total Wine` will match by chance, so the rest must be suspect as a group.
     likely = (sums.every & several) | (plain & (several | (sums.largest & ~is_record)))
     unsure = hollow | (likely & (likely.sum() * 2 >= count))
-    unsure |= at_end & ~is_record & (plain | sums.mean | (sums.largest & _says_total(block, rows)))
+    fits = (sums.largest & _says(block, rows, _TOTAL)) | (sums.mean & _says(block, rows, _MEAN))
+    unsure |= at_end & ~is_record & (plain | fits)
     if sure.any() or unsure.any():
         unsure |= sums.some & ~is_record
     if sure.sum() > 1:
@@ -115,8 +119,8 @@ def _with_label(block: Block) -> pl.Series:
     return pl.concat(found).unique().sort()
 
 
-def _says_total(block: Block, rows: pl.Series) -> pl.Series:
-    return any_of([column.gather(rows).str.contains(f"(?i){_TOTAL}") for column in block.columns], len(rows))
+def _says(block: Block, rows: pl.Series, words: str) -> pl.Series:
+    return any_of([column.gather(rows).str.contains(f"(?i){words}") for column in block.columns], len(rows))
 
 
 def _figures(block: Block) -> list[tuple[pl.Series, pl.Series | None]]:
@@ -196,11 +200,13 @@ def _against_runs(values: pl.Series, rows: pl.Series) -> pl.DataFrame:
         pl.when((n > 0) & ((total - own).abs() <= cent * (n + 1).sqrt() + own.abs() * 1e-11)).then(n)
         for total, n in zip(runs("sum"), runs("n"), strict=True)
     ]
-    return pl.concat([running[rows], peaks[rows]], how="horizontal").with_columns(
-        own=values.gather(rows), row=rows
-    ).select(
-        own,
-        parts=pl.max_horizontal(parts),
-        largest=(own.abs() >= pl.min_horizontal("above", "below")).fill_null(True),
-        mean=((own - pl.col("sum") / pl.col("n")).abs() <= own.abs() / 100).fill_null(False),
+    return (
+        pl.concat([running[rows], peaks[rows]], how="horizontal")
+        .with_columns(own=values.gather(rows), row=rows)
+        .select(
+            own,
+            parts=pl.max_horizontal(parts),
+            largest=(own.abs() >= pl.min_horizontal("above", "below")).fill_null(True),
+            mean=((own - pl.col("sum") / pl.col("n")).abs() <= own.abs() / 100).fill_null(False),
+        )
     )

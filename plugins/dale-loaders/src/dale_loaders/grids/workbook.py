@@ -8,8 +8,8 @@ import fastexcel
 import dale
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import HEAD_ROWS
-from dale_loaders.grids.pick import find_table
 from dale_loaders.grids.options import LoadExcelParams
+from dale_loaders.grids.pick import find_table
 from dale_loaders.grids.sheets import read_sheet
 from dale_loaders.grids.survey import DAMAGED, Survey, sheet_parts, survey_sheet
 from dale_loaders.grids.table import listed, require_shape, to_table

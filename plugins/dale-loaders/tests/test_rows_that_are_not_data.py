@@ -1,0 +1,214 @@
+"""Totals, headings, remarks and further tables: skipped when that is sure, and otherwise a stop."""
+
+import random
+from decimal import Decimal
+
+import polars as pl
+import pytest
+from grid_files import load, rows
+
+import dale
+from dale_loaders.grids.body import is_plain
+from dale_loaders.grids.header import Header, Row
+
+TABLE = "shop,town,sales\nNorth,Ayr,10\nSouth,Rye,32\n"
+SHOPS = [["shop", "town", "sales"], ["North", "Ayr", 10], ["South", "Rye", 32]]
+
+
+def text(lines):
+    return lines.replace("/", "\n") + "\n"
+
+
+def last_column(lines, **params):
+    return [row[-1] for row in rows(text(lines), **params)[1:]]
+
+
+def stop_of(content, **params):
+    with pytest.raises(dale.LoadError) as stop:
+        load(content, **params)
+    assert all(option in stop.value.safe_message for option in stop.value.details["settle"])
+    return stop.value
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "Total,,42\n",
+        ",Grand total:,42\n",
+        ",,\nSumme,,42\n",
+        "Total,,42\n\nPrinted on Monday\n",
+        "\nAll figures in pounds\n",
+        "Source: the tills,,\n",
+        '"Note: a shop that moved is counted twice, so ",,\n do not add these up.,,\n',
+        "* closed in May,,\n",
+        "(2 rows)\n",
+        "```\n",
+        "shop,town,sales\n",
+    ],
+)
+def test_what_is_below_the_data_is_skipped_and_noted(below):
+    assert rows(TABLE + below) == SHOPS
+    assert any(note.startswith("Skipped line") for note in load(TABLE + below).notes)
+
+
+@pytest.mark.parametrize(
+    ("lines", "kept"),
+    [
+        ("k,t,n/a,x,1/b,y,2/Subtotal,,3/c,x,4/d,y,5/e,z,6", [1, 2, 4, 5, 6]),
+        ("k,t,n/N,a,1/N,b,2/N Total,,3/S,c,4/S,d,7/S Total,,11", [1, 2, 4, 7]),
+        ("k,t,n/N,a,1/N,b,2/Total for N,,3/S,c,4/Total for S,,4/Grand Total,,7", [1, 2, 4]),
+        ("k,n/a,1/b,2/Subtotal,3/c,4/d,5/Subtotal,9/Total,12", [1, 2, 4, 5]),
+        ("k,t,n/N total,,3/N,a,1/N,b,2/S total,,9/S,c,4/S,d,5", [1, 2, 4, 5]),
+        (
+            "k,t,n/a,x,1/b,y,2/A total,,3/c,x,4/d,y,1/B total,,5/East total,,8/e,x,2/f,y,4/C total,,6"
+            "/g,x,3/h,y,4/D total,,7/West total,,13/Total,,21",
+            [1, 2, 4, 1, 2, 4, 3, 4],
+        ),
+        ("day,n/2025-01-02,1/2025-01-03,5/Total,9", [1, 5]),
+        ("k;n/a;1.000,10/b;0,20/Gesamt;1.000,30", [Decimal("1000.1"), Decimal("0.2")]),
+        ("k,a,b,c,d,n/x,p,q,r,s,1/y,q,r,s,t,5/,,,,Total,6", [1, 5]),
+        ("k,n/a,1/b,5/合計,6", [1, 5]),
+    ],
+)
+def test_proven_totals_are_skipped_wherever_they_stand(lines, kept):
+    assert last_column(lines) == kept
+    assert len(last_column(lines, totals="keep")) == lines.count("/")
+
+
+@pytest.mark.parametrize(
+    ("lines", "option", "line", "kept"),
+    [
+        ("k,n/a,10/b,20/Total,99", "totals", 4, [10, 20]),
+        ("k,n/a,10/b,20/Total,2", "totals", 4, [10, 20]),
+        ("k,n/a,10/b,20/Total sales,31", "totals", 4, [10, 20]),
+        ("k,t,n/a,x,1/b,y,2/Subtotal,,7/c,x,4/d,y,5", "totals", 4, [1, 2, 4, 5]),
+        ("k,n/a,1/b,2/North total,3/c,4/South total,4/Total,7", "totals", 4, [1, 2, 4]),
+        ("k,n/Ann,1/Bob,2/Suma,3", "totals", 4, [1, 2]),
+        ("k,n/a,1/b,3/Total,4/Mean,2", "totals", 5, [1, 3]),
+        ("land,sex,n/FR,F,1/FR,M,2/FR,Total,3/DE,F,4/DE,M,5/DE,Total,9", "totals", 4, [1, 2, 4, 5]),
+        ("k,n/a,1/b,3/c,4/,8", "totals", 5, [1, 3, 4]),
+        ("k,t,n/a,x,1/a,y,3/,,4/b,x,5/b,y,2/,,7", "totals", 4, [1, 3, 5, 2]),
+        ("k,n/a,120/b,35/c,41/Yhteensä,196", "totals", 5, [120, 35, 41]),
+        ("k,t,n/Fruit,,/fig,x,1/yam,y,2/Nuts,,/pecan,z,4", "labels", 2, [1, 2, 4]),
+        ("day,n/2025-01-02,1/February,/2025-02-03,5/2025-02-04,7", "labels", 3, [1, 5, 7]),
+        ("name,n/Ann Lee,1/Bob Ray,2//Mary Ann Fox,", "labels", 5, [1, 2]),
+        ("id,n/1,5/2,6/new hire,", "labels", 4, [5, 6]),
+        ("day,n/Start day,Length (s)/2025-01-02,1/2025-01-03,5/2025-01-04,7", "labels", 2, [1, 5, 7]),
+        ("Sales,March/item,n/a,1/b,5/c,7", "labels", 2, [1, 5, 7]),
+        ("k,n/a,1/b,5/c,7//Prepared by,Ann", "labels", 6, [1, 5, 7]),
+    ],
+)
+def test_a_row_in_doubt_stops_and_both_repairs_work(lines, option, line, kept):
+    stop = stop_of(text(lines))
+    assert (stop.details["settle"][0], stop.details["line"]) == (option, line)
+    assert last_column(lines, **{option: "skip"}) == kept
+    assert len(last_column(lines, **{option: "keep"})) == len([*filter(None, lines.split("/"))]) - 1
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        "firm,land,n/Eni,Italy,5/Total,France,5",
+        "firm,n/Eni,5/Total,3/OMV,7",
+        "name,visits,age/Ann,1,30/Bob,2,41/Suma,3,25",
+        "film,year,n/Alien,1979,2/Up,2009,3/Total Recall,1990,5",
+        "film,n/Alien,5/Total Recall,5/Up,2",
+        "rating,n/Good,5/Average,9/Poor,2",
+        "k,n/a,1/b,2/c,3",
+        "k,n/a,10/b,20/c,30/d,60",
+        "k,n/a,10/b,20/,30",
+        "k,n/a,/b,1/c,/d,2",
+        "k,t,n/a,x,1/b,,/c,y,2/d,,",
+        "k,n/a,1//b,2/c,4//d,5/e,",
+        "id,a,b/1,5,6/2,TBD,TBD/3,7,8",
+        "k,n/a,1/b,pending/c,4",
+    ],
+)
+def test_rows_that_only_resemble_such_rows_are_data(lines):
+    assert load(text(lines)).height == len([*filter(None, lines.split("/"))]) - 1
+
+
+def test_footer_rows_does_not_hide_a_subtotal():
+    lines = "k,t,n/a,x,1/b,y,2/Subtotal,,7/c,x,4/Total,,11"
+    assert stop_of(text(lines), footer_rows=1).details["line"] == 4
+
+
+def test_skip_rows_parts_a_total_from_a_row_that_looks_like_one():
+    lines = "k,n/a,1/b,2/Total Wine,3/c,4/Total,99"
+    assert "skip_rows" in stop_of(text(lines)).details["settle"]
+    assert last_column(lines, totals="keep", skip_rows=[6]) == [1, 2, 3, 4]
+
+
+def test_a_stop_keeps_cells_out_of_what_a_model_sees():
+    stop = stop_of(text("k,n/a,1/b,2/Total Quux,77"))
+    assert "Quux" in stop.message
+    assert "Quux" not in str(stop.to_payload())
+
+
+@pytest.mark.parametrize(
+    "between", ["//k,n", "//Costs/k,n", "/Costs/k,n", "//Costs//item,paid", "//item,paid"]
+)
+def test_a_second_table_stops_and_each_can_be_picked(between):
+    lines = f"k,n/a,1/b,5/c,7{between}/x,20/y,40"
+    assert stop_of(text(lines)).details["settle"] == ["table"]
+    assert last_column(lines, table=1) == [1, 5, 7]
+    assert last_column(lines, table=2) == [20, 40]
+    assert "only 2" in stop_of(text(lines), table=3).message
+
+
+def test_a_wider_second_table():
+    lines = "shop,n/North,1/South,2//item,size,n/rope,L,3/nail,S,4"
+    assert "table" in stop_of(text(lines)).details["settle"]
+    assert rows(text(lines), table=1) == [["shop", "n"], ["North", 1], ["South", 2]]
+    assert rows(text(lines), table=2) == [["item", "size", "n"], ["rope", "L", 3], ["nail", "S", 4]]
+
+
+def test_one_table_printed_on_pages():
+    assert last_column("k,n/a,1/b,5//Page two/k,n/c,7", table="all") == [1, 5, 7]
+
+
+def test_tables_side_by_side():
+    lines = "k,n,,item,paid/a,1,,x,20/b,5,,y,40/c,7,,,"
+    assert "'A:B' or 'D:E'" in stop_of(text(lines)).message
+    assert last_column(lines, range="A:B") == [1, 5, 7]
+    assert last_column(lines, range="D:E") == [20, 40]
+    assert load(text(lines), range="A:E").names == ["k", "n", "item", "paid"]
+    assert last_column(lines, range="A1:B3") == [1, 5]
+
+
+@pytest.mark.parametrize("cells", ["B", "C1:A5", "A9:B2", "A0:B2", "1-5"])
+def test_a_range_must_be_one(cells):
+    with pytest.raises(dale.InvalidParamsError, match="B3:F20"):
+        load(TABLE, range=cells)
+
+
+def test_a_short_row_stops_unless_its_cells_show_where_they_belong():
+    assert rows(text("k,n,note/a,1,x/b,2/c,4,y"))[2] == ["b", 2, None]
+    lines = "k,a,b/x,1,2/y,3/z,5,6"
+    assert stop_of(text(lines)).details["line"] == 3
+    assert last_column(lines, short_rows="keep") == [2, None, 6]
+    assert last_column(lines, skip_rows=[3]) == [2, 6]
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_reports_give_their_records_and_clean_ones_lose_none(seed):
+    pick = random.Random(seed)
+    report, records = ["group,item,amount"], []
+    for group in "ABCD"[: pick.randint(2, 4)]:
+        amounts = [Decimal(pick.randint(-500, 90_000)) / 100 for _ in range(pick.randint(2, 9))]
+        records += (own := [f"{group},item {pick.choice('xyz')},{amount:.2f}" for amount in amounts])
+        report += [*own, f"{pick.choice([f'{group} total', 'Subtotal'])},,{sum(amounts):.2f}"]
+    expected = [Decimal(record.split(",")[2]) for record in records]
+    report += [f"Grand total,,{sum(expected):.2f}"] * pick.randint(0, 1)
+    assert last_column("/".join(report)) == expected
+    assert last_column("/".join([report[0], *records])) == expected
+
+
+def test_a_batch_is_plain_despite_gaps_and_names_like_totals():
+    pick = random.Random(1)
+    shops = [pick.choice(["Total Wine", "Aldi", "Spar", None, "Lidl", "Coop"]) for _ in range(5000)]
+    cells = pl.DataFrame({"a": shops, "b": [str(pick.randint(1, 9)) for _ in shops]})
+    header = Header(Row(1, ["shop", "n"]))
+    assert is_plain(cells, header, first=True, last=False)
+    total = pl.concat([cells, pl.DataFrame({"a": ["Total"], "b": ["99999"]})])
+    assert not is_plain(total, header, first=False, last=True)
