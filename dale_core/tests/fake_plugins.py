@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import json
 import os
 import shutil
 import sys
@@ -12,7 +13,7 @@ from types import SimpleNamespace
 import pytest
 
 import dale
-from dale import catalog
+from dale.catalog import catalog
 from dale.catalog.plugin import warn_once
 from dale.cli.main import main
 
@@ -69,6 +70,7 @@ class Machine:
     def __init__(self, folder, capsys):
         self.folder, self.site, self.capsys = folder, folder / "site", capsys
         self.policy_file, self.lock_file = folder / "policy.toml", folder / "policy.toml.lock"
+        self.own_file = folder / "etc/dale/policy.toml"
         self.site.mkdir()
 
     def install(self, name, source, version="1.0", requires=(), files=None, entry=None, site=None):
@@ -88,6 +90,20 @@ class Machine:
             (site / path).parent.mkdir(parents=True, exist_ok=True)
             (site / path).write_text(text)
         self.restart()
+
+    def library(self, name, source="", version="1.0", requires=(), files=None):
+        """Install a distribution that is no plugin."""
+        self.install(name, source, version, requires, {"INFO/entry_points.txt": "", **(files or {})})
+
+    def own_policy(self, text):
+        """Give the environment a policy of its own."""
+        self.own_file.parent.mkdir(parents=True, exist_ok=True)
+        self.own_file.write_text(dedent(text))
+        self.restart()
+
+    def run(self, plan, *arguments):
+        (self.folder / "plan.json").write_text(json.dumps(plan))
+        return self.dale("run", self.folder / "plan.json", "--json", *arguments)
 
     def policy(self, text):
         self.policy_file.write_text(dedent(text))
@@ -125,6 +141,7 @@ class Machine:
 def machine(tmp_path, monkeypatch, capsys):
     made = Machine(tmp_path, capsys)
     monkeypatch.syspath_prepend(made.site)
+    monkeypatch.setattr(sys, "prefix", str(tmp_path))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     monkeypatch.setattr(catalog, "declared", [])
     monkeypatch.setattr("dale.primitives.decorator.declared", catalog.declared)

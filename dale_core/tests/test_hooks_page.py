@@ -13,7 +13,7 @@ PAGE = (Path(__file__).parents[2] / "docs/hooks.md").read_text()
 def test_each_hook_has_a_heading_with_its_arguments():
     expected = [f"{name}({', '.join(inspect.signature(getattr(hooks, name)).parameters)})" for name in HOOKS]
     assert re.findall(r"^## `(.*)`$", PAGE, re.MULTILINE) == expected
-    assert len(expected) == 4
+    assert len(expected) == 6
 
 
 def test_the_page_lists_what_the_call_hooks_are_given():

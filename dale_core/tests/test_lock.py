@@ -1,6 +1,7 @@
 import hashlib
 import json
 import shutil
+from pathlib import Path
 
 import fake_plugins
 import pytest
@@ -43,6 +44,10 @@ DRIFT = {
     "entry point": (write("omega-1.0.dist-info/entry_points.txt", "[dale]\nx = omega_extra"), "entry_points"),
     "record": (write("omega-1.0.dist-info/RECORD"), "omega_extra.py removed"),
     "upgrade": (lambda m: m.install("omega", offering("last"), "1.1", files=FILES), "1.1, but 1.0 is locked"),
+    "rule added": (
+        lambda m: m.policy(POLICY + "[limits]\nmax_handles = 9"),
+        "in the policy, limits.max_handles none -> 9",
+    ),
     "newly listed": (
         lambda m: (m.install("new", ""), m.policy(POLICY + 'new = "*"')),
         "new is not in the lock",
@@ -70,6 +75,54 @@ def test_drift_stops_dale_before_any_plugin_is_imported(locked, change, reason):
     assert locked.dale("catalog", "diff").out == ""
 
 
+@pytest.mark.parametrize("name", [".DS_Store", "data/._words.txt", "Thumbs.db", ".x.py.swp", "__init__.py~"])
+def test_what_a_file_manager_or_editor_leaves_is_not_drift(locked, name):
+    before = locked.lock_file.read_bytes()
+    write(f"omega/{name}", "litter")(locked)
+    assert locked.dale("catalog", "verify").status == 0
+    locked.dale("catalog", "lock")
+    assert locked.lock_file.read_bytes() == before
+
+
+def test_a_lost_rule_is_drift_and_a_comment_is_not(locked):
+    locked.policy(POLICY + "[primitives]\ndeny = ['first', 'last']")
+    locked.dale("catalog", "lock")
+    locked.policy(POLICY + "# Reviewed.\r\n[primitives]\ndeny = ['last', 'first']")
+    assert locked.dale("catalog", "verify").status == 0
+    locked.policy(POLICY)
+    assert locked.dale("primitives").status == 3
+    assert json.loads(locked.dale("catalog", "diff", "--json").out) == {
+        "(policy)": ['primitives.deny ["first", "last"] -> none']
+    }
+
+
+def test_a_policy_may_require_its_lock(locked):
+    locked.policy(POLICY + "[require]\nlock = true")
+    locked.lock_file.unlink()
+    done = locked.dale("primitives")
+    assert (done.status, locked.imported()) == (3, set())
+    assert "requires its lock" in done.err
+    assert [locked.dale(*command).status for command in (["catalog", "lock"], ["primitives"])] == [0, 0]
+
+
+def test_a_policy_and_lock_from_the_first_release_still_bind(machine):
+    samples = Path(__file__).parent / "samples/released_lock"
+    source = (samples / "acme_tools.txt").read_text()
+    machine.install("acme-tools", source)
+    machine.policy((samples / "policy.toml").read_text())
+    shutil.copy(samples / "policy.toml.lock", machine.lock_file)
+    done = machine.dale("catalog", "verify")
+    assert (done.status, "format 1" in done.err) == (0, True)
+    assert "acme-tools" not in json.loads(machine.dale("catalog", "diff", "--json").out)
+    assert machine.dale("hello").out == "hello\n"
+    assert dale.list_primitives() == ["count_up"]
+    assert count("count_up", 3).handle.size == 3
+    assert count("count_up", 11, confirm=True).status == "cost_gate_exceeded"
+    assert "abs" in dale.Catalog.discover().records
+    machine.install("acme-tools", source + "#")
+    assert machine.dale("primitives").status == 3
+
+
 def test_a_copy_earlier_on_the_path_is_drift(locked, monkeypatch):
     (locked.folder / "earlier").mkdir()
     (locked.folder / "earlier/omega.py").write_text(offering("last"))
@@ -94,7 +147,10 @@ BROKEN = {
     "a list": lambda text: "[]",
     "no version": lambda text: '{"plugins": {}}',
     "no plugins": lambda text: '{"lock_version": 1, "plugins": {}}',
-    "later format": lambda text: text.replace('"lock_version": 1', '"lock_version": 2'),
+    "later format": lambda text: text.replace('"lock_version": 2', '"lock_version": 3'),
+    "no policy": lambda text: text.replace('"policy"', '"police"'),
+    "no dependencies": lambda text: text.replace('"dependencies"', '"others"'),
+    "no functions": edited(lambda entry: entry.pop("functions")),
     "no files": edited(lambda entry: entry.pop("files")),
     "emptied files": edited(lambda entry: entry.update(files={})),
     "hooks as numbers": edited(lambda entry: entry.update(hooks=[1])),

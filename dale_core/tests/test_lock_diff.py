@@ -1,10 +1,11 @@
 import json
+from pathlib import Path
 
 import fake_plugins
 import pytest
-from fake_plugins import HEADER, commanding
+from fake_plugins import HEADER, commanding, counting_plan
 
-from dale import signatures
+from dale.primitives import signatures
 
 machine = fake_plugins.machine
 
@@ -41,6 +42,8 @@ UPGRADES = {
     "estimator wrapped": ("=price", "=__import__('functools').partial(counter)", '-> "counter '),
     "estimator dropped": ("cost_estimator=price", "bounded_by_input=True", '" -> none'),
     "reveals": ("=price", "=price, reveals_values=True", "top: reveals_values false -> true"),
+    "reaches": ("=price", "=price, reaches=['network']", 'top: reaches none -> ["network"]'),
+    "builds on": ("=price", "=price, builds_on=['Acme_Base']", 'top: builds_on none -> ["acme-base"]'),
     "suffix": ("=price", "=price, writes=['.abc']", 'top: writes none -> [".abc"]'),
     "file": (TOP, TOP + "    source: dale.InputFile\n", 'top: file_access none -> ["read"]'),
     "nested file": (
@@ -81,8 +84,45 @@ def test_diff_shows_what_an_upgrade_changes(locked, old, new, line):
 def test_diff_shows_nothing_that_has_not_changed(locked):
     locked.install("tools", "# A comment.\n" + OLD)
     assert json.loads(locked.dale("catalog", "diff", "--json").out) == {
-        "tools": ["file tools/__init__.py changed"]
+        "tools": [
+            "file tools/__init__.py changed",
+            "--- locked/tools/__init__.py",
+            "+++ installed/tools/__init__.py",
+            "@@ -1,3 +1,4 @@",
+            "+# A comment.",
+            " ",
+            " import dale",
+            " import polars as pl",
+        ]
     }
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_text("no zip")])
+def test_without_its_copy_of_the_source_diff_still_names_the_file(locked, damage):
+    damage(locked.folder / "policy.toml.source.zip")
+    assert locked.dale("catalog", "verify").status == 0
+    locked.install("tools", "# A comment.\n" + OLD, files={"tools/new.py": "fresh = '\x1b[2J'"})
+    shown = locked.dale("catalog", "diff").out
+    assert "the locked source of tools/__init__.py was not kept" in shown
+    assert "+fresh" in shown and "\x1b" not in shown
+
+
+def test_diff_lists_the_plans_that_an_upgrade_breaks(locked):
+    plans = {
+        "fine": {"version": 1, "steps": [{"primitive": "top", "handle": "rows", "name": "best"}]},
+        "lost": counting_plan("spare"),
+        "deep/bounded": counting_plan("top", requires={"tools": ">=1,<2"}),
+    }
+    (locked.folder / "plans/deep").mkdir(parents=True)
+    for name, plan in plans.items():
+        (locked.folder / f"plans/{name}.json").write_text(json.dumps(plan))
+    (locked.folder / "plans/data.json").write_text('[{"n": 1}]')
+    locked.install("tools", OLD.replace(', counter("spare")', ""), version="2.0")
+    found = json.loads(locked.dale("catalog", "diff", "--plans", locked.folder / "plans", "--json").out)
+    bounded, lost = found["(plans that would not run)"]
+    assert "bounded.json" in bounded and "2.0" in bounded
+    assert "lost.json" in lost and "'spare'" in lost
+    assert locked.dale("catalog", "diff", "--plans", locked.folder / "absent").status == 2
 
 
 def test_with_no_lock_diff_shows_all_that_one_would_approve(locked):

@@ -3,7 +3,7 @@ import os
 
 import fake_plugins
 import pytest
-from fake_plugins import commanding, count, counting_plan, offering
+from fake_plugins import HEADER, commanding, count, counting_plan, offering
 
 import dale
 
@@ -39,6 +39,10 @@ UNUSABLE = {
     "unknown preference": (LISTED + "[prefer.primitive]\nsafe = 'tools'", "Did you mean 'primitives'"),
     "prefers the unlisted": (LISTED + "[prefer.primitives]\nsafe = 'other'", "one of the [plugins]"),
     "misspelt preference": (LISTED + "[prefer.primitives]\nsave = 'tools'", "does not claim it"),
+    "misspelt function": (LISTED + "[functions]\ndeny = ['rownd']", "Did you mean 'round'"),
+    "misspelt capability": (LISTED + "[capabilities]\ndeny = ['write_file']", "Did you mean 'write_files'"),
+    "allowed capability": (LISTED + "[capabilities]\nallow = ['network']", "unknown key"),
+    "lock as text": (LISTED + "[require]\nlock = 'yes'", "true or false"),
     "misspelt suffix": (LISTED + "[prefer.suffixes]\nabc = 'tools'", "does not claim it"),
 }
 
@@ -54,15 +58,10 @@ def tools(machine):
     return machine
 
 
-def run(machine, plan, *flags):
-    (machine.folder / "plan.json").write_text(json.dumps(plan))
-    return machine.dale("run", machine.folder / "plan.json", "--json", *flags)
-
-
 @pytest.mark.parametrize(("text", "repair"), UNUSABLE.values(), ids=UNUSABLE)
 def test_a_policy_that_cannot_be_obeyed_stops_everything(tools, text, repair):
     tools.policy(text)
-    for done in (run(tools, counting_plan("safe")), tools.dale("grow"), tools.dale("catalog", "lock")):
+    for done in (tools.run(counting_plan("safe")), tools.dale("grow"), tools.dale("catalog", "lock")):
         assert (done.status, done.out) == (3, "")
         assert repair in done.err
     for _ in range(2):
@@ -129,8 +128,63 @@ def test_a_denial_binds_python_plans_and_plugin_commands(tools, rule):
         count("risky")
     with pytest.raises(dale.PolicyError, match="does not allow 'risky'"):
         dale.run_plan(counting_plan("risky"))
-    assert run(tools, counting_plan("risky")).status == 3
+    assert tools.run(counting_plan("risky")).status == 3
     assert tools.dale("grow").status == 3
+
+
+ABLE = f"""{HEADER}
+class To(dale.Params):
+    to: dale.OutputFile
+
+class Copies(dale.Params):
+    copies: list[To]
+
+@dale.primitive("nested", Copies)
+def nested(registry, params): ...
+
+@dale.hookimpl
+def dale_primitives():
+    return [nested, counter("plain"), counter("saves", writes=[".abc"]), counter("loads", reads=[".abc"]),
+            counter("shows", reveals_values=True), counter("roams", reaches=["files"]),
+            counter("calls", reaches=["network", "clock"])]
+"""
+
+
+@pytest.mark.parametrize("locked", [False, True])
+@pytest.mark.parametrize(
+    ("capability", "lost"),
+    {
+        "write_files": {"nested", "saves", "roams"},
+        "read_files": {"loads", "roams"},
+        "reveal_values": {"shows"},
+        "network": {"calls"},
+        "clock": {"calls"},
+        "processes": set(),
+    }.items(),
+)
+def test_a_capability_is_denied_whatever_the_primitive_is_called(machine, locked, capability, lost):
+    machine.install("tools", ABLE)
+    everything = set(dale.list_primitives())
+    machine.policy(f"{LISTED}[capabilities]\ndeny = ['{capability}']")
+    assert not locked or machine.dale("catalog", "lock").status == 0
+    assert everything - set(dale.list_primitives()) == lost
+    for name in lost:
+        with pytest.raises(dale.PolicyError, match=f"denies the capability '{capability}'"):
+            count(name)
+
+
+def test_lock_and_verify_notice_a_foundation_that_is_not_allowed(tools):
+    tools.install("upper", offering("tall", builds_on=["Tools", "dale-core"]))
+    for rules, status in (
+        ("", 3),
+        ("[primitives]\ndeny = ['tall']", 0),
+        ("tools = '*'\n[primitives]\nallow = ['tall']", 3),
+        ("tools = '*'", 0),
+    ):
+        tools.policy(f"[plugins]\nupper = '*'\n{rules}")
+        done = tools.dale("catalog", "lock")
+        assert (done.status, "builds on 'tools'" in done.err) == (status, status == 3)
+    assert tools.dale("catalog", "verify").status == 0
 
 
 def test_empty_lists_allow_nothing(tools):
@@ -148,7 +202,7 @@ def test_no_approval_passes_a_ceiling(tools, ceiling):
     assert count("safe", 11, dale.DataRegistry(roomy), confirm=True).status == "cost_gate_exceeded"
     with pytest.raises(dale.CostGateError):
         dale.run_plan(counting_plan("safe", 11), limits=roomy, approve=lambda estimate: True)
-    done = run(tools, counting_plan("safe", 11), "--yes", "--max-rows", 100, "--max-bytes", 10_000)
+    done = tools.run(counting_plan("safe", 11), "--yes", "--max-rows", 100, "--max-bytes", 10_000)
     assert (done.status, done.out) == (3, "")
     assert "--yes" not in done.err
     assert tools.dale("grow").out == "cost_gate_exceeded\n"
@@ -156,8 +210,8 @@ def test_no_approval_passes_a_ceiling(tools, ceiling):
 
 def test_a_host_may_still_approve_below_the_ceiling(tools):
     tools.policy(LISTED + "[limits]\nmax_result_rows = 10")
-    assert run(tools, counting_plan("safe", 8), "--max-rows", 5).status == 3
-    assert len(json.loads(run(tools, counting_plan("safe", 8), "--max-rows", 5, "--yes").out)) == 8
+    assert tools.run(counting_plan("safe", 8), "--max-rows", 5).status == 3
+    assert len(json.loads(tools.run(counting_plan("safe", 8), "--max-rows", 5, "--yes").out)) == 8
 
 
 def test_hard_limits_and_privacy_come_from_the_policy(tools):

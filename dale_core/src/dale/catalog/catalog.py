@@ -10,12 +10,13 @@ from difflib import get_close_matches
 from functools import cache, lru_cache
 from pathlib import PurePath
 
-from dale.catalog.claims import Claims
-from dale.catalog.curation.policy import Policy, read_policy
+from dale.catalog.claims import MISSPELT, Claims
+from dale.catalog.curation.policy import Policy
+from dale.catalog.curation.policy_file import environment_policy, read_policy
 from dale.catalog.discovery import load_plugins
-from dale.catalog.offers import Offer, check_policy, offer, offers_of
-from dale.catalog.plugin import Plugin, warn_once
-from dale.catalog.records import Records, record_offer, record_offers_of
+from dale.catalog.offers import Offer, check_policy, offer, offers_of, record_offer, record_offers_of, refusal
+from dale.catalog.plugin import CALL_HOOKS, Plugin, warn_once
+from dale.catalog.records import Records
 from dale.errors import (
     DaleError,
     ExportError,
@@ -31,9 +32,6 @@ from dale.primitives.decorator import declared
 from dale.primitives.decorator import primitive as primitive
 from dale.primitives.spec import Primitive
 
-# How like a real name an unknown one must be to count as a slip of the keys.
-_MISSPELT = 0.85
-
 
 class _NotApprovedError(PrimitiveNotFoundError, PolicyError):
     """An unknown name that may belong to a plugin which the policy keeps from being imported."""
@@ -43,6 +41,7 @@ class Catalog:
     """An immutable set of primitives, with the plugins that supplied them and the policy that binds them.
 
     It holds the primitives of `plugins` and, unless a policy is in force, the other `primitives` given.
+    With no `policy`, the environment's own applies.
     """
 
     def __init__(
@@ -53,15 +52,16 @@ class Catalog:
         policy: Policy | None = None,
     ) -> None:
         self._plugins = tuple(sorted(plugins, key=lambda plugin: plugin.distribution))
-        self._policy = policy or Policy()
+        self._policy = policy or environment_policy()
         offers = [each for plugin in self._plugins for each in offers_of(plugin)]
         self._settle(offers if self._policy.path else [*offers, *map(offer, primitives)])
-        self._records = Records(
-            (o for plugin in self._plugins for o in record_offers_of(plugin)), self._policy
-        )
+        records = [each for plugin in self._plugins for each in record_offers_of(plugin)]
+        if policy or self._plugins:
+            check_policy(self._policy, offers, records)
+        excluded = [plugin.distribution for plugin in self._plugins if not plugin.allowed]
+        self._records = Records(records, self._policy, excluded)
         self._watchers = {
-            hook: tuple(plugin for plugin in self._plugins if hook in plugin.hooks)
-            for hook in ("dale_before_call", "dale_after_call")
+            hook: tuple(plugin for plugin in self._plugins if hook in plugin.hooks) for hook in CALL_HOOKS
         }
         for watchers in self._watchers.values():
             for plugin in watchers:
@@ -69,7 +69,7 @@ class Catalog:
 
     @classmethod
     def discover(cls, policy: str | os.PathLike[str] | None = None) -> Catalog:
-        """The installed plugins' primitives, under the `policy` file or else the one in `DALE_POLICY`."""
+        """What is installed, under the environment's policy and the `policy` file, or `DALE_POLICY`."""
         rules = read_policy(policy)
         catalog = cls(plugins=load_plugins(rules), policy=rules)
         for plugin in catalog.plugins:
@@ -130,10 +130,11 @@ class Catalog:
         """The primitive called `name`, if it exists and may be called."""
         if name in self:
             return self._callable[name].fetch()
-        if not any(each.name == name for each in self._offers):
+        reasons = [refusal(self._policy, each) for each in self._offers if each.name == name]
+        if not reasons:
             raise self._unknown(str(name))
-        if not self._policy.allows(name):
-            raise PolicyError(f"The policy does not allow {quote(name)}.")
+        if all(reasons):
+            raise PolicyError(str(reasons[0]))
         return self._names.winner(name).fetch()
 
     def loader_for(self, file_name: str) -> Primitive:
@@ -150,17 +151,16 @@ class Catalog:
     def __contains__(self, name: object) -> bool:
         return isinstance(name, str) and name in self._callable
 
-    def _settle(self, offers: list[Offer]) -> None:
+    def _settle(self, offers: list[Offer[Primitive]]) -> None:
         policy, self._offers = self._policy, offers
-        check_policy(policy, offers)
-        self._names = Claims("primitives", ((o.name, o) for o in offers if policy.allows(o.name)), policy)
+        self._names = Claims("primitives", ((o.name, o) for o in offers if not refusal(policy, o)), policy)
         self._callable = self._names.settled()
         usable = self._callable.values()
         self._readers = Claims("suffixes", ((s, o) for o in usable for s in set(o.reads)), policy)
         self._writers = Claims("suffixes", ((s, o) for o in usable for s in set(o.writes)), policy)
 
     def _by_suffix(
-        self, file_name: str, claims: Claims[Offer], error: type[DaleError], verb: str
+        self, file_name: str, claims: Claims[Offer[Primitive]], error: type[DaleError], verb: str
     ) -> Primitive:
         standing = (o for o in self._offers if o in self._names.by_name.get(o.name, [o]))
         claimed = [(s, o) for o in standing for s in getattr(o, verb) if file_name.lower().endswith(s)]
@@ -177,7 +177,7 @@ class Catalog:
 
     def _unknown(self, name: str) -> PrimitiveNotFoundError:
         excluded = any(plugin.status == "excluded" for plugin in self._plugins)
-        if excluded and not get_close_matches(name[:100], self._callable, cutoff=_MISSPELT):
+        if excluded and not get_close_matches(name[:100], self._callable, cutoff=MISSPELT):
             return _NotApprovedError(f"No plugin in the policy has {quote(name)}.{self._not_loaded()}")
         return PrimitiveNotFoundError(
             f"No primitive {quote(name)}. {suggest(name, self._callable)}{self._not_loaded()}"

@@ -1,10 +1,14 @@
 """Who gets a primitive's name, a command's or a file suffix when several plugins claim it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from difflib import get_close_matches
 from typing import Generic, Protocol, TypeVar
 
 from dale.catalog.curation.policy import Policy
 from dale.errors import PolicyError, quote, suggest
+
+# How like a real name an unknown one must be to count as a slip of the keys.
+MISSPELT = 0.85
 
 
 class Claim(Protocol):
@@ -27,7 +31,8 @@ class Claims(Generic[C]):
         self._kind = kind
         self.by_name: dict[str, list[C]] = {}
         for name, claim in sorted(claims, key=lambda pair: (pair[0], pair[1].owner)):
-            self.by_name.setdefault(name, []).append(claim)
+            if not policy.withholds(kind, name, claim.distribution):
+                self.by_name.setdefault(name, []).append(claim)
         for (of_kind, name), distribution in policy.preferred.items():
             chosen = [claim for claim in self.by_name.get(name, ()) if claim.distribution == distribution]
             if of_kind == kind and chosen:
@@ -54,6 +59,18 @@ class Claims(Generic[C]):
             "Remove one, or choose in a policy: list only one under [plugins], "
             f'or put "{name}" = "{claims[0].distribution}" under [prefer.{self._kind}].'
         )
+
+
+def check_names(policy: Policy, table: str, known: Collection[str]) -> None:
+    """A misspelt name would deny nothing, so each one in this table of a policy must be a real one."""
+    for layer in policy.layers:
+        named = {name for names in layer.document.get(table, {}).values() for name in names}
+        # A plugin that the environment keeps out is never imported, so its names cannot be known.
+        all_seen = layer.plugins.keys() <= policy.layers[0].plugins.keys()
+        for name in sorted(named.difference(known)):
+            if all_seen or get_close_matches(name[:100], known, cutoff=MISSPELT):
+                repair = suggest(name, sorted(known))
+                raise layer.error(f"[{table}] names {quote(name)}, which no listed plugin has. {repair}")
 
 
 def check_preferences(policy: Policy, kind: str, offered: Iterable[tuple[str, Claim]]) -> None:

@@ -4,34 +4,66 @@ from __future__ import annotations
 
 import hashlib
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
 from dale.catalog.commands import commands_of
-from dale.catalog.curation.lock import digests_of, traits
+from dale.catalog.curation.capabilities import traits
+from dale.catalog.curation.dependencies import Dependency, dependencies_of, dependency_entry
+from dale.catalog.curation.digest import file_digests
+from dale.catalog.curation.lock import Lock, Pin
+from dale.catalog.curation.policy import Policy
 from dale.catalog.plugin import Plugin
 from dale.errors import quote
 
 if TYPE_CHECKING:
+    from dale.grammar.records import Record
     from dale.primitives.spec import Primitive
 
 _BOUNDS = ("gt", "ge", "lt", "le", "min_length", "max_length", "pattern")
 
 
-def lock_entry(plugin: Plugin) -> dict[str, Any]:
-    """A plugin's entry in the lock."""
-    return {"version": plugin.version, "files": digests_of(plugin.installed), **contents(plugin)}
+def lock_of(layer: Policy, plugins: list[Plugin]) -> Lock:
+    """The lock that one policy file would have, with these plugins as they are now."""
+    dependencies = {name: dependency_entry(each) for name, each in needed_by(layer, plugins).items()}
+    return Lock(pins_of(layer, plugins), layer.document, dependencies)
+
+
+def pins_of(layer: Policy, plugins: list[Plugin]) -> dict[str, Pin]:
+    """The plugins' part of that lock."""
+    return {
+        each.distribution: Pin(
+            each.distribution,
+            {"version": each.version, "files": file_digests(each.installed), **contents(each)},
+        )
+        for each in listed_by(layer, plugins)
+    }
+
+
+def needed_by(layer: Policy, plugins: list[Plugin]) -> dict[str, Dependency]:
+    """The core and the dependencies of the plugins that one policy file lists."""
+    return dependencies_of([plugin.installed for plugin in listed_by(layer, plugins)], layer)
+
+
+def listed_by(layer: Policy, plugins: Iterable[Plugin]) -> list[Plugin]:
+    """The plugins that one policy file lists, less any that the environment's keeps out."""
+    return [plugin for plugin in plugins if plugin.required and plugin.distribution in layer.plugins]
 
 
 def contents(plugin: Plugin) -> dict[str, Any]:
-    """A plugin's hooks, commands and primitives. Every part is tried, so every fault comes to light."""
+    """All that a plugin adds. Every part is tried, so every fault comes to light."""
+    from dale.grammar.records import Function
+
+    records = sorted(plugin.records(), key=lambda record: record.name)
     primitives = {}
     for spec in plugin.primitives():
         with plugin.guarded(f"building the parameters of {quote(spec.name)}"):
             primitives[spec.name] = _describe(spec)
     return {
         "commands": sorted(command.name for command in commands_of(plugin)),
+        "functions": {r.name: _describe_record(r) for r in records if isinstance(r, Function)},
+        "measures": {r.name: _describe_record(r) for r in records if not isinstance(r, Function)},
         "hooks": list(plugin.hooks),
         "primitives": dict(sorted(primitives.items())),
     }
@@ -42,8 +74,18 @@ def _describe(spec: Primitive) -> dict[str, Any]:
         **traits(spec),
         "summary": spec.summary,
         "estimator": _fingerprint(spec.cost_estimator) if spec.cost_estimator else None,
-        "file_access": sorted(set(_file_access(spec.param_schema, set()))),
+        "renamed": [f"{old} -> {new}" for old, new in sorted(spec.renamed.items())],
         "parameters": _parameters(spec),
+    }
+
+
+def _describe_record(record: Record) -> dict[str, Any]:
+    return {
+        "signature": record.signature,
+        "summary": record.summary,
+        "takes": [record.takes] if isinstance(record.takes, str) else list(record.takes),
+        "gives": record.gives,
+        "faults": [fault.problem for fault in record.faults],
     }
 
 
@@ -75,20 +117,3 @@ def _fingerprint(function: Callable[..., Any]) -> str:
         return f"{name} {hashlib.sha256(inspect.getsource(function).encode()).hexdigest()[:12]}"
     except (OSError, TypeError):
         return name
-
-
-def _file_access(annotation: Any, seen: set[type]) -> Iterator[str]:
-    from pydantic import BaseModel
-
-    from dale.primitives.params import FileRef
-
-    inner = list(get_args(annotation))
-    if isinstance(annotation, FileRef):
-        yield "write" if annotation.output else "read"
-    elif isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation not in seen:
-        seen.add(annotation)
-        inner = [
-            part for info in annotation.model_fields.values() for part in (info.annotation, *info.metadata)
-        ]
-    for part in inner:
-        yield from _file_access(part, seen)

@@ -9,9 +9,9 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout, suppress
 from dataclasses import replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from pathlib import PurePath
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pluggy
 
@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from dale.primitives.spec import Primitive
 
 HOOKS = tuple(name for name in vars(hooks) if name.startswith("dale_"))
+CALL_HOOKS = ("dale_before_call", "dale_after_call")
 
 _one_at_a_time = threading.RLock()
 
@@ -34,12 +35,19 @@ class _Fault(Exception):
     """A plugin broke a rule of the hooks."""
 
 
+class _Held(NamedTuple):
+    primitives: tuple[Primitive, ...] = ()
+    records: tuple[Record, ...] = ()
+
+
 class Plugin:
     """An installed plugin. It has its own manager, so that every answer and fault has a known owner.
 
     Attributes:
-        allowed: False if a policy leaves it out. It is then never imported, and adds nothing.
-        required: True if a policy lists it. A fault then raises `PolicyError`, where it would only warn.
+        allowed: False if a policy leaves it out. Nothing that it offers can then be used.
+        required: True if the first policy in force lists it. A fault then raises `PolicyError`, where it
+            would only warn, and its call hooks run even if a second policy leaves it out. A plugin that is
+            neither allowed nor required is never imported.
         pin: Its entry in the lock, which says what it holds before it is imported.
         fault: Why it is broken, once that is known.
     """
@@ -88,12 +96,12 @@ class Plugin:
         _ = self._manager
 
     def primitives(self) -> list[Primitive]:
-        """The primitives that it adds, marked as its own. If that hook fails, it adds nothing at all."""
-        return list(self._primitives)
+        """The primitives that it adds, marked as its own."""
+        return list(self._held.primitives)
 
     def records(self) -> list[Record]:
         """The functions and measures that it adds, marked as its own."""
-        return list(self._records)
+        return list(self._held.records)
 
     def commands(self) -> list[Callable[..., None]]:
         """The functions that it adds as commands."""
@@ -145,7 +153,7 @@ class Plugin:
     def _manager(self) -> pluggy.PluginManager | None:
         if self.fault:
             self.fail(self.fault)
-        if self.fault or not self.allowed:
+        if self.fault or not (self.allowed or self.required):
             return None
         if self.pin:
             # Checked again, since a long-lived process may get here hours after it started.
@@ -161,32 +169,34 @@ class Plugin:
         return None
 
     @cached_property
-    def _primitives(self) -> tuple[Primitive, ...]:
+    def _held(self) -> _Held:
+        """What it adds to the catalog. If one of these hooks fails, the plugin adds nothing at all."""
         self.load()
-        if "dale_primitives" not in self.hooks:
-            return ()
+        from dale.catalog.blame import owned
+        from dale.grammar.records import Function, MeasureFunction
         from dale.primitives.spec import Primitive
 
-        with self.guarded("dale_primitives"):
-            specs = self._listed("dale_primitives", "primitive", lambda spec: isinstance(spec, Primitive))
-            _check_primitives(specs)
-            if self.pin:
-                self.pin.require_primitives(specs)
-            return tuple(replace(s, distribution=self.distribution, version=self.version) for s in specs)
+        kinds = {"dale_primitives": Primitive, "dale_functions": Function, "dale_measures": MeasureFunction}
+        given = [self._declared(hook, kind) if hook in self.hooks else [] for hook, kind in kinds.items()]
+        if None not in given:
+            specs, functions, measures = (each or [] for each in given)
+            with self.guarded("checking what it adds"):
+                _check_primitives(specs)
+                _check_distinct("dale_functions and dale_measures", [*functions, *measures])
+                if self.pin:
+                    self.pin.require_contents(specs, functions, measures)
+                return _Held(
+                    tuple(replace(s, distribution=self.distribution, version=self.version) for s in specs),
+                    tuple(owned(r, self.distribution, self.version) for r in [*functions, *measures]),
+                )
         self._manager, self.hooks = None, ()
-        return ()
+        return _Held()
 
-    @cached_property
-    def _records(self) -> tuple[Record, ...]:
-        from dale.grammar.records import Function, MeasureFunction
-
-        found: list[Record] = []
-        for hook, kind in (("dale_functions", Function), ("dale_measures", MeasureFunction)):
-            if hook in self.hooks:
-                self.load()
-                with self.guarded(hook):
-                    found += self._listed(hook, kind.__name__, partial(_is_a, kind))
-        return tuple(replace(each, distribution=self.distribution, version=self.version) for each in found)
+    def _declared(self, hook: str, kind: type) -> list[Any] | None:
+        word = "primitive" if hook == "dale_primitives" else f"dale.{kind.__name__}"
+        with self.guarded(hook):
+            return self._listed(hook, word, lambda item: isinstance(item, kind))
+        return None
 
     def _listed(self, hook: str, kind: str, fits: Callable[[Any], bool]) -> list[Any]:
         items: list[Any] = []
@@ -201,14 +211,14 @@ class Plugin:
         return items
 
 
-def _is_a(kind: type, item: object) -> bool:
-    return isinstance(item, kind)
+def _check_distinct(hook: str, declared: Iterable[Primitive | Record]) -> None:
+    for name, count in Counter(each.name for each in declared).items():
+        if count > 1:
+            raise _Fault(f"{hook} gave {quote(name)} {count} times")
 
 
 def _check_primitives(specs: list[Primitive]) -> None:
-    for name, count in Counter(spec.name for spec in specs).items():
-        if count > 1:
-            raise _Fault(f"dale_primitives gave {quote(name)} {count} times")
+    _check_distinct("dale_primitives", specs)
     for spec in specs:
         if not all(
             suffix.startswith(".") and suffix == suffix.lower() for suffix in (*spec.reads, *spec.writes)

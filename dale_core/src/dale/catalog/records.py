@@ -1,50 +1,30 @@
 """The functions and measures of a catalog: the core's, and those that plugins offer."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from difflib import get_close_matches
 
-from dale.catalog.claims import Claims
+from dale.catalog.claims import MISSPELT, Claims
 from dale.catalog.curation.policy import Policy
-from dale.catalog.plugin import Plugin
-from dale.errors import quote
+from dale.catalog.offers import Offer, record_offer
+from dale.errors import PolicyError, clip, quote
 from dale.grammar.built_in import BUILT_IN
 from dale.grammar.records import Record
 
 
-@dataclass(frozen=True, eq=False)
-class RecordOffer:
-    """The name and owner of a function or a measure, and the way to fetch it."""
-
-    name: str
-    distribution: str
-    owner: str
-    fetch: Callable[[], Record]
-
-
-def record_offer(record: Record) -> RecordOffer:
-    """The offer of a record that is already at hand."""
-    return RecordOffer(record.name, record.distribution, record.owner, lambda: record)
-
-
-def record_offers_of(plugin: Plugin) -> list[RecordOffer]:
-    """A plugin's offers. A lock lists them, so a locked plugin is not imported until one is fetched."""
-    if plugin.pin is None:
-        return list(map(record_offer, plugin.records()))
-    names = [name for kind in ("functions", "measures") for name in plugin.pin.entry.get(kind, ())]
-    return [
-        RecordOffer(name, plugin.distribution, plugin.owner, partial(_fetch, plugin, name)) for name in names
-    ]
-
-
 class Records(Mapping[str, Record]):
-    """Functions and measures by name. They share one set of names, in which the core's cannot be taken."""
+    """Functions and measures by name. They share one set of names, in which the core's cannot be taken.
 
-    def __init__(self, offers: Iterable[RecordOffer], policy: Policy) -> None:
-        self.offers = list(offers)
-        self._claims = Claims(
-            "functions", ((o.name, o) for o in self.offers if o.name not in BUILT_IN), policy
-        )
+    Asking for one that is denied or contested raises `PolicyError`, even through `get`. So does asking for
+    one that may belong to an `excluded` plugin.
+    """
+
+    def __init__(self, offers: Iterable[Offer[Record]], policy: Policy, excluded: Sequence[str] = ()) -> None:
+        self.offers, self._excluded = list(offers), excluded
+        added = (o for o in self.offers if o.name not in BUILT_IN and policy.functions.allows(o.name))
+        self._claims = Claims("functions", ((o.name, o) for o in added), policy)
+        # An `allow` list chooses among the plugins' functions. The core's go only by being denied.
+        own = {name: record_offer(r) for name, r in BUILT_IN.items() if name not in policy.functions.deny}
+        self._usable = own | self._claims.settled()
 
     def clashes(self) -> list[str]:
         """A message for each name that has several claimants."""
@@ -56,14 +36,24 @@ class Records(Mapping[str, Record]):
         return [*taken, *self._claims.clashes().values()]
 
     def __getitem__(self, name: str) -> Record:
-        return BUILT_IN[name] if name in BUILT_IN else self._claims.winner(name).fetch()
+        if name in self._usable:
+            return self._usable[name].fetch()
+        if name in self._claims.by_name:
+            return self._claims.winner(name).fetch()
+        if name in BUILT_IN or any(each.name == name for each in self.offers):
+            raise PolicyError(f"The policy does not allow {quote(name)}.")
+        if self._excluded and not get_close_matches(name[:100].lower(), self._usable, cutoff=MISSPELT):
+            raise PolicyError(
+                f"No plugin in the policy has a function or measure {quote(name)}. "
+                f"Plugins not in the policy: {clip(', '.join(self._excluded), 120)}."
+            )
+        raise KeyError(name)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._usable
 
     def __iter__(self) -> Iterator[str]:
-        return iter([*BUILT_IN, *self._claims.settled()])
+        return iter(self._usable)
 
     def __len__(self) -> int:
-        return len(BUILT_IN) + len(self._claims.settled())
-
-
-def _fetch(plugin: Plugin, name: str) -> Record:
-    return next(record for record in plugin.records() if record.name == name)
+        return len(self._usable)

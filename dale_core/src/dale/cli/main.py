@@ -73,7 +73,7 @@ def _build_app(arguments: list[str]) -> typer.Typer:
 
 def _plugin_commands(wanted: str) -> dict[str, Callable[..., None]]:
     from dale.catalog.commands import claim_commands
-    from dale.catalog.curation.policy import read_policy
+    from dale.catalog.curation.policy_file import read_policy
     from dale.catalog.discovery import load_plugins
     from dale.catalog.plugin import warn_once
 
@@ -101,7 +101,10 @@ def _version(asked: bool) -> None:
 def _options(
     policy: Annotated[
         str | None,
-        typer.Option(metavar="FILE", help="Load and run only what this policy allows. Or set DALE_POLICY."),
+        typer.Option(
+            metavar="FILE",
+            help="Run only what this policy allows, within the environment's own. Or set DALE_POLICY.",
+        ),
     ] = None,
     version: Annotated[bool, typer.Option("--version", callback=_version, help="Show the version.")] = False,
 ) -> None:

@@ -6,6 +6,8 @@ from dale.catalog.plugin import warn_once
 from dale.cli.options import AsJson
 from dale.cli.terminal import print_json, print_table
 
+_COUNTED = ("primitives", "functions", "measures")
+
 
 def plugins(as_json: AsJson = False) -> None:
     """List the installed plugins, what each adds, and any faults."""
@@ -24,6 +26,8 @@ def plugins(as_json: AsJson = False) -> None:
                 "locked": plugin.pin is not None,
                 **held,
                 "primitives": list(held["primitives"]),
+                "functions": list(held["functions"]),
+                "measures": list(held["measures"]),
             }
         )
     for clash in claim_commands(catalog.plugins, catalog.policy).clashes().values():
@@ -35,11 +39,11 @@ def plugins(as_json: AsJson = False) -> None:
         (
             each["distribution"],
             each["version"],
-            str(len(each["primitives"])),
+            *(str(len(each[kind])) for kind in _COUNTED),
             ", ".join(each["commands"]),
             ", ".join(hook for hook in each["hooks"] if hook.endswith("_call")),
             f"broken: {each['fault']}" if each["fault"] else each["status"] + ", locked" * each["locked"],
         )
         for each in listed
     ]
-    print_table(["plugin", "version", "primitives", "commands", "call hooks", "status"], rows, ["primitives"])
+    print_table(["plugin", "version", *_COUNTED, "commands", "call hooks", "status"], rows, _COUNTED)

@@ -4,17 +4,46 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from dale.catalog.curation.lock import file_changes
+from dale.catalog.curation.lock import Lock, file_changes, policy_changes
 
 Entry = Mapping[str, Any]
 
-_NOTHING: Entry = {"files": {}, "hooks": [], "commands": [], "primitives": {}}
+# No distribution can have this name.
+POLICY = "(policy)"
+_HELD = ("primitives", "functions", "measures")
+_NOTHING: Entry = {"files": {}, "hooks": [], "commands": []} | {kind: {} for kind in _HELD}
 
 
-def changes(locked: Mapping[str, Entry], found: Mapping[str, Entry]) -> dict[str, list[str]]:
+def changes(locked: Lock, found: Lock) -> dict[str, list[str]]:
     """A line for each change, by distribution. One that has not changed is left out."""
-    lines = {name: list(_plugin(locked.get(name), found.get(name))) for name in sorted({*locked, *found})}
+    lines = {POLICY: policy_changes(locked.policy or {}, found.policy or {})} | plugin_changes(locked, found)
+    old, new = locked.dependencies or {}, found.dependencies or {}
+    for name in sorted({*old, *new}):
+        lines.setdefault(name, []).extend(_dependency(old.get(name), new.get(name)))
     return {name: changed for name, changed in lines.items() if changed}
+
+
+def plugin_changes(locked: Lock, found: Lock) -> dict[str, list[str]]:
+    """A line for each change to a plugin itself."""
+    old, new = ({name: pin.entry for name, pin in lock.pins.items()} for lock in (locked, found))
+    return {name: list(_plugin(old.get(name), new.get(name))) for name in sorted({*old, *new})}
+
+
+def _dependency(old: Entry | None, new: Entry | None) -> Iterator[str]:
+    if new is None:
+        yield "dependency removed"
+        return
+    version, users = new["version"] or "none", ", ".join(new["needed_by"])
+    if old is None:
+        yield f"dependency added, version {version}, needed by {users}"
+        return
+    if old["version"] != new["version"]:
+        yield f"version {old['version'] or 'none'} -> {version}, needed by {users}"
+    for user in sorted({*new["needed_by"]} - {*old["needed_by"]}):
+        yield f"now needed by {user}"
+    if old["build"] != new["build"]:
+        yield f"build {old['build']} -> {new['build']}"
+    yield from file_changes(old["files"], new["files"])
 
 
 def _plugin(old: Entry | None, new: Entry | None) -> Iterator[str]:
@@ -30,8 +59,9 @@ def _plugin(old: Entry | None, new: Entry | None) -> Iterator[str]:
     for kind, key in (("hook", "hooks"), ("command", "commands")):
         for name in sorted({*old[key]} ^ {*new[key]}):
             yield f"{kind} {name} {'added' if name in new[key] else 'removed'}"
-    for name in sorted({*old["primitives"], *new["primitives"]}):
-        yield from _primitive(f"primitive {name}", old["primitives"].get(name), new["primitives"].get(name))
+    for kind in _HELD:
+        for name in sorted({*old[kind], *new[kind]}):
+            yield from _held(f"{kind.removesuffix('s')} {name}", old[kind].get(name), new[kind].get(name))
     yield from files
 
 
@@ -44,7 +74,7 @@ def _without_wording(entry: Entry) -> Entry:
     return {**entry, "primitives": primitives}
 
 
-def _primitive(label: str, old: Entry | None, new: Entry | None) -> Iterator[str]:
+def _held(label: str, old: Entry | None, new: Entry | None) -> Iterator[str]:
     if new is None:
         yield f"{label} removed"
     elif old is None:

@@ -1,40 +1,84 @@
-"""Digests of a plugin's files, read from disk and named as in its wheel, so that machines agree."""
+"""Digests of a distribution's files, read from disk and named as in its wheel, so that machines agree."""
 
+import base64
 import csv
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 from dale.catalog.curation.installed import Installed
+from dale.errors import PolicyError
 
 # The rest of a .dist-info folder is the installer's own.
 _METADATA = ("METADATA", "entry_points.txt")
 # Scripts hold the path of an interpreter, and data files land in a place that depends on the installer.
 _OUTSIDE = ("..", "", "bin", "Scripts")
+_MODULE = re.compile(r"\w+(\.py)?")
+# What file managers and editors leave behind. Python imports none of it.
+_LITTER = re.compile(
+    r"(^|/)(\.DS_Store|\._[^/]*|Thumbs\.db|[dD]esktop\.ini|\.directory|\.[^/]+\.sw[op]|[^/]+~|__pycache__/.*)$"
+)
+
+
+def is_litter(name: str) -> bool:
+    """Whether a file of this name is no part of the package that it lies in."""
+    return _LITTER.search(name) is not None
 
 
 def file_digests(installed: Installed) -> dict[str, str]:
-    """The SHA-256 of each file that the plugin installed, and of any other now inside its packages."""
-    site, recorded = Path(str(installed.source.locate_file(""))), list(_recorded(installed))
+    """The SHA-256 of each of its files. A distribution that cannot be read cannot be trusted."""
+    try:
+        digests = {name: digest_of(path) for name, path in package_files(installed).items()}
+        for name in _METADATA:
+            digests[f".dist-info/{name}"] = hashlib.sha256(
+                (installed.source.read_text(name) or "").encode()
+            ).hexdigest()
+    except (OSError, ValueError, TypeError, AttributeError, ImportError) as error:
+        raise PolicyError(
+            f"The files of {installed.name} cannot be read. Reinstall it.", found=error
+        ) from None
+    return dict(sorted(digests.items()))
+
+
+def recorded_digests(installed: Installed) -> dict[str, str]:
+    """The SHA-256 of each file as its installer noted it."""
+    return {
+        name: base64.urlsafe_b64decode(noted.removeprefix("sha256=") + "==").hex()
+        for name, noted in record_of(installed).items()
+        if noted.startswith("sha256=") and _in_packages(name)
+    }
+
+
+def record_of(installed: Installed) -> dict[str, str]:
+    """Each file that its installer wrote, with the hash that was noted."""
+    rows = filter(None, csv.reader((installed.source.read_text("RECORD") or "").splitlines()))
+    return {name: "".join(rest[:1]) for name, *rest in rows}
+
+
+def package_files(installed: Installed) -> dict[str, str]:
+    """The path of each file that it installed, and of any other now inside its packages."""
+    site = Path(str(installed.source.locate_file("")))
+    recorded = list(filter(_in_packages, record_of(installed)))
     modules = {entry.module for entry in installed.entry_points}
     if _is_editable(installed):
         # Its recorded files only point to the source, by a path that differs between machines.
         modules.update(_editable_modules(installed, [site / name for name in recorded]))
         recorded = []
     roots = {_root(name): site / _root(name) for name in _inside_packages(recorded)}
+    if not installed.entry_points:
+        # A dependency has no entry point to say what is imported, so all that it offers counts.
+        modules.update(name.removesuffix(".py") for name in [*roots, *recorded] if _MODULE.fullmatch(name))
+        if not recorded:
+            modules.update((installed.source.read_text("top_level.txt") or "").split())
     # What Python would import counts most: an editable's source, or a copy earlier on the path.
     roots |= dict(filter(None, map(_importable, sorted(modules))))
     files = {name: path for root, place in roots.items() for name, path in _walk(root, str(place))}
     files |= {name: str(site / name) for name in recorded if name not in files and (site / name).exists()}
-    digests = {name: _digest(path) for name, path in files.items()}
-    for name in _METADATA:
-        digests[f".dist-info/{name}"] = hashlib.sha256(
-            (installed.source.read_text(name) or "").encode()
-        ).hexdigest()
-    return dict(sorted(digests.items()))
+    return {name: path for name, path in files.items() if not is_litter(name)}
 
 
 def _is_editable(installed: Installed) -> bool:
@@ -42,18 +86,16 @@ def _is_editable(installed: Installed) -> bool:
     return bool(origin.get("dir_info", {}).get("editable"))
 
 
-def _recorded(installed: Installed) -> Iterator[str]:
-    for row in filter(None, csv.reader((installed.source.read_text("RECORD") or "").splitlines())):
-        top = row[0].partition("/")[0]
-        if top not in _OUTSIDE and not top.endswith(".dist-info") and "__pycache__" not in row[0].split("/"):
-            yield row[0]
+def _in_packages(name: str) -> bool:
+    top = name.partition("/")[0]
+    return top not in _OUTSIDE and not top.endswith(".dist-info") and not is_litter(name)
 
 
 def _inside_packages(recorded: list[str]) -> list[str]:
     """The `__init__.py` of each outermost package. A namespace folder is shared, so it is not one."""
     markers = [name for name in recorded if name.endswith("/__init__.py")]
-    packages = {f"{_root(name)}/" for name in markers}
-    return [name for name in markers if not any(_root(name).startswith(package) for package in packages)]
+    packages = tuple(f"{_root(name)}/" for name in markers)
+    return [name for name in markers if not _root(name).startswith(packages)]
 
 
 def _root(marker: str) -> str:
@@ -101,7 +143,8 @@ def _walk(name: str, path: str) -> Iterator[tuple[str, str]]:
             yield from _walk(f"{name}/{entry.name}", entry.path)
 
 
-def _digest(path: str) -> str:
+def digest_of(path: str) -> str:
+    """The SHA-256 of a file."""
     digest = hashlib.sha256()
     with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - a Path for each file would double the time
         while block := file.read(1 << 16):

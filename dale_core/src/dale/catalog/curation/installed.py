@@ -10,6 +10,7 @@ from dale.errors import quote
 
 CORE = "dale-core"
 _GROUP = re.compile(r"^\s*\[dale\]", re.MULTILINE)
+_HEADER = re.compile(r"^(name|version|requires-dist):[ \t]*(.*(?:\n[ \t].*)*)", re.MULTILINE | re.IGNORECASE)
 _ON_CORE = re.compile(r"dale[-_.]+core(?![\w.-])\s*(?:\[.*?\])?(?P<versions>[^;@]*)", re.IGNORECASE)
 
 
@@ -54,7 +55,7 @@ def in_range(version: str, versions: str) -> bool:
 
 @dataclass(frozen=True)
 class Installed:
-    """A distribution with entry points in the group `dale`."""
+    """A plugin, or a distribution that one depends on."""
 
     name: str
     version: str
@@ -100,17 +101,32 @@ def find_installed() -> list[Installed]:
     return [found[name] for name in sorted(found)]
 
 
+def find_distribution(name: str) -> Installed | None:
+    """The installed distribution of this name, plugin or not."""
+    return next(filter(None, map(_read, metadata.distributions(name=name))), None)
+
+
 def _candidates() -> Iterator[Installed]:
     # `metadata.entry_points` would let one damaged distribution, plugin or not, stop them all.
     for source in metadata.distributions():
-        try:
-            if not _GROUP.search(source.read_text("entry_points.txt") or ""):
-                continue
-            fields = source.metadata.json
-        except (OSError, ValueError, TypeError):
-            continue
-        if "name" in fields:
-            requirements = tuple(fields.get("requires_dist", ()))
-            yield Installed(
-                canonical(str(fields["name"])), str(fields.get("version", "0")), requirements, source
-            )
+        if _GROUP.search(_text(source, "entry_points.txt")) and (installed := _read(source)):
+            yield installed
+
+
+def _read(source: metadata.Distribution) -> Installed | None:
+    # `source.metadata` would parse each README as an email, at every start.
+    headers = (_text(source, "METADATA") or _text(source, "PKG-INFO")).partition("\n\n")[0]
+    fields: dict[str, list[str]] = {}
+    for key, value in _HEADER.findall(headers):
+        fields.setdefault(key.lower(), []).append(" ".join(value.split()))
+    if "name" not in fields:
+        return None
+    version, requirements = fields.get("version", ["0"])[0], tuple(fields.get("requires-dist", ()))
+    return Installed(canonical(fields["name"][0]), version, requirements, source)
+
+
+def _text(source: metadata.Distribution, name: str) -> str:
+    try:
+        return source.read_text(name) or ""
+    except (OSError, ValueError):
+        return ""

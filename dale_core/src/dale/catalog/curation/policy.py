@@ -1,4 +1,6 @@
-"""An organisation's rules on what may load and run."""
+"""An organisation's rules on what may load and run, and how a second policy tightens them."""
+
+from __future__ import annotations
 
 import os
 from collections.abc import Collection, Mapping
@@ -7,17 +9,23 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any
 
-from dale.catalog.curation.installed import CORE, canonical, is_range
-from dale.errors import PolicyError, quote, suggest
+from dale.errors import PolicyError
 
-CEILINGS = ("max_result_rows", "max_result_bytes", "max_handles", "max_tool_calls", "max_total_bytes")
-_CONTESTED = ("primitives", "functions", "commands", "suffixes")
-# What a value of this type under [plugins] most likely means.
-_LIKELY_SLIPS = {
-    dict: " Put quotes around a name that has a dot.",
-    list: " allow and deny go under [primitives].",
-    **dict.fromkeys((int, bool), " Ceilings and privacy_mode go under [limits]."),
-}
+
+@dataclass(frozen=True)
+class Names:
+    """The `allow` and `deny` lists of one table. With no `allow` list, all that is not denied is allowed."""
+
+    allow: frozenset[str] | None = None
+    deny: frozenset[str] = frozenset()
+
+    def allows(self, name: str) -> bool:
+        """Whether the lists let this name through."""
+        return name not in self.deny and (self.allow is None or name in self.allow)
+
+    def __and__(self, other: Names) -> Names:
+        lists = [each.allow for each in (self, other) if each.allow is not None]
+        return Names(frozenset.intersection(*lists) if lists else None, self.deny | other.deny)
 
 
 @dataclass(frozen=True)
@@ -25,116 +33,75 @@ class Policy:
     """With no `path`, the policy that allows everything.
 
     Attributes:
-        plugins: A version range for each distribution that may load.
+        plugins: A version range for each distribution whose primitives, functions and commands may be used.
         ceilings: Values of `RegistryLimits` that nothing raises.
+        denied_capabilities: What no primitive may be able to do.
         preferred: The distribution that gets a contested name, by its kind and that name.
+        extras: Requirements, such as `dale-core[agent]`, that the lock pins beside the plugins' own.
+        document: The file's content, which the lock pins.
+        merged: The environment's policy and the one that tightens it, if this is the two together.
     """
 
     path: Path | None = None
     ceilings: Mapping[str, int] = field(default_factory=dict)
     privacy_mode: bool = False
     plugins: Mapping[str, str] = field(default_factory=dict)
-    allow: frozenset[str] | None = None
-    deny: frozenset[str] = frozenset()
+    primitives: Names = Names()
+    functions: Names = Names()
+    denied_capabilities: frozenset[str] = frozenset()
     preferred: Mapping[tuple[str, str], str] = field(default_factory=dict)
+    require_lock: bool = False
+    require_log: bool = False
+    extras: tuple[str, ...] = ()
+    document: Mapping[str, Any] = field(default_factory=dict)
+    merged: tuple[Policy, ...] = ()
+
+    @property
+    def layers(self) -> tuple[Policy, ...]:
+        """A policy for each file in force, with the environment's first."""
+        return self.merged or ((self,) if self.path else ())
+
+    @property
+    def lock_path(self) -> Path:
+        """`FILE.lock`. A link to a policy does not shed the lock that lies beside the real file."""
+        assert self.path
+        given, real = (path.with_name(f"{path.name}.lock") for path in (self.path, self.path.resolve()))
+        return real if not os.path.lexists(given) and os.path.lexists(real) else given
 
     def allows(self, primitive: str) -> bool:
-        """Whether a primitive of this name may be called."""
-        return primitive not in self.deny and (self.allow is None or primitive in self.allow)
+        """Whether the lists under `[primitives]` let a primitive of this name be called."""
+        return self.primitives.allows(primitive)
+
+    def withholds(self, kind: str, name: str, distribution: str) -> bool:
+        """Whether a plugin's claim to a name fell when a second policy narrowed `[plugins]`.
+
+        Leaving out the plugin that the environment prefers does not hand its name to a rival.
+        """
+        owners: Collection[str] = {distribution, self.preferred.get((kind, name), distribution)}
+        return bool(self.merged) and not all(owner in self.plugins for owner in owners)
+
+    def tightened(self, other: Policy) -> Policy:
+        """The policy that allows only what both this and `other` do."""
+        ceilings = {
+            name: min(each.ceilings[name] for each in (self, other) if name in each.ceilings)
+            for name in {**self.ceilings, **other.ceilings}
+        }
+        preferred = {key: owner for key, owner in other.preferred.items() if owner in self.plugins}
+        return Policy(
+            other.path,
+            MappingProxyType(ceilings),
+            self.privacy_mode or other.privacy_mode,
+            # Each layer's own ranges are checked as the plugins are found.
+            MappingProxyType({name: each for name, each in other.plugins.items() if name in self.plugins}),
+            self.primitives & other.primitives,
+            self.functions & other.functions,
+            self.denied_capabilities | other.denied_capabilities,
+            MappingProxyType({**preferred, **self.preferred}),
+            self.require_lock or other.require_lock,
+            self.require_log or other.require_log,
+            merged=(self, other),
+        )
 
     def error(self, problem: str) -> PolicyError:
         """The error for a policy that cannot be obeyed as it is written."""
         return PolicyError(f"The policy cannot be used: {problem}", found=str(self.path))
-
-
-def read_policy(path: str | os.PathLike[str] | None = None) -> Policy:
-    """The policy at `path`, or else at `DALE_POLICY`, or else the open one. Any doubt raises."""
-    if path is None:
-        path = os.environ.get("DALE_POLICY")
-    if path is None:
-        return Policy()
-    if not os.fspath(path).strip():
-        raise PolicyError("The policy's path is empty. Give --policy or DALE_POLICY a file, or drop them.")
-    import tomllib
-
-    unread = Policy(Path(os.path.expanduser(path)).absolute())  # noqa: PTH111 - Path's raises on a bad user
-    assert unread.path
-    try:
-        return _parse(unread.path, tomllib.loads(unread.path.read_bytes().decode("utf-8-sig")))
-    except OSError as error:
-        raise unread.error(f"{error.strerror}.") from None
-    except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
-        raise unread.error(f"it is not valid TOML: {error}.") from None
-    except ValueError as error:
-        raise unread.error(str(error)) from None
-
-
-def _parse(path: Path, document: dict[str, Any]) -> Policy:
-    _table(document, "the file", ("plugins", "primitives", "limits", "prefer"))
-    if "plugins" not in document:
-        raise ValueError('it needs a [plugins] table with a line for each one that may load: NAME = ">=1.0".')
-    plugins = _plugins(document["plugins"])
-    primitives = _table(document.get("primitives", {}), "[primitives]", ("allow", "deny"))
-    names = {key: _names(value, key) for key, value in primitives.items()}
-    ceilings, privacy_mode = _limits(document.get("limits", {}))
-    return Policy(
-        path,
-        MappingProxyType(ceilings),
-        privacy_mode,
-        MappingProxyType(plugins),
-        names.get("allow"),
-        names.get("deny", frozenset()),
-        MappingProxyType(_preferred(document.get("prefer", {}), plugins)),
-    )
-
-
-def _table(value: Any, place: str, keys: Collection[str] | None = None) -> dict[str, Any]:
-    if not isinstance(value, dict):
-        raise ValueError(f"{place} must be a table.")
-    for key in value:
-        if keys is not None and key not in keys:
-            raise ValueError(f"{place} has the unknown key {quote(key)}. {suggest(key, keys)}")
-    return value
-
-
-def _plugins(value: Any) -> dict[str, str]:
-    plugins = {}
-    for name, versions in _table(value, "[plugins]").items():
-        if canonical(name) in plugins:
-            raise ValueError(f"[plugins] lists {quote(name)} twice.")
-        if canonical(name) in ("dale", CORE):
-            raise ValueError(f"{quote(name)} is no plugin. List those that `dale plugins` shows.")
-        if not (isinstance(versions, str) and is_range(versions)):
-            raise ValueError(
-                f'[plugins] must give {quote(name)} a range such as ">=1.0", "==1.2.3" or "*".'
-                + _LIKELY_SLIPS.get(type(versions), "")
-            )
-        plugins[canonical(name)] = versions
-    return plugins
-
-
-def _names(value: Any, key: str) -> frozenset[str]:
-    if not (isinstance(value, list) and all(isinstance(name, str) for name in value)):
-        raise ValueError(f"{key} under [primitives] must be a list of names.")
-    return frozenset(value)
-
-
-def _limits(value: Any) -> tuple[dict[str, int], bool]:
-    ceilings = dict(_table(value, "[limits]", [*CEILINGS, "privacy_mode"]))
-    privacy_mode = ceilings.pop("privacy_mode", False)
-    if not isinstance(privacy_mode, bool):
-        raise ValueError("privacy_mode under [limits] must be true or false.")
-    for name, ceiling in ceilings.items():
-        if type(ceiling) is not int or ceiling < 0:
-            raise ValueError(f"{name} under [limits] must be a whole number, zero or more.")
-    return ceilings, privacy_mode
-
-
-def _preferred(value: Any, plugins: Collection[str]) -> dict[tuple[str, str], str]:
-    preferred = {}
-    for kind, choices in _table(value, "[prefer]", _CONTESTED).items():
-        for name, distribution in _table(choices, f"[prefer.{kind}]").items():
-            if not isinstance(distribution, str) or canonical(distribution) not in plugins:
-                raise ValueError(f"[prefer.{kind}] must give {quote(name)} to one of the [plugins].")
-            preferred[kind, name] = canonical(distribution)
-    return preferred
