@@ -10,7 +10,9 @@ import dale
 machine = fake_plugins.machine
 
 BOTH = '[plugins]\ntools = "*"\nrules = "*"\n'
-VETO = "@dale.hookimpl\ndef dale_before_call(call):\n    return 'too many' if call.params.rows > 5 else None\n"
+VETO = (
+    "@dale.hookimpl\ndef dale_before_call(call):\n    return 'too many' if call.params.rows > 5 else None\n"
+)
 
 
 @pytest.fixture
@@ -18,7 +20,9 @@ def office(machine):
     machine.install("tools", offering("safe", "risky", "spare"))
     machine.install("rules", offering("ruled") + commanding("hello") + VETO)
     machine.install("stranger", offering("odd"))
-    machine.own_policy(BOTH + "[primitives]\ndeny = ['risky']\n[limits]\nmax_handles = 4\nprivacy_mode = true")
+    machine.own_policy(
+        BOTH + "[primitives]\ndeny = ['risky']\n[limits]\nmax_handles = 4\nprivacy_mode = true"
+    )
     return machine
 
 
@@ -35,7 +39,11 @@ def test_no_other_policy_loosens_it(office):
         "[limits]\nmax_handles = 99\nprivacy_mode = false"
     )
     registry = dale.DataRegistry(catalog=dale.Catalog.discover(policy=mine))
-    assert (registry.catalog.names(), registry.limits.max_handles, registry.privacy_mode) == (["safe"], 4, True)
+    assert (registry.catalog.names(), registry.limits.max_handles, registry.privacy_mode) == (
+        ["safe"],
+        4,
+        True,
+    )
     for name, status in (("safe", 0), ("risky", 3), ("odd", 3)):
         done = office.run(counting_plan(name), "--policy", mine)
         assert done.status == status

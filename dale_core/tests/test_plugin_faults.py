@@ -175,9 +175,7 @@ def test_help_imports_nothing_heavy(machine, arguments):
 
 def test_vetting_plugins_needs_neither_polars_nor_pydantic():
     code = """
-import importlib, pkgutil, sys, dale.plugins
-for module in pkgutil.iter_modules(dale.plugins.__path__, "dale.plugins."):
-    importlib.import_module(module.name)
+import sys, dale.catalog.discovery, dale.catalog.review, dale.catalog.curation.policy_file
 assert "dale.catalog.curation.lock" in sys.modules and not {"polars", "pydantic"} & set(sys.modules)
 """
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -167,7 +167,9 @@ def test_diff_shows_what_became_of_them(site):
 
 
 def test_the_same_files_may_not_offer_other_functions_than_are_locked(site, monkeypatch):
-    site.install("maths", maths().replace('"spread(field)"', "__import__('os').getenv('AS', 'spread(field)')"))
+    site.install(
+        "maths", maths().replace('"spread(field)"', "__import__('os').getenv('AS', 'spread(field)')")
+    )
     site.policy(LISTED)
     site.dale("catalog", "lock")
     monkeypatch.setenv("AS", "other(field)")

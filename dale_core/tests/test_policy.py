@@ -133,11 +133,11 @@ def test_a_denial_binds_python_plans_and_plugin_commands(tools, rule):
 
 
 ABLE = f"""{HEADER}
+class Copies(dale.Params):
+    copies: "list[To]"
+
 class To(dale.Params):
     to: dale.OutputFile
-
-class Copies(dale.Params):
-    copies: list[To]
 
 @dale.primitive("nested", Copies)
 def nested(registry, params): ...

@@ -49,6 +49,11 @@ def _file_access(annotation: Any, seen: set[type]) -> Iterator[str]:
         yield "write" if annotation.output else "read"
     elif isinstance(annotation, type) and issubclass(annotation, BaseModel) and annotation not in seen:
         seen.add(annotation)
+        if annotation.__module__.startswith("dale.grammar."):
+            return
+        if not annotation.__pydantic_fields_complete__:
+            # A file parameter could otherwise hide in a model that is defined further down.
+            annotation.model_rebuild(raise_errors=False)
         inner = [
             part for info in annotation.model_fields.values() for part in (info.annotation, *info.metadata)
         ]
