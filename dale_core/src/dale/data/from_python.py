@@ -106,7 +106,9 @@ def _decimals(values: Sequence[Any], depth: int) -> pl.Series | None:
         return None
     scale = max(0, *(-value.as_tuple().exponent for value in present))
     digits = max(0, *(value.adjusted() + 1 for value in present))
-    return pl.Series(values, dtype=pl.Decimal(38, scale)) if digits + scale <= 38 else None
+    # Given Decimal objects, Polars imports NumPy, which takes longer than most plans.
+    text = pl.Series([None if value is None else str(value) for value in values], dtype=pl.String)
+    return text.cast(pl.Decimal(38, scale)) if digits + scale <= 38 else None
 
 
 def _datetimes(values: Sequence[Any], depth: int) -> pl.Series | None:

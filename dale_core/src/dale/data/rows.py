@@ -26,6 +26,7 @@ class Rows:
 
     Attributes:
         max_rows: The most rows that there can be, which is their number if `counted`.
+        first_bound: The most rows that there were at any step before, which shows how much was filtered out.
         depth: How many steps lie between the query and a file or a frame.
         is_small: Whether the rows, and all that they are made from, are few.
         unsorted: If the query ends in a sort: the rows before it, and their hidden column that it sorts by.
@@ -52,6 +53,7 @@ class Rows:
             dict.fromkeys([*(c for each in sources for c in each.checks), *checks])
         )
         self.depth: int = max((each.depth + 1 for each in sources), default=0)
+        self.first_bound: int = max([self.max_rows, *(each.first_bound for each in sources[:1])])
         self.unsorted: tuple[pl.LazyFrame, str] | None = None
         self.room: Callable[[], int] = sources[0].room if sources else lambda: _UNLIMITED
         self.is_small: bool = self.is_built and self.max_rows * len(self.schema) * 8 < SMALL_BYTES
@@ -87,17 +89,26 @@ class Rows:
 
     def build(self, engine: Engine | None = None) -> pl.DataFrame:
         """The frame, which is kept. Rows that do not fit are refused as soon as the room is used up."""
-        if isinstance(self._data, pl.LazyFrame):
-            fitting = int(max(self.room(), 0) / max(self.row_width, 1))
-            known_too_many = self.counted and self.max_rows > fitting
-            plan = self._data if self.max_rows <= fitting else self._data.head(fitting + 1)
-            if known_too_many or (frame := self.run(plan, engine)).height > fitting:
-                raise too_large()
-            self._data, self._widths, self.checks, self.depth = frame, {}, [], 0
-            self.unsorted = None
-            self.max_rows, self.counted = frame.height, True
-            self.is_small = frame.height * frame.width * 8 < SMALL_BYTES
+        if not self.build_if_within(_UNLIMITED, engine):
+            raise too_large()
+        assert isinstance(self._data, pl.DataFrame)
         return self._data
+
+    def build_if_within(self, most: int, engine: Engine | None = None) -> bool:
+        """Build the rows, but give up as soon as there are more than `most`, or than there is room for."""
+        if isinstance(self._data, pl.DataFrame):
+            return True
+        fitting = int(max(self.room(), 0) / max(self.row_width, 1))
+        bounded = self.max_rows <= min(most, fitting)
+        if self.counted and not bounded:
+            return False
+        frame = self.run(self._data if bounded else self._data.head(min(most, fitting) + 1), engine)
+        if not bounded and frame.height > min(most, fitting):
+            return False
+        self._data, self._widths, self.checks, self.depth, self.unsorted = frame, {}, [], 0, None
+        self.max_rows, self.counted = frame.height, True
+        self.is_small = frame.height * frame.width * 8 < SMALL_BYTES
+        return True
 
     def derived(self, plan: pl.LazyFrame, checks: Iterable[Check] = ()) -> "Rows":
         """The result of a query on these rows that makes no more of them."""

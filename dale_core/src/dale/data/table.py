@@ -204,7 +204,9 @@ class Table:
 
     @property
     def height(self) -> int:
-        """The number of rows."""
+        """The number of rows. Whoever asks mostly wants the rows too, so they are built if they surely fit."""
+        if not self.rows.counted and self.max_bytes < self.rows.room() // 4:
+            self.rows.build()
         return self.rows.count()
 
     @property
@@ -231,7 +233,7 @@ class Table:
     @cached_property
     def size(self) -> int:
         """The number of items, as `len` of the Python value would give it."""
-        return count_keys(self.columns(self.key_fields)) if self.holds == "records" else self.height
+        return count_keys(self.columns(self.key_fields)) if self.holds == "records" else self.rows.count()
 
     @cached_property
     def nbytes(self) -> int:

@@ -91,6 +91,8 @@ class Term(Typed):
         repair = (
             "Use time_diff, add_time or time_part." if self.kind in TIMES else "Convert it with to_number."
         )
+        if self.kind == "time":
+            repair = "If it holds lengths of time, load it with the type 'duration' in the loader's 'types'."
         if self.kind == "bool":
             repair = "Count with a 'where', or convert it with to_number."
         return self._of_kind(NUMBERS, pl.Int64(), "numbers", repair)
@@ -163,6 +165,10 @@ class Term(Typed):
 
     def ordered(self, collate: Collate | None = None, *, tie_breaker: bool = False) -> "Term":
         """A stand-in that sorts, once it is certain that the order means something."""
+        if collate == "natural" and self.kind in ("decimal", "float"):
+            raise self.mismatch(
+                "text, since as a number 2.60 is 2.6", "Load it as text with the loader's 'types'."
+            )
         if self.kind == "str" and collate:
             return self.becomes(natural_key(self.expr)) if collate == "natural" else self
         if self.doubt or self.kind in ("mixed", "list", "record"):
@@ -209,6 +215,9 @@ def literal(value: pl.Series) -> pl.Expr:
     """The one value of a Series, as an expression of the same dtype that stands for every row."""
     if value.dtype.is_nested():
         return pl.lit(value.alias("")).first()
+    if value.dtype.is_decimal():
+        # Given a Decimal, Polars imports NumPy, which takes longer than most plans.
+        return pl.lit(value.cast(pl.String).item(), pl.String).cast(value.dtype)
     if value.dtype.is_temporal():
         return literal(value.to_physical()).cast(value.dtype)
     return pl.lit(value.item(), value.dtype)

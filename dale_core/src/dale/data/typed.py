@@ -17,11 +17,13 @@ class Doubt:
     """Why a field that looks like numbers or dates was left as text.
 
     `reason` gives the line and the override to use, and no cell value; that goes in `found`.
+    `settle` lists the load step's parameters that would decide it.
     """
 
     looks_like: Literal["number", "date"]
     reason: str
     found: str | None = None
+    settle: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,11 +61,12 @@ class Typed:
 
     def mismatch(self, wanted: str, repair: str = "") -> TypeMismatchError:
         """The error for a step that needs `wanted` here, with the loader's reason if it had one."""
-        details = {"field": self.name[:60], "type": self.kind}
+        details: dict[str, object] = {"field": self.name[:60], "type": self.kind}
         if self.doubt is None:
             message = f"{quote(self.name)} is {self.kind}, but the step needs {wanted}. {repair}"
             return TypeMismatchError(message.strip(), details)
         message = f"{quote(self.name)} was left as text: {self.doubt.reason}"
+        details["settle"] = list(self.doubt.settle)
         if self.doubt.found is None:
             return TypeMismatchError(message, details)
         return TypeMismatchError(message, details, found=self.doubt.found)

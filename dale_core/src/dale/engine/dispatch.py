@@ -186,7 +186,7 @@ def _price_and_run(
         estimate.exceeds_threshold or (estimate.grows and _all_built(registry, call))
     ):
         registry.require_room(estimate.estimated_bytes, "The result")
-    with _blaming(spec.owner, spec.name):
+    with _blaming(_suspects(call), spec.name):
         returned = spec.fn(registry, call.params)
         if call.new_handle is None:
             if not isinstance(returned, PrimitiveOutput) or returned.status != "ok":
@@ -210,6 +210,14 @@ def _price_and_run(
         source_handles=call.references.handle_names or _stated_sources(returned),
     )
     return PrimitiveOutput("ok", meta, getattr(returned, "result", None), estimate, table.warnings)
+
+
+def _suspects(call: Call) -> str:
+    """Whose code a step runs. Polars does not say which expression failed."""
+    others = dict.fromkeys(
+        f"{record.name} of {record.owner}" for record in call.references.records if record.version
+    )
+    return ", or in ".join([call.primitive.owner, *others])
 
 
 def _all_built(registry: DataRegistry, call: Call) -> bool:

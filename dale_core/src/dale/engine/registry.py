@@ -64,6 +64,8 @@ class DataRegistry:
         self.room: Callable[[], int] = lambda: alive.free_bytes if (alive := itself()) else total
         self.files = files or FileRegistry()
         self.calls_made = 0
+        # True while a plan is only being tried on empty tables, to learn its schemas.
+        self.dry_run = False
         self.lock = threading.RLock()
 
     @property

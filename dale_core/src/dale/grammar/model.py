@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from datetime import date
+from decimal import Decimal
 from math import isfinite
 from typing import Annotated, Any
 
@@ -38,7 +39,10 @@ class FieldOf:
     handle: str | None
 
 
-def _scalar(value: Any) -> Any:
+def scalar(value: Any) -> Any:
+    """A constant as JSON would hold it, or `ValueError`."""
+    if isinstance(value, Decimal) and value.is_finite() and Decimal(repr(float(value))) == value:
+        return float(value)
     if isinstance(value, date):
         return value.isoformat()
     if value is None or isinstance(value, bool | int | str) or (isinstance(value, float) and isfinite(value)):
@@ -48,4 +52,4 @@ def _scalar(value: Any) -> Any:
 
 FieldName = Annotated[str, FieldRef()]
 NewField = Annotated[str, Field(min_length=1, max_length=256)]
-Scalar = Annotated[bool | int | float | str | None, BeforeValidator(_scalar)]
+Scalar = Annotated[bool | int | float | str | None, BeforeValidator(scalar)]

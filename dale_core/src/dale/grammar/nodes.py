@@ -1,14 +1,17 @@
 """Predicates and values, as they appear in a plan."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
 from typing import Annotated, Any, Literal, Self, Union
 
-from pydantic import BaseModel, BeforeValidator, Discriminator, Field, PrivateAttr, Tag, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic_core import core_schema
 
 from dale.data.typed import Collate
 from dale.grammar.limits import check_expression_size
-from dale.grammar.model import FieldName, Params, Scalar
+from dale.grammar.model import FieldName, Params, Scalar, scalar
 from dale.grammar.records import Function
 from dale.grammar.vocabulary import known, required
 
@@ -163,67 +166,63 @@ def walk(part: Any) -> Iterator[Node]:
                 yield from walk(inner)
 
 
-def _by_key(expected: str, *keys: str) -> Discriminator:
+@dataclass(frozen=True)
+class _ReadBy:
+    """Has pydantic call `read` for a union of nodes.
+
+    Left to itself, it builds the whole recursive grammar again for each primitive, in every process.
+    """
+
+    read: Callable[[Any], Any]
+    title: str
+
+    def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
+        return core_schema.no_info_plain_validator_function(self.read)
+
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, str]:
+        return {"title": self.title}
+
+
+def _by_key(raw: Any, nodes: Mapping[str, type[Node]], expected: str) -> Node:
     """Chooses a node by the key that it has, so that an error is about that node alone."""
-
-    def tag(raw: Any) -> str | None:
-        present = (
-            type(raw).model_fields if isinstance(raw, BaseModel) else raw if isinstance(raw, dict) else ()
-        )
-        return next((f"<{key}>" for key in keys if key in present or f"{key}_" in present), None)
-
-    return Discriminator(tag, custom_error_type="grammar", custom_error_message=f"expected {expected}")
+    if isinstance(raw, tuple(nodes.values())):
+        return raw
+    for key, node in nodes.items() if isinstance(raw, dict) else ():
+        if key in raw or f"{key}_" in raw:
+            return node.model_validate(raw)
+    raise ValueError(f"expected {expected}")
 
 
-def _bare_constant(raw: Any) -> Any:
-    if isinstance(raw, str):
-        return BareText(const=raw)
-    return {"const": raw} if raw is None or isinstance(raw, int | float) else raw
+def _value(raw: Any) -> Node:
+    if raw is None or isinstance(raw, str | int | float | Decimal):
+        return (BareText if isinstance(raw, str) else Const)(const=raw)  # type: ignore[arg-type]
+    nodes = {"fn": FunctionCall, "case": Case, "const": Const, "field": FieldValue}
+    return _by_key(raw, nodes, '{"field": NAME}, {"const": X}, {"fn": F, "args": [...]} or {"case": [...]}')
 
 
-def _operand_shape(raw: Any) -> str:
-    if isinstance(raw, dict | Node):
-        return "<value>"
-    return "<list>" if isinstance(raw, list | tuple | set) else "<scalar>"
+def _predicate(raw: Any) -> Node:
+    if isinstance(raw, dict) and "fn" in raw and "op" not in raw:
+        return Comparison(field=_value(raw), op="==", value=True)  # type: ignore[arg-type]
+    nodes = {"and": And, "or": Or, "not": Not, "field": Comparison}
+    return _by_key(raw, nodes, '{"field", "op", "value"}, {"and": [...]}, {"or": [...]} or {"not": ...}')
 
 
-_Value = Annotated[
-    Annotated[FieldValue, Tag("<field>")]
-    | Annotated[Const, Tag("<const>")]
-    | Annotated[FunctionCall, Tag("<fn>")]
-    | Annotated[Case, Tag("<case>")],
-    _by_key(
-        '{"field": NAME}, {"const": X}, {"fn": F, "args": [...]} or {"case": [...]}',
-        "fn",
-        "case",
-        "const",
-        "field",
-    ),
-    BeforeValidator(_bare_constant),
-]
-_Predicate = Annotated[
-    Annotated[Comparison, Tag("<field>")]
-    | Annotated[And, Tag("<and>")]
-    | Annotated[Or, Tag("<or>")]
-    | Annotated[Not, Tag("<not>")],
-    _by_key(
-        '{"field", "op", "value"}, {"and": [...]}, {"or": [...]} or {"not": ...}', "and", "or", "not", "field"
-    ),
-]
-_Subject = Annotated[
-    Annotated[FieldName, Tag("<name>")] | Annotated[_Value, Tag("<value>")],
-    Discriminator(lambda raw: "<value>" if isinstance(raw, dict | Node) else "<name>"),
-]
-_Item = Annotated[
-    Annotated[Scalar, Tag("<scalar>")] | Annotated[_Value, Tag("<value>")],
-    Discriminator(lambda raw: "<value>" if isinstance(raw, dict | Node) else "<scalar>"),
-]
-_Operand = Annotated[
-    Annotated[Scalar, Tag("<scalar>")]
-    | Annotated[list[_Item], Tag("<list>")]
-    | Annotated[_Value, Tag("<value>")],
-    Discriminator(_operand_shape),
-]
+def _subject(raw: Any) -> Node | str:
+    if not isinstance(raw, str | dict | Node):
+        raise ValueError("give a field's name or a value")
+    return raw if isinstance(raw, str) else _value(raw)
+
+
+def _operand(raw: Any, may_be_list: bool = True) -> Any:
+    if may_be_list and isinstance(raw, list | tuple | set):
+        return [_operand(item, may_be_list=False) for item in raw]
+    return _value(raw) if isinstance(raw, dict | Node) else scalar(raw)
+
+
+_Value = Annotated[FieldValue | Const | FunctionCall | Case, _ReadBy(_value, "Value")]
+_Predicate = Annotated[Comparison | And | Or | Not, _ReadBy(_predicate, "Predicate")]
+_Subject = Annotated[FieldName | _Value, _ReadBy(_subject, "A field's name, or a Value")]
+_Operand = Annotated[Scalar | list[Scalar | _Value] | _Value, _ReadBy(_operand, "Constants, or a Value")]
 
 Value = Annotated[_Value, BeforeValidator(check_expression_size)]
 Predicate = Annotated[_Predicate, BeforeValidator(check_expression_size)]

@@ -150,24 +150,23 @@ class _Groups:
     def _streamed(self, figures: dict[str, pl.Expr]) -> pl.DataFrame:
         # Only the streaming engine notices when a grouped sum of decimals overflows.
         plan, keys = self._rows.plan, [key.alias(f"key{place}") for place, key in enumerate(self._keys)]
-        unsorted = (
-            self._rows.unsorted if all(each.measure.record.any_order for each in self._figures) else None
-        )
-        if unsorted and not self._respelt:
-            return self._streamed_unsorted(*unsorted, keys, figures)
+        any_order = all(each.measure.record.any_order for each in self._figures) and not self._respelt
+        plan, place = (any_order and self._rows.unsorted) or (plan, None)
         if not keys:
             return self._rows.run(plan.select(**figures), "streaming") if figures else pl.DataFrame()
-        groups = plan.group_by(keys, maintain_order=True).agg(*self._respelt.values(), **figures)
-        return self._rows.derived(groups).build("streaming")
-
-    def _streamed_unsorted(
-        self, plan: pl.LazyFrame, place: str, keys: list[pl.Expr], figures: dict[str, pl.Expr]
-    ) -> pl.DataFrame:
-        """Sorts the groups by where each would first have appeared, which spares sorting the rows."""
-        if not keys:
-            return self._rows.run(plan.select(**figures), "streaming")
-        first = (pl.col(place).cast(pl.UInt64) * 2**32 + pl.col("arrival")).min()
-        groups = plan.with_row_index("arrival").group_by(keys).agg(**figures, first=first).sort("first")
+        few_groups = self._rows.is_small or all(key.kind != "int" for key in self._labels)
+        if place is None and (few_groups or not any_order):
+            groups = plan.group_by(keys, maintain_order=True).agg(*self._respelt.values(), **figures)
+        else:
+            # Sorting the groups by where each first appears spares keeping all the rows in order.
+            first = (
+                pl.col("arrival")
+                if place is None
+                else pl.col(place).cast(pl.UInt64) * 2**32 + pl.col("arrival")
+            )
+            groups = (
+                plan.with_row_index("arrival").group_by(keys).agg(**figures, first=first.min()).sort("first")
+            )
         return self._rows.derived(groups).build("streaming")
 
     def _in_order(self, places: Sequence[int]) -> pl.DataFrame:

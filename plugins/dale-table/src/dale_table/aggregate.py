@@ -36,6 +36,7 @@ def _says(params: AggregateParams) -> str:
     AggregateParams,
     bounded_by_input=True,
     decimals=True,
+    basic=True,
     needs="named",
     says=_says,
     creates_handle=True,

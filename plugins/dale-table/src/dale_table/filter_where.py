@@ -13,6 +13,7 @@ class FilterWhereParams(dale.NewHandleParams):
     FilterWhereParams,
     bounded_by_input=True,
     decimals=True,
+    basic=True,
     needs="carried",
     says=lambda params: f"keep rows where {dale.in_words(params.predicate)}",
     creates_handle=True,

@@ -9,7 +9,15 @@ import dale
 from dale_table.as_of import AsOf
 from dale_table.join_params import JoinParams
 from dale_table.key_checks import Pairs, count_pairs, many_to_many, require_expected, require_no_near_miss
-from dale_table.sides import Side, keyed_sides, paired, smaller_first, unmatched_remark
+from dale_table.sides import (
+    Side,
+    keyed_sides,
+    listed_in,
+    paired,
+    smaller_first,
+    unmatched_remark,
+    without_strays,
+)
 from dale_table.sifting import Sifting
 
 EMPTY_SIDE = "One side is an empty list. Any field that it might have had is missing."
@@ -57,7 +65,7 @@ def _checked(registry: dale.DataRegistry, params: JoinParams) -> _Join:
     step = _sides(registry, params)
     left, right, sifts = step.left, step.right, bool(params.where or params.best)
     if sifts:
-        Sifting(registry, left, right, params, 0)
+        Sifting(registry, left, right, params, dry=True)
     if params.match is None:
         require_no_near_miss(registry, left, right, both_ways=params.how not in ("semi", "anti"))
     if params.expect:
@@ -68,15 +76,14 @@ def _checked(registry: dale.DataRegistry, params: JoinParams) -> _Join:
         partners := as_of.partners(left, right)
     ) is not None:
         return replace(step, partners=partners)
+    if sifts:
+        sifting = Sifting(registry, left, right, params)
+        return replace(step, pairs=sifting.pairs, sifting=sifting)
+    left, right = without_strays(left, right, params.how) if params.on else (left, right)
     pairs = count_pairs(registry, left, right)
-    if pairs.shared_repeat is not None and not (sifts or params.expect):
+    if pairs.shared_repeat is not None and not params.expect:
         raise many_to_many(left, pairs.shared_repeat)
-    if sifts and (params.how != "inner" or params.best):
-        # These rows are read once to find the pairs, and again to make the result.
-        left.hold(registry)
-    return replace(
-        step, pairs=pairs, sifting=Sifting(registry, left, right, params, pairs.count) if sifts else None
-    )
+    return replace(step, left=left, right=right, pairs=pairs)
 
 
 def _estimate(registry: dale.DataRegistry, params: JoinParams) -> dale.CostEstimate:
@@ -92,7 +99,10 @@ def _estimate(registry: dale.DataRegistry, params: JoinParams) -> dale.CostEstim
     rows, size = pairs.count, pairs.size
     alone = (left.max_rows, right.max_rows) if step.sifting else pairs.alone
     if params.how in ("left", "full", "anti") and alone[0]:
-        rows, size = rows + alone[0] * (pairs.unique is not step.right), size + padded
+        rows, size = (
+            rows + alone[0] * (pairs.unique is not step.right or step.sifting is not None),
+            size + padded,
+        )
     if params.how == "full" and alone[1]:
         rows, size = rows + alone[1], size + _padded(right, left)
     if params.how in ("semi", "anti") or params.best:
@@ -128,6 +138,7 @@ def _says(params: JoinParams) -> str:
     JoinParams,
     cost_estimator=_estimate,
     decimals=True,
+    basic=True,
     needs="carried",
     says=_says,
     creates_handle=True,
@@ -166,9 +177,9 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
     if (left.is_shapeless and how != "full") or (right.is_shapeless and how == "inner"):
         return dale.Table.of([])
     if how in ("semi", "anti"):
-        kept = _with_or_without(step, how == "semi")
+        kept = _with_or_without(registry, step, how == "semi")
         return left.with_rows(kept.keeping(left.__contains__).rows)
-    query = dale.Query(_rows(registry, step, params, _estimate(registry, params).estimated_rows))
+    query = dale.Query(_rows(step, params, _estimate(registry, params).estimated_rows))
     fields = {name: query.field(name) for name in (*step.left.fields, *step.right.fields)}
     for name, hidden in step.merged.items():
         both = dale.one_type([fields[name], replace(fields.pop(hidden), name=name)], allow_mixed=True)
@@ -181,19 +192,26 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
     joined = query.select(
         fields.values(), open_ended=step.right.table.open_ended and not step.left.table.open_ended
     )
-    sides = [(step.left, step.right, "left"), (step.right, step.left, "right")]
+    whole = _sides(registry, params) if not (step.left.is_whole and step.right.is_whole) else step
+    sides = [(whole.left, whole.right, "left"), (whole.right, whole.left, "right")]
     remarks = tuple(partial(unmatched_remark, *each) for each in sides if params.on and not step.sifting)
     return joined.changed(
         remarks=remarks, notes=(EMPTY_SIDE,) * joined.open_ended, decisions=_assumed(step, params)
     )
 
 
-def _with_or_without(step: _Join, matched: bool) -> dale.Table:
+def _with_or_without(registry: dale.DataRegistry, step: _Join, matched: bool) -> dale.Table:
     left, right = step.left, step.right
     if step.sifting:
         return step.sifting.left_rows(matched)
     if not left.keys:
         return left.table if bool(right.table.height) == matched else left.table.head(0)
+    if smaller_first(left, right)[0] is left and left.hold(registry):
+        _, right = without_strays(left, right, "anti")
+    if right.table.max_rows <= left.table.max_rows:
+        right.hold(registry)
+    if len(left.keys) == 1 and (listed := listed_in(left, right)) is not None:
+        return dale.Query(left.table).filter(listed if matched else ~listed.fill_null(False))
     keys = right.table.lazy.select(right.keys)
     plan = left.table.lazy.join(
         keys, left_on=left.keys, right_on=right.keys, how="semi" if matched else "anti", maintain_order="left"
@@ -201,7 +219,7 @@ def _with_or_without(step: _Join, matched: bool) -> dale.Table:
     return left.table.extended(plan, None, right.table)
 
 
-def _rows(registry: dale.DataRegistry, step: _Join, params: JoinParams, max_rows: int) -> dale.Table:
+def _rows(step: _Join, params: JoinParams, max_rows: int) -> dale.Table:
     """Both sides' columns, for each row of the result."""
     left, right = step.left, step.right
     if step.sifting and params.how == "inner" and not params.best:
@@ -218,12 +236,14 @@ def _rows(registry: dale.DataRegistry, step: _Join, params: JoinParams, max_rows
             for side in (left, right)
             for name in [dale.hidden_name()]
         )
-    return paired(registry, left, right, params.how, max_rows)
+    return paired(left, right, params.how, max_rows)
 
 
 def _assumed(step: _Join, params: JoinParams) -> dict[str, str]:
     """That the key of the table which was looked up is unique, for a saved plan to insist on."""
     unique = step.pairs.unique if step.pairs and not (step.sifting or params.expect) else None
+    if unique is None or not unique.is_whole:
+        return {}
     if unique is step.right:
         return {"expect": "many_to_one"}
     return {"expect": "one_to_many"} if unique is step.left is smaller_first(step.left, step.right)[0] else {}

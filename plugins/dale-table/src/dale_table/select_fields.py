@@ -77,6 +77,7 @@ def _says(params: SelectFieldsParams) -> str:
     SelectFieldsParams,
     cost_estimator=_estimate,
     decimals=True,
+    basic=True,
     needs=lambda params: "named" if params.keep else "carried",
     says=_says,
     creates_handle=True,

@@ -12,6 +12,8 @@ import dale
 Match = Literal["exact", "loose"]
 # How much smaller a side must be for it to pay to look its rows up from the other, and sort afterwards.
 _MUCH_SMALLER = 4
+# From this size, it pays to find out whether the other side has been filtered to fewer rows.
+_MANY_ROWS = 300_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,19 +23,27 @@ class Side:
     Attributes:
         labels: The keys as the step names them, for errors.
         fields: The fields that are not hidden.
+        first_bound: The most rows that it could have had, before any were built.
+        is_whole: False once it has lost rows that cannot match.
     """
 
     table: dale.Table
     keys: list[str]
     labels: list[str]
     fields: list[str]
+    first_bound: int
+    is_whole: bool = True
 
     @classmethod
     def of(cls, query: dale.Query, fields: Iterable[dale.Term], keys: Sequence[dale.Term]) -> "Side":
         shown, hidden = list(fields), [replace(key, name=dale.hidden_name()) for key in keys]
         table = query.select([*shown, *hidden], open_ended=query.table.open_ended or query.table.is_shapeless)
         return cls(
-            table, [key.name for key in hidden], [key.name for key in keys], [term.name for term in shown]
+            table,
+            [key.name for key in hidden],
+            [key.name for key in keys],
+            [term.name for term in shown],
+            query.table.rows.first_bound,
         )
 
     def numbered(self, name: str) -> "Side":
@@ -84,12 +94,42 @@ def smaller_first(left: Side, right: Side) -> tuple[Side, Side]:
     return (right, left) if likely_rows(right) <= likely_rows(left) else (left, right)
 
 
-def paired(registry: dale.DataRegistry, left: Side, right: Side, how: str, max_rows: int) -> dale.Table:
+def listed_in(side: Side, other: Side) -> pl.Expr | None:
+    """Whether a row's first key is among the other side's, as a test that Polars makes while it reads a file.
+
+    That takes a whole-number key, and another side that is built and no larger.
+    """
+    whole = side.keys and side.table.schema[side.keys[0]] == pl.Int64 and not side.table.rows.is_small
+    if not (whole and other.table.rows.is_built and other.table.max_rows <= side.table.max_rows):
+        return None
+    return pl.col(side.keys[0]).is_in(pl.lit(other.table.frame[other.keys[0]].implode()))
+
+
+def without_strays(left: Side, right: Side, how: str) -> tuple[Side, Side]:
+    """Builds the smaller side. If a filter cut that down, the other loses early the rows that cannot match."""
+    small, large = smaller_first(left, right)
+    worth_a_try = (
+        small.table.max_rows > _MANY_ROWS
+        and small.table.rows.counted
+        and not (small.table.rows.is_built or large.table.rows.counted)
+    )
+    if worth_a_try and large.table.rows.build_if_within(small.table.max_rows // 2):
+        small, large = large, small
+    small.table.rows.build()
+    dispensable = how in ("inner", "semi") or (how != "full" and large is right)
+    listed = listed_in(large, small) if dispensable and 2 * small.table.max_rows < small.first_bound else None
+    if listed is None:
+        return left, right
+    trimmed = replace(large, table=dale.Query(large.table).filter(listed), is_whole=False)
+    return (left, trimmed) if large is right else (trimmed, right)
+
+
+def paired(left: Side, right: Side, how: str, max_rows: int) -> dale.Table:
     """Both sides' columns for each pair with equal keys, in left and then right order."""
     a, b, kind = left.table.lazy, right.table.lazy, how if left.keys else "cross"
     on = {"left_on": left.keys, "right_on": right.keys, "coalesce": False} if left.keys else {}
     few_left = left.table.rows.counted and _MUCH_SMALLER * left.table.max_rows < right.table.max_rows
-    if kind in ("inner", "left") and few_left and not right.table.rows.is_small:
+    if kind in ("inner", "left") and few_left and not right.table.rows.is_built:
         place = dale.hidden_name()
         pairs = a.with_row_index(place).join(b, how=kind, maintain_order="right", **on)  # type: ignore[arg-type]
         unsorted = left.table.extended(pairs, max_rows, right.table)
@@ -102,8 +142,8 @@ def unmatched_remark(side: Side, other: Side, word: str) -> str | None:
     """How many of a side's rows have no partner."""
     keys = other.table.lazy.select(other.keys)
     alone = side.table.lazy.join(keys, left_on=side.keys, right_on=other.keys, how="anti")
-    count = side.table.extended(alone, None, other.table).height
-    return f"{count:,} of {side.table.height:,} {word} rows found no match." if count else None
+    count = side.table.extended(alone, None, other.table).size
+    return f"{count:,} of {side.table.rows.count():,} {word} rows found no match." if count else None
 
 
 def _loose(key: dale.Term) -> dale.Term:

@@ -18,6 +18,7 @@ class SortByParams(dale.NewHandleParams):
     SortByParams,
     bounded_by_input=True,
     decimals=True,
+    basic=True,
     needs="carried",
     says=lambda params: f"sort by {dale.in_words(params.keys)}",
     creates_handle=True,

@@ -25,6 +25,7 @@ def _says(params: TopKParams) -> str:
     TopKParams,
     bounded_by_input=True,
     decimals=True,
+    basic=True,
     needs="carried",
     says=_says,
     creates_handle=True,
