@@ -2,6 +2,7 @@
 
 import gc
 import json
+from decimal import Decimal
 
 import pytest
 from hypothesis import given, settings
@@ -31,7 +32,7 @@ def load(tmp_path):
         [{}, {}],
         [{"v": "7"}, {"v": 7}, {"v": True}, {"v": [7]}, {"v": {"deep": [7]}}],
         [{"n": 2**63}, {"n": -(10**40)}, {"n": 1}],
-        [{"n": 2**53 + 1}, {"n": 0.5}],
+        [{"n": 2**53 + 1}, {"n": 5e-30}],
         [{"a": 1}, None, "x"],
         [{"at": "12:30:00", "day": "2024-01-02", "zip": "00501", "half": "\ud83d"}],
         [{"*": 1, "^a$": 2, "": 3, "$0": 4}],
@@ -55,7 +56,7 @@ def test_nan_is_missing_and_infinity_is_a_number(load):
 
 
 cells = st.recursive(
-    st.none() | st.booleans() | st.integers(-3, 3) | st.sampled_from([0.5, 2**60, "a:b", "}, {"]),
+    st.none() | st.booleans() | st.integers(-3, 3) | st.sampled_from([5e-30, 2**60, "a:b", "}, {"]),
     lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.sampled_from("xy"), inner),
     max_leaves=3,
 )
@@ -69,6 +70,76 @@ def test_batches_give_the_table_that_all_rows_at_once_would(tmp_path_factory, ro
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(batches, "_BATCH_BYTES", 0)
         assert repr(run("load_json", file=path)) == repr(dale.to_table(rows).to_python())
+
+
+amounts = (
+    st.none() | st.integers(-9, 9) | st.decimals(-99, 99, places=1) | st.decimals(-(10**20), 10**20, places=4)
+)
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(st.lists(st.lists(amounts, min_size=1, max_size=3), max_size=4), st.sampled_from([0, 1 << 18]))
+def test_plain_numbers_are_exact_at_any_depth(tmp_path_factory, groups, batch):
+    texts = [[("null" if amount is None else str(amount)) for amount in group] for group in groups]
+    lines = ['{"a": %s, "o": {"xs": [%s]}}' % (group[0], ",".join(group)) for group in texts]  # noqa: UP031
+    (path := tmp_path_factory.getbasetemp() / "exact.jsonl").write_text("\n".join(lines))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(batches, "_BATCH_BYTES", batch)
+        assert run("load_jsonl", file=path) == [{"a": group[0], "o": {"xs": group}} for group in groups]
+
+
+@pytest.mark.parametrize("extra", ["1", "NaN"])
+@pytest.mark.parametrize(
+    ("numbers", "types", "loaded"),
+    [
+        ("14.50, 3, null", {}, [Decimal("14.50"), Decimal("3.00"), None]),
+        ('0.1, ""', {}, [Decimal("0.1"), None]),
+        ("1.5, 1e3", {}, [1.5, 1000.0]),
+        ("0.30000000000000004, 1", {}, [0.30000000000000004, 1.0]),
+        ("14.50, 3", {"o.v": "float"}, [14.5, 3.0]),
+        ("14.50, 3", {"o.v": "str"}, ["14.50", "3"]),
+        ('"9.50", 1e2, ""', {"o.v": "decimal"}, [Decimal("9.50"), Decimal("100.00"), None]),
+        ('"9", 10', {"o.v": "number"}, [9, 10]),
+    ],
+)
+def test_how_numbers_are_typed(load, extra, numbers, types, loaded):
+    rows = load(f'[{{"x": {extra}, "o": {{"v": [{numbers}]}}}}]', types=types)
+    assert repr(rows[0]["o"]["v"]) == repr(loaded)
+
+
+def test_an_objects_numbers_are_exact_too(load):
+    assert load('{"ann": 0.10, "bo": 2}') == {"ann": Decimal("0.10"), "bo": 2}
+    assert load('{"ann": [{"due": 0.1}, {"due": 2}]}') == {"ann": [{"due": Decimal("0.1")}, {"due": 2}]}
+
+
+def test_types_that_cannot_hold_are_refused(load):
+    with pytest.raises(dale.FieldNotFoundError, match="'price'"):
+        load('[{"price": 1.5}]', types={"prise": "float"})
+    with pytest.raises(dale.LoadError, match="cannot be float") as caught:
+        load('[{"price": "s3cret"}]', types={"price": "float"})
+    assert "s3cret" not in caught.value.safe_message
+
+
+def test_blank_text_among_times_is_missing(load):
+    rows = [
+        {"at": at, "o": {"all": [at]}, "note": ""} for at in ("2024-01-01T09:00:00+08:00", "", "2024-01-02")
+    ]
+    assert load(json.dumps(rows)) == [rows[0], {"at": None, "o": {"all": [None]}, "note": ""}, rows[2]]
+
+
+def test_keys_that_few_rows_share_are_marked_as_possible_values(tmp_path):
+    (path := tmp_path / "people.json").write_text(
+        json.dumps([{"id": 1, who: 2} for who in ("Ann", "Bo", "Cy")])
+    )
+    assert call("load_json", file=path)[1].data("result").unsure_names == {"Ann", "Bo", "Cy"}
+
+
+@pytest.mark.parametrize("wrap", ["%s", '{"o": %s}'], ids=["fields", "parts"])
+def test_missing_cells_are_priced_before_they_are_made(tmp_path, wrap):
+    wide = json.dumps({f"k{n}": dict.fromkeys("abcdefgh", 1) for n in range(150)})
+    (path := tmp_path / "sparse.json").write_text(f"[{wrap % wide}{',{}' * 50_000}]")
+    with pytest.raises(dale.RegistryLimitError, match="once parsed"):
+        run("load_json", file=path, limits=dale.RegistryLimits(max_total_bytes=50_000_000))
 
 
 @pytest.mark.parametrize("extra", ["1", "NaN"])
@@ -174,13 +245,12 @@ def test_200_levels_load_and_far_more_are_refused(load, opening, closing):
         (["$9.50", "$10.00"], "to_number"),
         (["9", "N/A", "10", "soon"], "to_number"),
         (["5 kg", "12 kg"], "to_number"),
-        (["10.0.0.9", "10.0.0.10"], None),
+        (["10.0.0.9", "10.0.0.10"], "collate"),
         (["31/01/2024", "02/03/2024 10:15"], "to_time"),
         (["Dec 3, 2023", "9 Apr 2024"], "to_time"),
         (["20", "10"], None),
         (["007", "10"], None),
         (["9", "ten"], None),
-        (["2024-01-31", "2023-12-03"], None),
     ],
 )
 def test_quoted_numbers_and_spelt_dates_stay_text_and_refuse_a_misleading_order(tmp_path, values, repair):

@@ -7,7 +7,7 @@ from typing import IO
 import polars as pl
 
 import dale
-from dale_loaders.records.parquet_scan import MIXED_FIELDS
+from dale_loaders.records.parquet_footer import MIXED_FIELDS
 
 
 def write_parquet(table: dale.Table, file: IO[bytes]) -> None:

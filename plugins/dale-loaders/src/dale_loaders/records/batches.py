@@ -1,19 +1,31 @@
 """A table from values that are parsed a batch at a time, so that few are alive as Python objects."""
 
 import gc
-from collections.abc import Callable, Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import chain, repeat
-from typing import Any
+from typing import Any, NamedTuple
 
 import polars as pl
 
 import dale
-from dale_loaders.records.parsing import Reader
+from dale_loaders.records.json_columns import Cells, Columns
+from dale_loaders.records.json_keys import are_text, keys_of, unsure_names
+from dale_loaders.records.parquet_types import parts_of
+from dale_loaders.records.parsing import GROWTH
 from dale_loaders.source import load_error
 
+Batches = Callable[[], Iterable[list[Any]]]
 # Small enough that a batch's Python objects stay in the processor's cache.
 _BATCH_BYTES = 1 << 18
+# Below this size a file is typed whole, so that an error can still list every field.
+_PRUNED_BYTES = 1_000_000
+
+
+class _Part(NamedTuple):
+    start: int
+    cells: Cells
 
 
 def batch_bytes(record_bytes: int) -> int:
@@ -33,56 +45,90 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def whole_table(file: str, value: Any) -> dale.Table:
-    """The table of a parsed value. A shape that none can hold is the file's fault."""
-    try:
-        return dale.to_table(value)
-    except (dale.RegistryLimitError, dale.TypeMismatchError) as error:
-        raise load_error(file, f"cannot be held. {error.safe_message}") from None
-
-
-def table_of(reader: Reader, text_bytes: int, batches: Callable[[], Iterator[list[Any]]]) -> dale.Table:
+def table_of(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table:
     """The same table as from all the values at once. Where batches disagree, they are parsed again."""
-    registry, file = reader.registry, reader.file
-    frames: list[pl.DataFrame] = []
-    dtypes: dict[str, set[pl.DataType]] = {}
+    parts: dict[str, list[_Part]] = defaultdict(list)
+    names: dict[str, None] = {}
+    widths: dict[str, int] = defaultdict(int)
     held = height = 0
-    for table in (whole_table(file, batch) for batch in batches() if batch):
-        if table.holds != "record":
-            reader.require_room(text_bytes)
-            return whole_table(file, list(chain.from_iterable(batches())))
-        frames.append(table.frame)
-        for name, dtype in table.frame.schema.items():
-            dtypes.setdefault(name, set()).add(dtype)
-        if len(dtypes) > dale.MAX_FIELDS:
-            raise load_error(file, f"has over {dale.MAX_FIELDS:,} fields, the most that a handle holds.")
-        held, height = held + table.nbytes, height + table.height
+
+    def wanted(name: str) -> bool:
+        asked = any(typed.startswith(name) for typed in columns.types)
+        return text_bytes < _PRUNED_BYTES or asked or columns.registry.wanted(name)
+
+    for batch in filter(None, batches()):
+        if set(map(type, batch)) != {dict}:
+            return _values(columns, text_bytes, batches)
+        keys = keys_of(batch)
+        names |= dict.fromkeys(keys[0])
+        _require_names(columns.file, list(names))
+        for name, cells in columns.fields(batch, keys, wanted=wanted).items():
+            parts[name].append(_Part(height, cells))
+            widths[name] = max(widths[name], dale.cell_width(cells.values.dtype))
+            held += dale.size_of(cells.values) - len(cells.values) * widths[name]
+        height += len(batch)
         # A field takes room in every row, also in those that lack it.
-        widths = sum(max(map(dale.cell_width, found)) for found in dtypes.values())
-        needed = text_bytes + max(held, height * widths)
-        registry.require_room(needed, f"File {dale.quote(file)}, once parsed,")
-    if len(frames) == 1:
-        return dale.Table(frames[0])
-    typed = {name: found - {pl.Null()} or found for name, found in dtypes.items()}
-    retyped = _whole_fields([name for name, found in typed.items() if len(found) > 1], batches)
-    columns = (
-        dale.Column(name, retyped[name] if name in retyped else _stacked(frames, name, *found))
-        for name, found in typed.items()
+        columns.require_room(text_bytes + max(held, 0) + height * sum(widths.values()))
+    counts = {n: sum(c.values.count() for _, c in found) for n, found in parts.items()}
+    columns.registry.dropped_fields.update(names.keys() - parts.keys())
+    if names and not parts:
+        return dale.Table(pl.DataFrame(height=height))
+    dtypes = {name: _shared([part.cells.values.dtype for part in found]) for name, found in parts.items()}
+    whole = _whole_fields(columns, [name for name, dtype in dtypes.items() if dtype is None], batches)
+    for name, dtype in dtypes.items():
+        whole[name] = whole.pop(name) if dtype is None else _stacked(columns, parts.pop(name), dtype, height)
+    return dale.Table.of(
+        map(dale.Column, whole, whole.values()), height, unsure_names=unsure_names(counts, height)
     )
-    return dale.Table.of(columns, height)
 
 
-def _whole_fields(names: list[str], batches: Callable[[], Iterator[list[Any]]]) -> dict[str, pl.Series]:
+def _require_names(file: str, names: list[str]) -> None:
+    if len(names) > dale.MAX_FIELDS:
+        raise dale.RegistryLimitError(
+            f"File {dale.quote(file)} has over {dale.MAX_FIELDS:,} fields, the most that a handle holds. "
+            "If its keys are data, reshape them as key and value fields."
+        )
+    if not are_text(names):
+        raise load_error(file, "has a key with half of a surrogate pair, which is not text. Repair it.")
+
+
+def _values(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table:
+    columns.require_room(GROWTH * text_bytes)
+    values = columns.series(list(chain.from_iterable(batches())), "value")
+    return dale.Table(values.to_frame("value"), holds="value")
+
+
+def _shared(dtypes: list[pl.DataType]) -> pl.DataType | None:
+    """The dtype of all batches together, if it follows from theirs without a look at the values."""
+    typed = list(dict.fromkeys(dtype for dtype in dtypes if dtype != pl.Null)) or [pl.Null()]
+    kinds = set(map(dale.kind_of, typed))
+    if len(typed) == 1:
+        return typed[0]
+    if kinds <= {"int", "decimal"}:
+        return dale.common_type(typed)
+    shapes = list(map(parts_of, typed))
+    if kinds not in ({"list"}, {"record"}) or any(list(shape) != list(shapes[0]) for shape in shapes):
+        return None
+    inner = {}
+    for name in shapes[0]:
+        if (dtype := _shared([shape[name] for shape in shapes])) is None:
+            return None
+        inner[name] = dtype
+    return pl.List(inner[""]) if kinds == {"list"} else pl.Struct(inner)
+
+
+def _whole_fields(columns: Columns, names: list[str], batches: Batches) -> dict[str, pl.Series]:
     cells: dict[str, list[Any]] = {name: [] for name in names}
     for batch in batches() if names else ():
         for name in names:
             cells[name] += map(dict.get, batch, repeat(name))
-    return {name: dale.to_series(cells.pop(name)) for name in names}
+        columns.require_room(len(cells[names[0]]) * len(names) * 48)
+    return {name: columns.series(cells.pop(name), name) for name in names}
 
 
-def _stacked(frames: list[pl.DataFrame], name: str, dtype: pl.DataType) -> pl.Series:
-    parts = []
-    for frame in frames:
-        part = frame.get_column(name, default=None)
-        parts.append(dale.missing(frame.height, dtype) if part is None or part.dtype == pl.Null else part)
-    return pl.concat([part.alias("") for part in parts], rechunk=True)
+def _stacked(columns: Columns, parts: list[_Part], dtype: pl.DataType, height: int) -> pl.Series:
+    values = pl.concat([cells.values.alias("").cast(dtype) for _, cells in parts], rechunk=True)
+    if len(values) == height:
+        return values
+    rows = [(dale.row_numbers(len(c.values)) if c.rows is None else c.rows) + start for start, c in parts]
+    return columns.spread(Cells(values, pl.concat(rows, rechunk=True)), height)

@@ -1,7 +1,6 @@
 """JSON text that spells numbers or dates. It stays text, but in text order "10" comes before "9"."""
 
 import re
-from dataclasses import replace
 
 import dale
 from dale_loaders.grids.numbers import are_codes, are_quantities
@@ -13,12 +12,11 @@ _QUOTED_NUMBERS = dale.Doubt("number", "the JSON has its numbers in quotes. Conv
 _SPELT_DATES = dale.Doubt("date", "its dates are not ISO 8601. Convert it with to_time and a format.")
 
 
-def with_doubts(table: dale.Table) -> dale.Table:
+def with_doubts(table: dale.Table, as_text: set[str]) -> dale.Table:
     """`table`, with a refusal to order the fields whose text order would mislead."""
-    found = {
-        column.name: doubt for column in table.columns(table.value_fields) if (doubt := doubt_of(column))
-    }
-    return replace(table, doubts=found) if found else table
+    columns = table.columns(name for name in table.value_fields if name not in as_text)
+    found = {column.name: doubt for column in columns if (doubt := doubt_of(column))}
+    return table.changed(doubts=found) if found else table
 
 
 def doubt_of(column: dale.Column) -> dale.Doubt | None:

@@ -1,8 +1,8 @@
 """A row for each element of nested arrays."""
 
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Annotated, Any
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
@@ -38,7 +38,8 @@ def _prepare(registry: dale.DataRegistry, params: FlattenJsonParams) -> _Flatten
             levels.append(unpack(levels[-1].elements))
         levels.append(unpack(inside(levels[-1].elements, name)))
     last = levels[-1]
-    if not last.has_arrays and not last.elements.values.is_empty():
+    untyped = last.holder.kind in ("null", "mixed") and last.elements.values.is_empty()
+    if not last.has_arrays and not untyped:
         raise last.holder.mismatch("arrays", "End path at a field that holds them.")
     return _Flattening(levels, [_carried(table, levels, name) for name in carry], _fields(last, params))
 
@@ -67,7 +68,10 @@ def _carried(table: dale.Table, levels: list[Level], name: str) -> tuple[int, da
 def _fields(last: Level, params: FlattenJsonParams) -> list[dale.Column]:
     elements = last.elements
     if params.as_ is None and elements.kind == "record":
-        return [dale.Column(*part) for part in dale.record_parts(elements.values).items()]
+        return [
+            dale.Column(name, values, traits=elements.traits.parts.get(name, dale.Traits()))
+            for name, values in dale.record_parts(elements.values).items()
+        ]
     if params.as_ is None and elements.kind == "mixed":
         cells: list[Any] = [{} if cell is None else cell for cell in dale.to_values(elements.values)]
         if all(isinstance(cell, dict) for cell in cells):
@@ -90,11 +94,26 @@ def _estimate(registry: dale.DataRegistry, params: FlattenJsonParams) -> dale.Co
     return dale.CostEstimate(len(plan.levels[-1].elements.values), size)
 
 
+def _needs(params: FlattenJsonParams) -> Literal["all", "carried"]:
+    """A loaded object's members are fields of its table, which `as` or a dotted name would hide."""
+    dotted = any("." in name for name in [*params.path, *(params.carry_fields or ())])
+    return "all" if dotted or params.as_ else "carried"
+
+
+def _says(params: FlattenJsonParams) -> str:
+    carried = f", with {', '.join(params.carry_fields)} on each" if params.carry_fields else ""
+    return f"make a row for each element of {'.'.join(params.path)}{carried}"
+
+
 @dale.primitive(
     "flatten_json",
     FlattenJsonParams,
     cost_estimator=_estimate,
+    needs=_needs,
     decimals=True,
+    # The elements of a mixed field, and the members of a loaded object, are typed only when they are opened.
+    data_typed=True,
+    says=_says,
     creates_handle=True,
     keywords="explode unnest expand nested array list items tags elements",
     example=dale.Example(
@@ -128,5 +147,6 @@ def flatten_json(registry: dale.DataRegistry, params: FlattenJsonParams) -> dale
                 "Rename it first, or set 'as' to keep each element whole under another name.",
                 {"field": field.name[:60]},
             )
-    fields = [dale.Column(field.name, field.values, doubt_of(field)) for field in plan.fields]
-    return dale.Table.of([*carried.values(), *fields], len(last.elements.values))
+    fields = [replace(field, doubt=doubt_of(field)) for field in plan.fields]
+    columns, unsure = [*carried.values(), *fields], registry.data(params.handle).unsure_names
+    return dale.Table.of(columns, len(last.elements.values), unsure_names=unsure)

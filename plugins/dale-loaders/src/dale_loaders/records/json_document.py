@@ -2,54 +2,76 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass
 from typing import Any
 
 import msgspec
 from msgspec import Raw
 
 import dale
-from dale_loaders.records.batches import batch_bytes, collector_paused, table_of, whole_table
+from dale_loaders.records.batches import batch_bytes
 from dale_loaders.records.parsing import Reader, UnusualError, members, quickly
 from dale_loaders.source import load_error
 
+UNUSUAL = (UnusualError, msgspec.MsgspecError, RecursionError)
+_SMALL_BYTES = 1 << 16
 _BETWEEN_RECORDS = re.compile(rb"\}\s*,(?=\s*\{)")
 
 
-def read_document(reader: Reader, data: bytes, path: list[str | int], remove_envelope: bool) -> dale.Table:
-    """The table of the array or object at `path`."""
-    with collector_paused():
-        with suppress(UnusualError, msgspec.MsgspecError, RecursionError):
-            return _load(reader, Raw(data.lstrip(b" \t\r\n")), path, remove_envelope)
-        return _load(reader, reader.document(data), path, remove_envelope)
+@dataclass(frozen=True)
+class Document:
+    """The array or object that a load picks from a file: a Python value, or `Text` that is not yet parsed."""
+
+    reader: Reader
+    node: Any
+
+    @property
+    def is_object(self) -> bool:
+        """Whether it is an object, and not an array."""
+        return _shape(self.node) is dict
+
+    def members(self) -> dict[str, Any]:
+        """The object."""
+        if not isinstance(self.node, Text):
+            return dict(self.node)
+        self.reader.require_room(len(self.node.raw))
+        parsed: dict[str, Any] = quickly(bytes(self.node.raw))
+        return parsed
+
+    def batches(self) -> Iterator[list[Any]]:
+        """The array's items a batch at a time, or the object as the only item."""
+        if self.is_object:
+            return iter([[self.members()]])
+        return _batches(self.reader, self.node.raw) if isinstance(self.node, Text) else iter([self.node])
 
 
-def _load(reader: Reader, node: Any, path: list[str | int], remove_envelope: bool) -> dale.Table:
-    """A node is a Python value, or `Raw` text that is parsed no further than needed."""
-    notes: tuple[str, ...] = ()
+@dataclass(frozen=True)
+class Text:
+    """JSON that is parsed no further than needed."""
+
+    raw: Raw
+
+
+def pick(
+    reader: Reader, data: bytes, path: list[str | int], remove_envelope: bool, careful: bool
+) -> Document:
+    """The part at `path`. Unless it is read by the `careful` reader, any use may raise one of `UNUSUAL`."""
+    node = reader.document(data) if careful else Text(Raw(data.lstrip(b" \t\r\n")))
     for key in path:
         node = _child(reader.file, _opened(reader, node), key)
     if remove_envelope:
         node = _unwrapped(reader.file, _opened(reader, node))
-        notes = ("Loaded the envelope's one array, and left out the scalars beside it.",)
-    if isinstance(node, list):
-        return replace(whole_table(reader.file, node), notes=notes)
-    if _shape(node) is list:
-        return replace(table_of(reader, len(node), lambda: _batches(reader, node)), notes=notes)
-    if _shape(node) is not dict:
+    if _shape(node) is None:
         _opened(reader, node)  # Text that is not JSON at all has a better error.
         place = "at that path" if path else "in all"
         raise load_error(reader.file, f"holds one scalar {place}. Give an array or an object.")
-    if isinstance(node, Raw):
-        reader.require_room(len(node))
-        node = quickly(bytes(node))
-    if len(node) < 100 and _is_envelope(node):
-        notes = ("The object wraps one array. To get its items as rows, load with remove_envelope.",)
-    return replace(whole_table(reader.file, node), notes=notes)
+    return Document(reader, node)
 
 
 def _batches(reader: Reader, array: Raw) -> Iterator[list[Any]]:
+    if len(array) < min(_SMALL_BYTES, batch_bytes(0)):
+        yield quickly(bytes(array))
+        return
     # Cutting between braces is far cheaper than finding every item. A piece parses only if the cut fell
     # between two items, and after one that did not, the rest is split exactly.
     text, start = memoryview(array), 1
@@ -76,17 +98,19 @@ def _parsed(reader: Reader, items: bytes | memoryview) -> list[Any]:
 
 
 def _shape(node: Any) -> type | None:
-    if isinstance(node, Raw):
-        return {ord("["): list, ord("{"): dict}.get(memoryview(node)[0])
+    if isinstance(node, Text):
+        return {ord("["): list, ord("{"): dict}.get(memoryview(node.raw)[0])
     return type(node) if isinstance(node, list | dict) else None
 
 
 def _opened(reader: Reader, node: Any) -> Any:
-    if not isinstance(node, Raw):
+    if not isinstance(node, Text):
         return node
     if _shape(node) is None:
-        return quickly(bytes(node))
-    return reader.items(node) if _shape(node) is list else members(node)
+        return quickly(bytes(node.raw))
+    if _shape(node) is list:
+        return list(map(Text, reader.items(node.raw)))
+    return {key: Text(raw) for key, raw in members(node.raw).items()}
 
 
 def _child(file: str, parent: Any, key: str | int) -> Any:
@@ -105,12 +129,13 @@ def _child(file: str, parent: Any, key: str | int) -> Any:
     )
 
 
-def _is_envelope(node: Any) -> bool:
+def is_envelope(node: Any) -> bool:
+    """Whether this is an object of exactly one array and otherwise scalars."""
     return isinstance(node, dict) and list(filter(None, map(_shape, node.values()))) == [list]
 
 
 def _unwrapped(file: str, node: Any) -> Any:
-    if _is_envelope(node):
+    if is_envelope(node):
         return next(value for value in node.values() if _shape(value))
     if not isinstance(node, dict):
         raise load_error(file, "is no object, so it has no envelope. Leave out remove_envelope.")

@@ -1,21 +1,34 @@
 """The two JSON loaders. Their readers are imported when called, so that other runs do not wait for them."""
 
-from dataclasses import replace
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 import dale
-from dale_loaders.records.doubts import with_doubts
-from dale_loaders.source import read_text, require_content
+from dale_loaders.records.folders import FilesParams
 
 
-class LoadJsonParams(dale.NewHandleParams):
-    file: dale.InputFile
-    remove_envelope: bool = Field(default=False, description="unwrap an object's only array")
-    path: list[str | int] | None = Field(default=None, description="keys down to the part to load")
+def _plain_name(name: Any) -> Any:
+    """A handle's own type names are the natural guess."""
+    return "text" if name == "str" else "number" if name == "int" else name
+
+
+class LoadJsonlParams(FilesParams):
+    types: dict[
+        str, Annotated[Literal["text", "number", "decimal", "float"], BeforeValidator(_plain_name)]
+    ] = Field(default_factory=dict)
     repeated_keys: Literal["first", "last"] | None = None
     encoding: str | None = None
+
+
+class LoadJsonParams(LoadJsonlParams):
+    remove_envelope: bool = Field(default=False, description="unwrap an object's only array")
+    path: list[str | int] | None = Field(default=None, description="keys down to the part to load")
+
+
+def _says(params: LoadJsonParams) -> str:
+    part = f"{'.'.join(map(str, params.path))} of " if params.path else ""
+    return f"read {'the one array in ' * params.remove_envelope}{part}the JSON file {params.file}"
 
 
 @dale.primitive(
@@ -26,6 +39,7 @@ class LoadJsonParams(dale.NewHandleParams):
     creates_handle=True,
     reads=(".json", ".json.gz"),
     keywords="read open import api response nested object array envelope",
+    says=_says,
     example=dale.Example(
         files={"reply.json": '{"done": true, "users": [{"id": 1, "plan": "pro"}, {"id": 2}]}'},
         params={"file": "reply", "path": ["users"]},
@@ -37,21 +51,12 @@ def load_json(registry: dale.DataRegistry, params: LoadJsonParams) -> dale.Table
 
     `path` picks a part of the document, by keys and by positions counted from 0. `remove_envelope` then
     unwraps an object that has exactly one array and otherwise only scalars. A key that an object repeats
-    with another value is an error, unless `repeated_keys` says which value to keep.
+    with another value is an error, unless `repeated_keys` says which value to keep. In a
+    folder, a file that holds an object gives one row.
     """
-    from dale_loaders.records.json_document import read_document
-    from dale_loaders.records.parsing import Reader
+    from dale_loaders.records.json_files import read_documents
 
-    source = require_content(params.file, read_text(registry, params.file, params.encoding))
-    reader = Reader(registry, params.file, params.repeated_keys)
-    table = read_document(reader, source.data, params.path or [], params.remove_envelope)
-    return replace(with_doubts(table), notes=source.notes + table.notes)
-
-
-class LoadJsonlParams(dale.NewHandleParams):
-    file: dale.InputFile
-    repeated_keys: Literal["first", "last"] | None = None
-    encoding: str | None = None
+    return read_documents(registry, params)
 
 
 @dale.primitive(
@@ -62,6 +67,7 @@ class LoadJsonlParams(dale.NewHandleParams):
     creates_handle=True,
     reads=(".jsonl", ".jsonl.gz", ".ndjson", ".ndjson.gz"),
     keywords="read open import json lines ndjson events structured log",
+    says=lambda params: f"read the JSON Lines file {params.file}",
     example=dale.Example(
         files={"events.jsonl": '{"user": "u1", "ms": 40}\n{"user": "u2", "ms": 95}\n'},
         params={"file": "events"},
@@ -73,9 +79,6 @@ def load_jsonl(registry: dale.DataRegistry, params: LoadJsonlParams) -> dale.Tab
 
     Blank lines are skipped, and an indented record may span lines. Values are typed as by `load_json`.
     """
-    from dale_loaders.records.json_lines import read_records
-    from dale_loaders.records.parsing import Reader
+    from dale_loaders.records.json_files import read_lines
 
-    source = require_content(params.file, read_text(registry, params.file, params.encoding))
-    table = read_records(Reader(registry, params.file, params.repeated_keys), source.data)
-    return replace(with_doubts(table), notes=source.notes)
+    return read_lines(registry, params)

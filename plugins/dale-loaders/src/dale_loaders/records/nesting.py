@@ -38,7 +38,9 @@ def unpack(column: dale.Column) -> Level:
         counts = pl.Series(list(map(len, groups)), dtype=pl.Int64)
     else:
         arrays, elements, counts = False, values.drop_nulls(), values.is_not_null()
-    return Level(column, dale.Column(column.name, elements), counts.cast(pl.Int64), arrays)
+    return Level(
+        column, dale.Column(column.name, elements, traits=column.traits), counts.cast(pl.Int64), arrays
+    )
 
 
 def _items(cell: Any) -> Any:

@@ -1,18 +1,22 @@
 """Reading Parquet."""
 
+from itertools import groupby
 from pathlib import Path
 
 import polars as pl
 
 import dale
-from dale_loaders.records.parquet_scan import ParquetScan, sample
-from dale_loaders.records.parquet_types import scalars_in
+from dale_loaders.records.blank_times import blank_times_missing
+from dale_loaders.records.folders import FilesParams, Spellings, file_name
+from dale_loaders.records.parquet_file import ParquetFile, open_parquet
+from dale_loaders.records.parquet_footer import Schemas
+from dale_loaders.records.parquet_scan import ParquetScan
+from dale_loaders.records.parquet_times import time_traits
+from dale_loaders.source import load_error
 
-_FIRST_ROWS = 200
 
-
-class LoadParquetParams(dale.NewHandleParams):
-    file: dale.InputFile
+class LoadParquetParams(FilesParams):
+    pass
 
 
 def _write_example(path: Path) -> None:
@@ -41,37 +45,73 @@ def load_parquet(registry: dale.DataRegistry, params: LoadParquetParams) -> dale
     Only the fields and rows that the plan needs are read. Numbers widen to 64 bits, categories and UUIDs
     become text, NaN becomes missing, and raw bytes are `mixed`.
     """
-    scan = ParquetScan(registry, params.file)
-    with scan.blaming():
-        traits = _traits(registry, scan.plan)
-    return dale.Table.scan(
-        scan.plan, scan.rows, widths=scan.widths, checks=[scan.check], traits=traits, notes=scan.notes
+    known: Schemas = {}
+    files = [open_parquet(registry, member, known) for member in registry.files.members(params.file)]
+    # Files of one layout share a scan, which is far cheaper than one for each.
+    runs = [list(run) for _, run in groupby(files, ParquetFile.shared_layout)]
+    scans = [ParquetScan(registry, run[0].name if len(run) == 1 else params.file, run) for run in runs]
+    plan = _stacked([scan.plan for scan in scans], [run[0].name for run in runs])
+    schema, rows = plan.collect_schema(), sum(file.footer.rows for file in files)
+    widths = {
+        name: sum(scan.sizes.get(name, 0) for scan in scans) / max(rows, 1)
+        for name, dtype in schema.items()
+        if dtype.is_nested() or dtype in (pl.String, pl.Binary)
+    }
+    table = dale.Table.scan(plan, rows, checks=[scan.check for scan in scans])
+    traits = time_traits(registry, table)
+    plan = (
+        plan.with_columns(blank_times_missing(n, schema[n], t) for n, t in traits.items()) if traits else plan
     )
+    if params.file_field is not None:
+        plan = _with_file_names(registry, params.file, params.file_field, plan, files)
+    notes = tuple(dict.fromkeys(note for file in files for note in file.notes))
+    return dale.Table.scan(plan, rows, widths=widths, checks=table.rows.checks, traits=traits, notes=notes)
 
 
-def _traits(registry: dale.DataRegistry, plan: pl.LazyFrame) -> dict[str, dale.Traits]:
-    """Which text is ISO 8601. The first filled cells decide, in a file of any size."""
-    schema = plan.collect_schema()
-    names = [name for name in schema if registry.wanted(name) and pl.String in scalars_in(schema[name])]
-    first = plan.select(map(dale.column_named, names)).head(_FIRST_ROWS).collect() if names else ()
-    found = {}
-    for cells in first:
-        if cells.dtype == pl.String and not cells.str.len_bytes().max():
-            cells = sample(plan.filter(dale.column_named(cells.name) != ""), cells.name)
-        elif cells.null_count() == len(cells):
-            cells = sample(plan, cells.name)
-        if (traits := dale.settle_traits(cells)) != dale.Traits():
-            found[cells.name] = _finest(plan, cells, traits)
-    return found
+def _stacked(plans: list[pl.LazyFrame], files: list[str]) -> pl.LazyFrame:
+    """The rows of all, with fields lined up by name in the types that they share."""
+    if len(plans) == 1:
+        return plans[0]
+    spellings, shared = Spellings(), dict[str, pl.DataType]()
+    plans = [plan.rename(spellings.renames(plan.collect_schema())) for plan in plans]
+    for plan, file in zip(plans, files, strict=True):
+        for name, dtype in plan.collect_schema().items():
+            before = shared.get(name, pl.Null())
+            shared[name] = dale.common_type([before, dtype])
+            if shared[name] == dale.MIXED and dale.MIXED not in (before, dtype):
+                kinds = f"as {dale.kind_of(dtype)}, and earlier files have it as {dale.kind_of(before)}"
+                raise load_error(file, f"has {dale.quote(name)} {kinds}. Load them apart, and convert one.")
+    lined_up = []
+    for plan in plans:
+        own = plan.collect_schema()
+        changes = [_as_type(name, own, dtype) for name, dtype in shared.items() if own.get(name) != dtype]
+        lined_up.append(plan.with_columns(changes).select(map(dale.column_named, shared)))
+    return pl.concat(lined_up)
 
 
-def _finest(plan: pl.LazyFrame, first: pl.Series, traits: dale.Traits) -> dale.Traits:
-    """Later cells may have a time of day or an offset, which reading them as the first ones would lose."""
-    if traits.shifted:
-        return traits
-    seen = [dale.Column("", first, traits=traits)]
-    for batch in plan.select(dale.column_named(first.name)).collect_batches():
-        later = dale.settle_traits(batch.to_series())
-        if later.time is not None or later.parts:
-            seen.append(dale.Column("", first, traits=later))
-    return dale.shared_traits(seen)
+def _as_type(name: str, schema: pl.Schema, dtype: pl.DataType) -> pl.Expr:
+    if name not in schema:
+        return pl.lit(None, dtype).alias(name)
+
+    def convert(values: pl.Series) -> pl.Series:
+        columns = [dale.Column(name, pl.Series(dtype=dtype)), dale.Column(name, values)]
+        return dale.unify(columns, allow_mixed=True)[1]
+
+    return dale.column_named(name).map_batches(convert, dtype, is_elementwise=True)
+
+
+def _with_file_names(
+    registry: dale.DataRegistry, file: str, field: str, plan: pl.LazyFrame, files: list[ParquetFile]
+) -> pl.LazyFrame:
+    if field in plan.collect_schema():
+        raise dale.FieldCollisionError(
+            f"The files already have a field {dale.quote(field)}. Change file_field."
+        )
+    names = pl.Series([file_name(registry, file, member.name) for member in files])
+    ends = pl.Series([member.footer.rows for member in files]).cum_sum()
+
+    def name_of(rows: pl.Series) -> pl.Series:
+        return names.gather(ends.search_sorted(rows.cast(pl.Int64), "right"))
+
+    named = dale.column_named(field).map_batches(name_of, pl.String, is_elementwise=True)
+    return plan.with_row_index(field).select(*map(dale.column_named, plan.collect_schema()), named)

@@ -8,25 +8,31 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
 _TRUE, _FALSE, _BYTE, _DOUBLE, _BINARY, _LIST, _SET, _STRUCT = 1, 2, 3, 7, 8, 9, 10, 12
 _INTEGERS = (4, 5, 6)
 # Field numbers in the format's FileMetaData, RowGroup, ColumnChunk and ColumnMetaData.
-_SCHEMA, _ROWS, _ROW_GROUPS, _COLUMNS, _METADATA, _VALUES, _UNCOMPRESSED = 2, 3, 4, 1, 3, 5, 6
+_SCHEMA, _ROWS, _COLUMNS, _METADATA, _VALUES, _UNCOMPRESSED = 2, 3, 1, 3, 5, 6
 # Field numbers in SchemaElement and LogicalType.
 _TYPE, _CHILDREN, _PRECISION, _LOGICAL, _UUID = 1, 5, 8, 10, 14
 _INT96 = 3
 _NUMBER = rb"[\x80-\xff]{0,9}[\x00-\x7f]"
 # A chunk's codec, its number of values and its size, which always stand together.
 _CHUNK = re.compile(rb"\x15[\x00-\x0e]\x16(%b)\x16(%b)\x16" % (_NUMBER, _NUMBER))
+# The entry in a file's metadata that lists the fields with mixed values, which Parquet has no type for.
+MIXED_FIELDS = "dale.mixed"
+_MIXED = re.compile(re.escape(MIXED_FIELDS).encode() + rb"[^\0]*")
 _ARROW_SCHEMA = re.compile(rb"ARROW:schema\x18%b([A-Za-z0-9+/]*)" % _NUMBER)
 # A string in Arrow's schema that is a time zone for which Polars has no name.
 _ODD_ZONE = re.compile(rb"\x01\0\0\0Z\0|\x06\0\0\0[+-]\d\d:(?!00)\d\d\0|\x05\0\0\0[+-]\d\d(?!00)\d\d\0")
 
 
-@dataclass(frozen=True)
-class Leaf:
+# The start of a footer, up to the end of its schema, and the plain columns in it with their fields' places.
+Schemas = dict[bytes, list[tuple[int, dict[int, Any]]]]
+
+
+class Leaf(NamedTuple):
     """One column of plain values. A nested field has one for each of its parts.
 
     Attributes:
@@ -46,15 +52,21 @@ class Leaf:
 
 @dataclass(frozen=True)
 class Footer:
-    """A file's rows and columns, and whether it has types that only PyArrow reads."""
+    """A file's rows and columns.
+
+    Attributes:
+        needs_arrow: Whether it has types that only PyArrow reads.
+        layout: Equal for files whose fields have the same names and types.
+    """
 
     rows: int
     leaves: list[Leaf]
     needs_arrow: bool
+    layout: bytes
 
 
-def read_footer(file: IO[bytes]) -> Footer:
-    """The footer of an open file. A damaged one is a `ValueError`."""
+def read_footer(file: IO[bytes], known: Schemas) -> Footer:
+    """The footer of an open file. A damaged one is a `ValueError`. Its schema is added to the `known`."""
     size = file.seek(0, io.SEEK_END)
     file.seek(max(size - 8, 0))
     length = int.from_bytes(file.read(4), "little")
@@ -62,27 +74,33 @@ def read_footer(file: IO[bytes]) -> Footer:
         raise ValueError
     file.seek(size - 8 - length)
     try:
-        return _footer(file.read(length))
+        return _footer(file.read(length), known)
     except (LookupError, TypeError, OverflowError, RecursionError, AttributeError):
         raise ValueError from None
 
 
-def _footer(data: bytes) -> Footer:
+def _footer(data: bytes, known: Schemas) -> Footer:
     stream = io.BytesIO(data)
-    head = _struct(stream, until=_ROW_GROUPS)
-    elements = list(_leaf_elements(head[_SCHEMA]))
+    if (start := next(filter(data.startswith, known), None)) is None:
+        schema = _struct(stream, until=_ROWS)[_SCHEMA]
+        known[start := data[: stream.tell()]] = list(_leaf_elements(schema))
+    stream.seek(len(start))
+    elements, rows = known[start], _signed(stream)
+    if stream.read(1)[0] % 16 != _LIST:
+        raise ValueError
     chunks = _chunks(stream, len(elements))
     leaves = []
     for place, (field, element) in enumerate(elements):
         values, sizes = zip((0, 0), *chunks[place :: len(elements)], strict=True)
         kinds = element[_TYPE] == _INT96, _UUID in element.get(_LOGICAL, ())
         leaves.append(Leaf(field, *kinds, sum(values), sum(sizes), max(*sizes, 8 * max(values))))
-    if not 0 <= head[_ROWS] <= min((leaf.values for leaf in leaves), default=head[_ROWS]):
+    if not 0 <= rows <= min((leaf.values for leaf in leaves), default=rows):
         raise ValueError
     stored = _ARROW_SCHEMA.search(data, stream.tell())
+    mixed = b"".join(_MIXED.findall(data, stream.tell()))
     odd_zone = stored is not None and _ODD_ZONE.search(b64decode(stored[1] + b"==")) is not None
     too_wide = any(element.get(_PRECISION, 0) > 38 for _, element in elements)
-    return Footer(head[_ROWS], leaves, odd_zone or too_wide)
+    return Footer(rows, leaves, odd_zone or too_wide, start + (stored[1] if stored else b"") + mixed)
 
 
 def _leaf_elements(schema: list[dict[int, Any]]) -> Iterator[tuple[int, dict[int, Any]]]:

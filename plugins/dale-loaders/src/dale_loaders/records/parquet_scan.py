@@ -1,52 +1,41 @@
-"""One Parquet file as a query, at the cost of its footer."""
+"""Parquet files as a query, at the cost of their footers."""
 
-import io
 import json
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
+from typing import Any
 
 import polars as pl
 
 import dale
 from dale_loaders.records import parquet_types as types
 from dale_loaders.records.parquet_arrow import read_with_arrow
-from dale_loaders.records.parquet_footer import Leaf, read_footer
-from dale_loaders.source import load_error, read_bytes, require_content
+from dale_loaders.records.parquet_file import FAILURES, ParquetFile, blaming
+from dale_loaders.records.parquet_footer import MIXED_FIELDS, Leaf
+from dale_loaders.source import load_error
 
-# The entry in a file's metadata that lists the fields with mixed values, which Parquet has no type for.
-MIXED_FIELDS = "dale.mixed"
-_FAILURES = (ValueError, TypeError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException)
 _SAMPLE = 1000
 
 
 class ParquetScan:
-    """A file's rows in DALE's dtypes, unread unless a field's type depends on its values.
+    """The rows of files of one layout, in DALE's dtypes. They stay unread unless a type depends on them.
 
     Attributes:
         plan: The query.
-        rows: The number of rows.
-        widths: The bytes that a cell of each text or nested field takes on average.
+        sizes: The bytes that each field takes.
     """
 
-    def __init__(self, registry: dale.DataRegistry, file: str) -> None:
-        self._file, self._path = file, registry.files.input(file)
-        self._source: Path | bytes = self._path
-        self.notes: tuple[str, ...] = ()
-        with registry.files.open(file) as stream, self.blaming():
-            self._stamp = self._stamp_now()
-            if stream.read(4) != b"PAR1":
-                self._source = self._unpacked(registry)
-            footer = read_footer(io.BytesIO(self._source) if isinstance(self._source, bytes) else stream)
-        self.rows = footer.rows
+    def __init__(self, registry: dale.DataRegistry, file: str, members: list[ParquetFile]) -> None:
+        self._file, self._members = file, members
+        footer = members[0].footer
         with self.blaming():
             if footer.needs_arrow:
                 self._require_room(registry, footer.leaves, whole=True)
-            stored = read_with_arrow(file, self._source).lazy() if footer.needs_arrow else self._scan()
+            stored = read_with_arrow(file, members[0].source).lazy() if footer.needs_arrow else self._scan()
             schema = stored.collect_schema()
             by_place = defaultdict(list)
-            for leaf in footer.leaves:
+            for leaf in (leaf for member in members for leaf in member.footer.leaves):
                 by_place[leaf.field].append(leaf)
             self._leaves = {name: by_place[place] for place, name in enumerate(schema)}
             old_times = [name for name, leaves in self._leaves.items() if any(x.is_int96 for x in leaves)]
@@ -54,54 +43,37 @@ class ParquetScan:
                 stored = self._scan({**schema, **{n: types.in_microseconds(schema[n]) for n in old_times}})
             self._wanted = [name for name in schema if registry.wanted(name)]
             self._require_room(registry, [leaf for name in self._wanted for leaf in self._leaves[name]])
-            self.plan = self._typed(registry, self._with_uuids(stored), footer.needs_arrow)
-        self.widths = {
-            name: sum(16 * leaf.values + leaf.size for leaf in self._leaves[name]) / max(self.rows, 1)
-            for name, dtype in self.plan.collect_schema().items()
-            if dtype.is_nested() or dtype in (pl.String, pl.Binary)
+            self.plan = self._typed(registry, self._with_uuids(stored))
+        self.sizes = {
+            name: sum(16 * x.values + x.size for x in found) for name, found in self._leaves.items()
         }
 
     def check(self) -> None:
-        """Raise if the file is why a query failed."""
+        """Raise if a file is why a query failed."""
+        for member in self._members:
+            member.require_unchanged()
         with self.blaming():
-            if self._stamp_now() != self._stamp:
-                raise load_error(
-                    self._file, "changed while it was being read. Run again once it is complete."
-                )
             for name in self._wanted:
                 for _ in self.plan.select(dale.column_named(name)).collect_batches():
                     pass
 
     @contextmanager
     def blaming(self) -> Iterator[None]:
-        """Turn a failure to read into an error that names the file."""
-        try:
-            yield
-        except dale.NumberOverflowError as error:
-            raise load_error(self._file, f"cannot be held. {error.safe_message}") from None
-        except dale.DaleError:
-            raise
-        except FileNotFoundError:
-            raise load_error(self._file, "was removed while it was being read.") from None
-        except _FAILURES:
-            raise load_error(self._file, "is Parquet, but damaged or cut short. Fetch it again.") from None
-
-    def _stamp_now(self) -> tuple[int, int]:
-        status = self._path.stat()
-        return status.st_size, status.st_mtime_ns
-
-    def _unpacked(self, registry: dale.DataRegistry) -> bytes:
-        registry.require_room(registry.files.size(self._file), f"File {dale.quote(self._file)}")
-        source = require_content(self._file, read_bytes(registry, self._file))
-        if not source.data.startswith(b"PAR1"):
-            raise load_error(
-                self._file, "is not Parquet, or is encrypted. Use the loader for its real format."
-            )
-        self.notes = source.notes
-        return source.data
+        """Turn a failure to read into an error that names the damaged file."""
+        with blaming(self._file):
+            try:
+                yield
+            except FAILURES:
+                for member in self._members:
+                    member.require_unchanged()
+                    if member.name != self._file and not member.footer.needs_arrow:
+                        with blaming(member.name):
+                            for _ in _scan([member]).collect_batches():
+                                pass
+                raise
 
     def _scan(self, schema: dict[str, pl.DataType] | None = None) -> pl.LazyFrame:
-        return pl.scan_parquet(self._source, glob=False, hive_partitioning=False, schema=schema)
+        return _scan(self._members, schema)
 
     def _require_room(self, registry: dale.DataRegistry, leaves: list[Leaf], whole: bool = False) -> None:
         """A row group is the least that can be read, and a few kilobytes of pages can hold gigabytes."""
@@ -117,7 +89,7 @@ class ParquetScan:
         ]
         return stored.with_columns(texts) if texts else stored
 
-    def _typed(self, registry: dale.DataRegistry, stored: pl.LazyFrame, is_built: bool) -> pl.LazyFrame:
+    def _typed(self, registry: dale.DataRegistry, stored: pl.LazyFrame) -> pl.LazyFrame:
         schema, changes, unforeseeable = stored.collect_schema(), [], []
         mixed = self._mixed_fields(stored)
         for name, dtype in schema.items():
@@ -155,13 +127,22 @@ class ParquetScan:
         """The fields that DALE wrote as mixed, unless another program has changed them since."""
         schema = stored.collect_schema()
         textual = {n for n in self._wanted if {pl.String, pl.Binary} & set(types.scalars_in(schema[n]))}
-        listed = _names(pl.read_parquet_metadata(self._source).get(MIXED_FIELDS, "")) if textual else set()
-        return {name for name in textual & listed if _decodes(sample(stored, name))}
+        listed = (
+            _names(pl.read_parquet_metadata(self._members[0].source).get(MIXED_FIELDS, ""))
+            if textual
+            else set()
+        )
+        return {name for name in textual & listed if _decodes(sample(stored, name).collect().to_series())}
 
 
-def sample(plan: pl.LazyFrame, name: str) -> pl.Series:
+def _scan(members: list[ParquetFile], schema: dict[str, pl.DataType] | None = None) -> pl.LazyFrame:
+    sources: list[Any] = [member.source for member in members]
+    return pl.scan_parquet(sources, glob=False, hive_partitioning=False, schema=schema)
+
+
+def sample(plan: pl.LazyFrame, name: str) -> pl.LazyFrame:
     """A field's first cells that are not missing."""
-    return plan.select(dale.column_named(name)).drop_nulls().head(_SAMPLE).collect().to_series()
+    return plan.select(dale.column_named(name)).drop_nulls().head(_SAMPLE)
 
 
 def _any(stored: pl.LazyFrame, condition: pl.Expr) -> bool:

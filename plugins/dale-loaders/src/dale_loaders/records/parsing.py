@@ -13,12 +13,13 @@ from typing import Any, Literal
 import msgspec
 
 import dale
+from dale_loaders.records.json_numbers import with_floats
 from dale_loaders.source import load_error
 
 _SPACE = re.compile(r"[ \t\r\n]*")
 _KEY_OR_BRACE = re.compile(r'("[^"\\]*(?:\\.[^"\\]*)*")\s*(:?)|[{}]')
 # Python values take about this many times the room of their JSON.
-_GROWTH = 8
+GROWTH = 8
 _ITEM_BYTES = 56
 _SMALL_BYTES = 8 << 20
 
@@ -38,18 +39,20 @@ class _Key:
         self.text = text
 
 
+# Numbers with a fraction stay as they were written, so that their places are known.
+DECODER = msgspec.json.Decoder(float_hook=msgspec.Raw)
+_CONSTANTS = {"NaN": None, "Infinity": msgspec.Raw("1e999"), "-Infinity": msgspec.Raw("-1e999")}
 _ITEMS = msgspec.json.Decoder(list[msgspec.Raw])
 _MEMBERS = msgspec.json.Decoder(dict[_Key, msgspec.Raw], dec_hook=lambda _, text: _Key(text))
 
 
-def quickly(text: bytes, decode: Callable[[bytes], Any] = msgspec.json.decode) -> Any:
+def quickly(text: bytes, decode: Callable[[bytes], Any] = DECODER.decode) -> Any:
     """The value of valid JSON in which no key is repeated."""
     try:
         value = decode(text)
         # A member that lost to a repeated key takes its colon with it.
-        if (colons := _colons(text)) == _outer_members(value) or colons == _colons(
-            msgspec.json.encode(value)
-        ):
+        colons = _colons(text)
+        if colons == _outer_members(value) or colons == _colons(msgspec.json.encode(value)):
             return value
     except (msgspec.MsgspecError, RecursionError):
         pass
@@ -89,7 +92,7 @@ class Reader:
     def require_room(self, text_bytes: int) -> None:
         """Raise unless this much JSON can be held as Python values at once."""
         if text_bytes > _SMALL_BYTES:
-            self.registry.require_room(_GROWTH * text_bytes, f"File {dale.quote(self.file)}, once parsed,")
+            self.registry.require_room(GROWTH * text_bytes, f"File {dale.quote(self.file)}, once parsed,")
 
     def items(self, array: msgspec.Raw) -> list[msgspec.Raw]:
         """An array's items, checked but not parsed."""
@@ -120,7 +123,9 @@ class Reader:
             yield value
 
     def _value(self, text: str, start: int, first_line: int, *, by_record: bool) -> tuple[Any, int]:
-        decoder = json.JSONDecoder(object_pairs_hook=self._object)
+        decoder = json.JSONDecoder(
+            object_pairs_hook=self._object, parse_float=msgspec.Raw, parse_constant=_CONSTANTS.get
+        )
         place, found = start, {}
         try:
             return decoder.raw_decode(text, start)
@@ -147,9 +152,13 @@ class Reader:
             return record
         record = {}
         for key, value in pairs:
-            if repr(record.setdefault(key, value)) != repr(value) and self.repeated_keys is None:
+            if not _alike(record.setdefault(key, value), value) and self.repeated_keys is None:
                 raise _RepeatedKeyError(key)
         return record
+
+
+def _alike(first: Any, second: Any) -> bool:
+    return first is second or repr(with_floats([first])) == repr(with_floats([second]))
 
 
 def _repeat_of(key: str, text: str, start: int) -> int:

@@ -1,0 +1,70 @@
+"""What the loaders of records share for a folder or pattern of files."""
+
+from collections.abc import Collection, Sequence
+
+import polars as pl
+from pydantic import Field
+
+import dale
+from dale_loaders.source import Source, read_text
+
+
+class FilesParams(dale.NewHandleParams):
+    file: dale.InputFile
+    file_field: dale.NewField | None = Field(default=None, description="new field for each row's file name")
+
+
+class Spellings:
+    """Lines up fields whose names differ between files only in letter case or surrounding spaces."""
+
+    def __init__(self) -> None:
+        self._first: dict[str, str] = {}
+        self._distinct: set[str] = set()
+
+    def renames(self, names: Collection[str]) -> dict[str, str]:
+        """The earlier spelling of each of a file's fields that has one."""
+        changes: dict[str, str] = {}
+        for name in names:
+            first = name if name in self._distinct else self._first.setdefault(name.strip().casefold(), name)
+            if first in names or first in changes.values():
+                self._distinct.add(name)
+            else:
+                changes[name] = first
+        return changes
+
+
+def read_texts(registry: dale.DataRegistry, file: str, encoding: str | None) -> dict[str, Source]:
+    """The text of each file behind an input, as long as they fit in memory together."""
+    texts, held, room = {}, 0, registry.free_bytes
+    for member in registry.files.members(file):
+        texts[member] = read_text(registry, member, encoding)
+        if (held := held + len(texts[member].data)) > room:
+            registry.require_room(held, f"File {dale.quote(file)}, once decompressed,")
+    return texts
+
+
+def notes_of(texts: dict[str, Source]) -> tuple[str, ...]:
+    """The decisions taken to read the files, each once."""
+    return tuple(dict.fromkeys(note for text in texts.values() for note in text.notes))
+
+
+def file_name(registry: dale.DataRegistry, file: str, member: str) -> str:
+    """What `file_field` holds for the rows of one member of an input."""
+    return registry.files.input(file).name if member == file else member.removeprefix(f"{file}/")
+
+
+def repeated(values: pl.Series, counts: Sequence[int]) -> pl.Series:
+    """Each value as often as its count says."""
+    lists = dale.row_numbers(len(values)).repeat_by(pl.Series(counts, dtype=pl.UInt32))
+    return values.gather(dale.list_items(lists))
+
+
+def with_file_field(
+    registry: dale.DataRegistry, params: FilesParams, table: dale.Table, counts: Sequence[int]
+) -> dale.Table:
+    """`table`, which has `counts` rows from each file in turn, with their names if the step asks for them."""
+    if params.file_field is None:
+        return table
+    names = [file_name(registry, params.file, member) for member in registry.files.members(params.file)]
+    named = table.with_columns(dale.Column(params.file_field, repeated(pl.Series(names), counts)))
+    return named.changed(notes=table.notes, unsure_names=table.unsure_names)

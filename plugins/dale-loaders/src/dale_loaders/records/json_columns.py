@@ -1,0 +1,169 @@
+"""Parsed JSON values as columns, each typed from all its values and priced before it is built."""
+
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from itertools import chain, compress, count, repeat
+from operator import is_not
+from types import NoneType
+from typing import Any, NamedTuple
+
+import polars as pl
+from msgspec import Raw
+
+import dale
+from dale_loaders.records.json_keys import are_data, keys_of
+from dale_loaders.records.json_numbers import NUMBER, to_numbers, with_floats
+from dale_loaders.source import load_error
+
+# Deeper values are kept whole as `mixed`: Polars slows sharply on deep dtypes.
+_MAX_TYPED_DEPTH = 16
+_SCALARS = {int: pl.Int64(), bool: pl.Boolean(), str: pl.String()}
+# A field is gathered from the records that have it when fewer than one in this many cells is filled.
+_SPARSE = 4
+
+
+class Cells(NamedTuple):
+    """A field's values, and their rows if the other rows lack it."""
+
+    values: pl.Series
+    rows: pl.Series | None = None
+
+
+@dataclass
+class Columns:
+    """Builds the columns of one load.
+
+    Attributes:
+        types: The types that the step asks for, by dotted name.
+        padding: The bytes spent so far on missing cells, which a file's size says nothing of.
+    """
+
+    registry: dale.DataRegistry
+    file: str
+    types: Mapping[str, str]
+    padding: int = 0
+    typed: set[str] = field(default_factory=set)
+
+    def series(self, values: Sequence[Any], name: str, depth: int = 0) -> pl.Series:
+        """The values in the one type that they share, or as `mixed`."""
+        wanted = self.types.get(name)
+        # Polars refuses anything else among text, so text needs no scan. Among numbers it would convert.
+        if values and type(values[0]) is str and not wanted and (text := _scalars(values, str)) is not None:
+            return text
+        kinds = set(map(type, values)) - {NoneType}
+        if wanted and list not in kinds:
+            return self._as_asked(values, name, wanted)
+        if str in kinds and kinds & {int, Raw} and kinds <= {str, int, Raw}:
+            # Blank text among numbers is a gap, as it is in CSV.
+            filled = [None if value == "" else value for value in values]
+            if str not in (left := set(map(type, filled)) - {NoneType}):
+                values, kinds = filled, left
+        if not kinds:
+            return dale.missing(len(values))
+        typed = self._typed(values, kinds, name, depth) if depth <= _MAX_TYPED_DEPTH else None
+        return self._mixed(values) if typed is None else typed
+
+    def fields(
+        self,
+        records: Sequence[dict[str, Any]],
+        keys: tuple[list[str], int],
+        prefix: str = "",
+        depth: int = 0,
+        wanted: Callable[[str], bool] = lambda name: True,
+    ) -> dict[str, Cells]:
+        """The `wanted` fields of records, whose `keys` are as `keys_of` gives them."""
+        names, filled = list(filter(wanted, keys[0])), keys[1]
+        if len(names) * len(records) <= _SPARSE * filled:
+            return {
+                name: Cells(self.series(list(map(dict.get, records, repeat(name))), prefix + name, depth))
+                for name in names
+            }
+        rows: dict[str, list[int]] = defaultdict(list)
+        for row, record in enumerate(records):
+            for name in record:
+                rows[name].append(row)
+        return {
+            name: Cells(
+                self.series([records[row][name] for row in rows[name]], prefix + name, depth),
+                pl.Series(rows[name], dtype=pl.UInt32),
+            )
+            for name in names
+        }
+
+    def spread(self, cells: Cells, height: int) -> pl.Series:
+        """The values in their rows, and missing values in the others."""
+        if cells.rows is None or len(cells.rows) == height:
+            return cells.values
+        self.padding += (height - len(cells.rows)) * dale.cell_width(cells.values.dtype)
+        self.require_room(self.padding)
+        places = dale.missing(height, pl.UInt32()).scatter(cells.rows, dale.row_numbers(len(cells.rows)))
+        return cells.values.gather(places)
+
+    def require_room(self, needed: int) -> None:
+        """Raise `REGISTRY_LIMIT` unless this many bytes are free."""
+        self.registry.require_room(needed, f"File {dale.quote(self.file)}, once parsed,")
+
+    def _typed(self, values: Sequence[Any], kinds: set[type], name: str, depth: int) -> pl.Series | None:
+        if Raw in kinds:
+            return to_numbers(values, None) if kinds <= {int, Raw} else None
+        if kinds == {list}:
+            lengths = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
+            items = self.series(list(chain.from_iterable(filter(None, values))), name, depth + 1)
+            return dale.make_lists(items, lengths)
+        if kinds == {dict}:
+            return self.records(values, name + ".", depth)
+        return _scalars(values, *kinds) if len(kinds) == 1 else None
+
+    def records(self, values: Sequence[Any], prefix: str, depth: int = 0) -> pl.Series | None:
+        """Objects as one column of records, unless their keys are data."""
+        rows = None
+        if not all(values) and None in values:
+            rows = list(compress(count(), map(is_not, values, repeat(None))))
+        records = values if rows is None else [values[row] for row in rows]
+        keys = keys_of(records)
+        if are_data(keys, records):
+            return None
+        fields = self.fields(records, keys, prefix, depth + 1)
+        whole = pl.DataFrame({name: self.spread(cells, len(records)) for name, cells in fields.items()})
+        places = None if rows is None else pl.Series(rows, dtype=pl.UInt32)
+        return self.spread(Cells(whole.to_struct(), places), len(values))
+
+    def _mixed(self, values: Sequence[Any]) -> pl.Series:
+        try:
+            # Text and a number at the end make any values mixed.
+            return dale.to_series([*with_floats(values), "", 0]).head(len(values))
+        except (dale.RegistryLimitError, RecursionError):
+            raise load_error(self.file, "has a value that is nested more than 200 levels deep.") from None
+
+    def _as_asked(self, values: Sequence[Any], name: str, wanted: str) -> pl.Series:
+        self.typed.add(name)
+        spelt = [bytes(value).decode() if type(value) is Raw else value for value in values]
+        spelt = [str(value) if type(value) is int else value for value in spelt]
+        if wanted == "text" and (text := _scalars(spelt, str)) is not None:
+            return text
+        spelt = [value.strip() or None if type(value) is str else value for value in spelt]
+        for value in spelt:
+            if value is not None and not (
+                type(value) is str and (wanted == "text" or NUMBER.fullmatch(value))
+            ):
+                problem = f"has a value in {dale.quote(name)} that cannot be {wanted}. Leave it out of types."
+                raise load_error(self.file, problem, found=with_floats([value])[0])
+        if wanted == "decimal":
+            spelt = [f"{Decimal(v):f}" if v and "e" in v[-4:].lower() else v for v in spelt]
+        if not spelt:
+            return dale.missing(0)
+        numbers = to_numbers([value and Raw(value) for value in spelt], wanted)
+        if numbers is None:
+            raise load_error(self.file, f"has over 38 digits in {dale.quote(name)}. Set its type to 'float'.")
+        whole = wanted == "number" and numbers.dtype == pl.Decimal(38, 0)
+        narrow = numbers.cast(pl.Int64, strict=False) if whole else numbers
+        return narrow if narrow.null_count() == numbers.null_count() else numbers
+
+
+def _scalars(values: Sequence[Any], kind: type) -> pl.Series | None:
+    try:
+        return pl.Series(values, dtype=_SCALARS[kind])
+    except (TypeError, OverflowError, ValueError, pl.exceptions.InvalidOperationError):
+        return None

@@ -1,0 +1,39 @@
+"""Which text in a Parquet file is ISO 8601."""
+
+import polars as pl
+
+import dale
+from dale_loaders.records.parquet_scan import sample
+from dale_loaders.records.parquet_types import scalars_in
+
+_FIRST_ROWS = 200
+
+
+def time_traits(registry: dale.DataRegistry, table: dale.Table) -> dict[str, dale.Traits]:
+    """Which text is ISO 8601. The first filled cells decide, in a file of any size."""
+    plan, schema = table.lazy, table.schema
+    names = [name for name in schema if registry.wanted(name) and pl.String() in scalars_in(schema[name])]
+    first = table.rows.run(plan.select(map(dale.column_named, names)).head(_FIRST_ROWS)) if names else ()
+    found = {}
+    for cells in first:
+        if cells.dtype == pl.String and not cells.str.len_bytes().max():
+            cells = table.rows.run(
+                sample(plan.filter(dale.column_named(cells.name) != ""), cells.name)
+            ).to_series()
+        elif cells.null_count() == len(cells):
+            cells = table.rows.run(sample(plan, cells.name)).to_series()
+        if (traits := dale.settle_traits(cells)) != dale.Traits():
+            found[cells.name] = _finest(table, cells, traits)
+    return found
+
+
+def _finest(table: dale.Table, first: pl.Series, traits: dale.Traits) -> dale.Traits:
+    """Later cells may have a time of day or an offset, which reading them as the first ones would lose."""
+    if traits.shifted:
+        return traits
+    seen = [dale.Column("", first, traits=traits)]
+    for batch in table.rows.derived(table.lazy.select(dale.column_named(first.name))).batches():
+        later = dale.settle_traits(batch.to_series())
+        if later.time is not None or later.parts:
+            seen.append(dale.Column("", first, traits=later))
+    return dale.shared_traits(seen)
