@@ -1,0 +1,57 @@
+"""Reads fields as samples, and refuses those that no statistic can be taken from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import polars as pl
+
+import dale
+
+Source = dale.Value | str
+
+
+def numbers(source: Source, query: dale.Query) -> dale.Term:
+    """A field or a value as floats. True and false count as 1 and 0."""
+    term = dale.term_of(source, query)
+    return term.becomes(term.expr.cast(pl.Float64), pl.Float64()) if term.kind == "bool" else term.floats()
+
+
+def categories(source: Source, query: dale.Query) -> dale.Term:
+    """A field or a value whose cells name groups."""
+    term = dale.term_of(source, query)
+    if term.kind in ("list", "record", "tuple", "mixed"):
+        raise term.mismatch("single values of one type", "Convert it with to_text.")
+    return term.text() if term.kind == "null" else term
+
+
+def read(query: dale.Query, terms: Sequence[dale.Term]) -> pl.DataFrame:
+    """The terms' values, in columns that are named by their places."""
+    frame = query.select(replace(term, name=str(place)) for place, term in enumerate(terms)).frame
+    for term, values in zip(terms, frame, strict=True):
+        if values.dtype.is_float() and not values.is_finite().all():
+            raise dale.NumberOverflowError(f"{dale.quote(term.name)} has an infinite value. Filter it out.")
+    return frame.rechunk()
+
+
+def nothing_to_do(schema: Mapping[str, pl.DataType]) -> dale.Table:
+    """The result for no rows. It has the usual fields, so that a plan can be tried without data."""
+    return dale.Table(pl.DataFrame(schema=schema)).warn("There are no rows, so nothing was worked out.")
+
+
+def require_rows(count: int, least: int, what: str, purpose: str) -> None:
+    """Raise unless `what` has enough values."""
+    if count < least:
+        raise dale.TypeMismatchError(
+            f"Too few rows: {purpose} needs at least {least:,} with values in {what}. "
+            "Check the filters before this step, or leave small groups out."
+        )
+
+
+def constant_error(what: str, purpose: str) -> dale.DaleError:
+    """The error for values that are all the same."""
+    return dale.TypeMismatchError(f"{what} is constant, and {purpose} needs values that vary. Leave it out.")
+
+
+def is_constant(values: pl.Series) -> bool:
+    """Whether no two values differ."""
+    return bool(values.min() == values.max())
