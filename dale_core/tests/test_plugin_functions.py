@@ -37,7 +37,8 @@ def dale_functions():
 
 @dale.hookimpl
 def dale_measures():
-    return [dale.MeasureFunction("spread(field)", "Range.", lambda x: x.expr.max() - x.expr.min(), "float", "float")]
+    spread = lambda x: x.expr.max() - x.expr.min()
+    return [dale.MeasureFunction("spread(field)", "Range.", spread, "float", "float")]
 """
 
 

@@ -59,10 +59,14 @@ def install(site, package):
         f"{package}/__init__.py": ENTRY.format(package=package),
         f"{package}/primitives.py": f"import dale\nALL = []\n{primitives}",
         f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {package}\nVersion: 1.0\n"
-        "Requires-Dist: dale-core>=0.1\n\n" + "A line of the README.\n" * 40,
+        f"Requires-Dist: dale-core>=0.1\nRequires-Dist: {package}_library\n\n"
+        + "A line of the README.\n"
+        * 40,
         f"{info}/entry_points.txt": f"[dale]\nplugin = {package}\n",
     }
     files[f"{info}/RECORD"] = "".join(f"{name},,\n" for name in files)
+    # Each plugin has a dependency of its own, whose version is checked at every start.
+    files[f"{package}_library-1.0.dist-info/METADATA"] = f"Name: {package}_library\nVersion: 1.0\n"
     for name, text in files.items():
         (site / name).parent.mkdir(parents=True, exist_ok=True)
         (site / name).write_text(text)
