@@ -17,6 +17,7 @@ PAIRS = {
     "left_handle": "staff",
     "right_handle": "staff",
     "on": [{"left": "team", "right": "team"}],
+    "expect": "many_to_many",
     "name": "pairs",
 }
 

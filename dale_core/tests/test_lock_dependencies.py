@@ -83,6 +83,22 @@ def test_a_copy_of_a_dependency_earlier_on_the_path_is_drift(locked, monkeypatch
     assert locked.dale("catalog", "verify").status == 3
 
 
+@pytest.mark.parametrize("package", ["rates", "vat"])
+def test_an_editable_dependency_is_locked_by_its_source(locked, monkeypatch, package):
+    project = locked.folder / "project"
+    for name in ("pyproject.toml", "rates.py", "vat/__init__.py", "tests/__init__.py"):
+        (project / name).parent.mkdir(parents=True, exist_ok=True)
+        (project / name).touch()
+    pointers = {"_rates.pth": str(project), "INFO/direct_url.json": '{"dir_info": {"editable": true}}'}
+    locked.library("rates", None, files=pointers)
+    monkeypatch.syspath_prepend(project)
+    locked.dale("catalog", "lock")
+    (project / "tests/__init__.py").write_text("# No part of it.")
+    assert locked.dale("catalog", "verify").status == 0
+    (project / {"rates": "rates.py", "vat": "vat/__init__.py"}[package]).write_text("VAT = 25")
+    assert locked.dale("catalog", "verify").status == 3
+
+
 def test_diff_names_a_new_dependency(locked):
     locked.library("courier", version="3.2")
     locked.install("tools", TOOLS, "1.1", requires=[*NEEDS, "courier"])

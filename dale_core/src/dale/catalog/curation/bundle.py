@@ -57,7 +57,9 @@ def _contents(installed: Installed) -> Iterator[tuple[str, Content]]:
     """Its files by their names in a wheel, with `.dist-info` and `.data` standing for those two folders."""
     yield from ((name, Path(path)) for name, path in package_files(installed).items())
     yield ".dist-info/WHEEL", _WHEEL
-    yield ".dist-info/METADATA", (installed.source.read_text("METADATA") or "").encode()
+    for name in ("METADATA", "entry_points.txt"):
+        if text := installed.source.read_text(name):
+            yield f".dist-info/{name}", text.encode()
     commands = {entry.name for entry in installed.source.entry_points if entry.group.endswith("_scripts")}
     scripts = Path(sysconfig.get_path("scripts"))
     for name in record_of(installed):

@@ -73,7 +73,8 @@ def package_files(installed: Installed) -> dict[str, str]:
         # A dependency has no entry point to say what is imported, so all that it offers counts.
         modules.update(name.removesuffix(".py") for name in [*roots, *recorded] if _MODULE.fullmatch(name))
         if not recorded:
-            modules.update((installed.source.read_text("top_level.txt") or "").split())
+            named = installed.source.read_text("top_level.txt") or installed.name.replace("-", "_")
+            modules.update(named.split())
     # What Python would import counts most: an editable's source, or a copy earlier on the path.
     roots |= dict(filter(None, map(_importable, sorted(modules))))
     files = {name: path for root, place in roots.items() for name, path in _walk(root, str(place))}
@@ -111,6 +112,9 @@ def _editable_modules(installed: Installed, pointers: list[Path]) -> Iterator[st
         if not any((folder / name).exists() for name in ("pyproject.toml", "setup.py")):
             found = [*(file.parent for file in folder.glob("*/__init__.py")), *folder.glob("*.py")]
             yield from (path.stem for path in found if path.stem.isidentifier())
+        elif not installed.entry_points:
+            packages = (file.parent.name for file in folder.glob("*/__init__.py"))
+            yield from (name for name in packages if name.isidentifier() and not name.startswith("test"))
 
 
 def _importable(module: str) -> tuple[str, Path] | None:

@@ -144,6 +144,8 @@ def _settings(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 def file_changes(locked: Mapping[str, str], found: Mapping[str, str]) -> list[str]:
     """A line for each file that was added, removed or changed."""
+    if locked == found:
+        return []
     return [
         f"file {name} {'added' if name not in locked else 'removed' if name not in found else 'changed'}"
         for name in sorted(locked.keys() | found.keys())

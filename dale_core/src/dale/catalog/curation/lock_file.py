@@ -82,11 +82,15 @@ def _all_fit(value: Any, key: str, shape: Mapping[str, type]) -> bool:
 
 
 def _fits(value: Any, shape: Mapping[str, type]) -> bool:
-    return (
-        isinstance(value, dict)
-        and all(isinstance(value.get(key), kind) for key, kind in shape.items())
-        and all(isinstance(item, str) for key, kind in shape.items() if kind is list for item in value[key])
-    )
+    if not isinstance(value, dict):
+        return False
+    for key, kind in shape.items():
+        part = value.get(key)
+        if not isinstance(part, kind):
+            return False
+        if part and isinstance(part, list) and not all(isinstance(item, str) for item in part):
+            return False
+    return True
 
 
 def _unusable(path: Path, why: str) -> PolicyError:
