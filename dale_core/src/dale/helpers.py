@@ -48,6 +48,7 @@ from dale.grammar.options import number_between, one_of, some_text, whole_number
 from dale.grammar.order import Priority, priority_ranks, sort_order, sort_terms
 from dale.grammar.summaries import summarise, summarise_in_place, summary_bytes
 from dale.grammar.terms import evaluate, mask_of, matches, term_of
+from dale.grammar.vocabulary import known as known_record
 from dale.grammar.words import in_words
 from dale.plans.plan import plan_from_log
 from dale.primitives.calls import Call, Outcome
@@ -103,6 +104,7 @@ __all__ = [
     "in_words",
     "key_frame",
     "kind_of",
+    "known_record",
     "list_items",
     "load_step",
     "loose_key",

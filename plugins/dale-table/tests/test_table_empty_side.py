@@ -86,4 +86,4 @@ def test_the_extreme_of_no_values_suits_any_later_step(fn, rows):
 def test_a_stack_that_stays_open_to_any_name_says_so():
     add = ("select_fields", {"handle": "refunds", "add": [{"as": "net", "value": NET}]})
     _, output = chain(add, ("concat", {"handles": ["orders", "s1"]}), orders=ORDERS, refunds=[])
-    assert "empty" in output.warnings[0]
+    assert "empty" in output.handle.notes[0]

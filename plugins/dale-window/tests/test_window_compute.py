@@ -178,7 +178,7 @@ def test_frames_as_wide_as_a_large_table_are_right():
         ({"fn": "lag"}, "needs a 'field'"),
         ({"fn": "sum"}, "needs a 'field'"),
         ({"fn": "sum", "field": "x", "offset": 1}, "takes no 'offset'"),
-        ({"fn": "quantile", "field": "x"}, "needs 'q'"),
+        ({"fn": "quantile", "field": "x"}, "q must be a number"),
         ({"fn": "count", "frame": {"range": 5}}, "exactly one key"),
         ({"fn": "count", "frame": {"rows": 0}}, "greater than or equal to 1"),
         ({"fn": "count", "frame": 7}, "expected"),

@@ -62,7 +62,7 @@ def _stack(registry: dale.DataRegistry, params: ConcatParams) -> _Stack:
     stacked = _one_below_another([pieces[handle] for handle in params.handles], order)
     bare = len(stacked.names) == 1 and {t.holds for t in tables.values() if t.max_rows} == {"value"}
     shape = {"holds": "value" if bare else "record", "open_ended": any(t.open_ended for t in tables.values())}
-    return _Stack(stacked.changed(notes=tuple(_notes(spellings, fields)), **shape), ceil(size))
+    return _Stack(stacked.changed(notes=tuple(_notes(tables, spellings, fields)), **shape), ceil(size))
 
 
 def _fields(
@@ -160,7 +160,11 @@ def _one_below_another(pieces: list[dale.Table], order: list[str | None]) -> dal
     return max(pieces, key=lambda piece: piece.max_rows).extended(plan, rows, *pieces, counted=counted)
 
 
-def _notes(spellings: Spellings, fields: Mapping[str, _Terms]) -> Iterator[str]:
+def _notes(
+    tables: Mapping[str, dale.Table], spellings: Spellings, fields: Mapping[str, _Terms]
+) -> Iterator[str]:
+    if fields and any(table.open_ended and not table.max_rows for table in tables.values()):
+        yield "One list is empty. Any field that it might have had is missing."
     respelt = {own: name for names in spellings.values() for name, own in names.items() if own != name}
     if respelt:
         pairs = ", ".join(f"{dale.quote(own)} under {dale.quote(name)}" for own, name in respelt.items())

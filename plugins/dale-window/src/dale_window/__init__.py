@@ -8,8 +8,8 @@ import dale
 @dale.hookimpl
 def dale_primitives() -> list[dale.Primitive]:
     # Imported here, so that `dale --help` does not wait for Polars.
-    from dale_window.computing import window_compute
-    from dale_window.flagging import window_flag
-    from dale_window.sessions import sessionize
+    from dale_window.sessionize import sessionize
+    from dale_window.window_compute import window_compute
+    from dale_window.window_flag import window_flag
 
     return [window_flag, window_compute, sessionize]

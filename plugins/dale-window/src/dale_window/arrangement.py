@@ -60,14 +60,14 @@ class Arrangement:
 
 def arrange(
     table: dale.Table,
-    group_by: Sequence[str],
+    group_by: Sequence[dale.Value | str],
     keys: Sequence[pl.Series],
     descending: Sequence[bool] | bool = False,
     *,
     skip_missing: bool = False,
 ) -> Arrangement:
     """Group the rows and sort each group by `keys`: stably, with missing values last or else left out."""
-    groups = dale.key_frame(table.columns(group_by))
+    groups = dale.key_frame([dale.evaluate(key, table) for key in _each_once(group_by)])
     sorting = {f"s{place}": key for place, key in enumerate(keys)}
     frame = pl.DataFrame({"row": dale.row_numbers(table.height), **groups.to_dict(), **sorting})
     if skip_missing and any(key.has_nulls() for key in keys):
@@ -80,6 +80,15 @@ def arrange(
         return Arrangement(frame.select(rows).to_series().alias(""), size, table.height)
     members = frame.group_by(groups.columns, maintain_order=True).agg(rows)["row"].alias("").rechunk()
     return Arrangement(dale.list_items(members), members.list.len(), table.height)
+
+
+def in_groups(group_by: Sequence[dale.Value | str]) -> str:
+    """The grouping in words, to follow what a step adds."""
+    return f", within each {dale.in_words(group_by)}" if group_by else ""
+
+
+def _each_once(keys: Sequence[dale.Value | str]) -> list[dale.Value | str]:
+    return list({key if isinstance(key, str) else id(key): key for key in keys}.values())
 
 
 def _in_order(key: pl.Series, descending: Sequence[bool] | bool) -> bool:

@@ -10,7 +10,7 @@ import polars as pl
 
 import dale
 from dale_window.arrangement import Arrangement
-from dale_window.timeline import Timeline
+from dale_window.timeline import FARTHEST, Timeline
 
 
 class Frames(ABC):
@@ -106,7 +106,7 @@ def within(order: Arrangement, line: Timeline, distance: float) -> Frames:
     points = order.arranged(line.points)
     if points.dtype == pl.Float64:
         return _searched(order, pl.lit(distance), points)
-    width = min(ceil(line.ticks(distance)), 2**65)
+    width = min(ceil(line.ticks(distance)), FARTHEST + 1)
     if points.dtype == pl.Int64 and width < 2**62:
         # A pause longer than the width might as well be the width, as might the step to the next group.
         step = pl.when("opens").then(width).otherwise(pl.col("point").diff().clip(upper_bound=width))

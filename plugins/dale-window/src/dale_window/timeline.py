@@ -9,19 +9,26 @@ import polars as pl
 import dale
 
 _TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
+# No two whole points are further apart.
+FARTHEST = 2**126
 _DAYS = Fraction(1, 86_400)
 
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """`points` are floats, or whole ticks. `scale` is the ticks in a second, or 1 for plain numbers."""
+    """`points` are floats, or whole ticks. `scale` is the ticks in a second, or in 1 for numbers."""
 
     points: pl.Series
     scale: Fraction = Fraction(1)
 
     @classmethod
     def of(cls, column: dale.Column) -> Self:
-        if column.kind in ("int", "float", "decimal", "null"):
+        if column.kind == "decimal":
+            ticks = column.values.to_physical()
+            problem = "has too many digits to measure distances from. Round it first."
+            column.reject(ticks.abs() > FARTHEST // 2, problem, dale.NumberOverflowError)
+            return cls(_roomy(ticks), Fraction(10 ** dale.scale_of(column.dtype)))
+        if column.kind in ("int", "float", "null"):
             return cls(_roomy(column.numbers()))
         if column.kind not in ("str", "date", "datetime", "time", "duration"):
             raise column.mismatch("numbers or times", "Convert it with to_number or to_time.")
@@ -49,6 +56,6 @@ class Timeline:
 
 def _roomy(points: pl.Series) -> pl.Series:
     """The points in a type that can hold the distance between any two."""
-    if points.dtype == pl.Int64 and not points.is_between(-(2**62) + 1, 2**62 - 1).all():
-        return points.cast(pl.Int128)
-    return points
+    if points.dtype == pl.Float64:
+        return points
+    return points.cast(pl.Int64 if points.is_between(-(2**62) + 1, 2**62 - 1).all() else pl.Int128)

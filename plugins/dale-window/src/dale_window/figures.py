@@ -8,30 +8,56 @@ import polars as pl
 import dale
 from dale_window.frames import Frames, Spans
 
+SLIDING = ("count", "count_distinct", "sum", "mean", "median", "quantile", "min", "max", "std", "corr")
+_MARK = pl.col("mark").set_sorted()
+
 
 def slide(measure: dale.Measure, frames: Frames, values: pl.Series, *paired: pl.Series) -> pl.Series:
-    """A measure of the arranged `values` over each frame. `first`, `last` and `list` are not figures."""
-    present = values.is_not_null()
-    if measure.fn == "count":
+    """One of the `SLIDING` measures of the arranged `values` over each frame."""
+    present, fn = values.is_not_null(), measure.fn
+    if fn == "count":
         return frames.among(present).lengths
-    if measure.fn == "count_distinct":
+    if fn == "count_distinct":
         return _distinct(frames.among(present), values.drop_nulls())
-    if not present.any():
-        return dale.missing(
-            len(values), values.dtype if measure.fn in ("sum", "min", "max") else pl.Float64()
-        )
-    if measure.fn == "corr":
+    if fn == "corr" and present.any():
         return _correlation(frames.among(present), values.drop_nulls(), paired[0].drop_nulls())
-    if measure.fn in ("sum", "mean"):
-        spans = frames.among(present)
-        sums = _sums(spans, values.drop_nulls())
-        figures = sums if measure.fn == "sum" else sums.cast(pl.Float64) / spans.lengths
-        return dale.blank_where(figures, spans.lengths == 0)
-    if measure.fn in ("min", "max") and values.dtype not in (pl.Int64, pl.Float64):
-        ladder = values.drop_nulls().unique().sort()
-        rungs = dale.Matches.on([dale.Column("", values)], [dale.Column("", ladder)], right_unique=True).group
-        return ladder.gather(_rolled(measure, frames, rungs))
+    if fn == "corr":
+        return values
+    if fn in ("sum", "mean"):
+        return _sum_or_mean(frames.among(present), values.drop_nulls(), mean=fn == "mean")
+    if isinstance(values.dtype, pl.Duration):
+        return _rolled(measure, frames, values.to_physical()).round().cast(pl.Int64).cast(values.dtype)
     return _rolled(measure, frames, values)
+
+
+def least_rows(frames: Frames, values: pl.Series, descending: bool) -> pl.Series:
+    """The position of each frame's least value, or its greatest. Of equal values it is the first."""
+    if values.null_count() == len(values):
+        return dale.missing(len(values), pl.UInt32())
+    by_value = pl.arg_sort_by("x", descending=descending, nulls_last=True, maintain_order=True)
+    ladder = values.to_frame("x").select(by_value).to_series()
+    rungs = dale.row_numbers(len(values)).scatter(ladder, dale.row_numbers(len(values)))
+    marks, width = frames.ruler
+    rows = pl.DataFrame({"mark": marks, "x": dale.blank_where(rungs, values.is_null())})
+    return ladder.gather(rows.select(pl.col("x").rolling_min_by(_MARK, f"{width}i")).to_series())
+
+
+def _sum_or_mean(frames: Spans, values: pl.Series, mean: bool) -> pl.Series:
+    counts = dale.blank_where(frames.lengths, frames.lengths == 0)
+    dtype, places = values.dtype, dale.scale_of(values.dtype)
+    try:
+        sums = _sums(
+            frames, values.cast(pl.Decimal(38, places)) if dtype.is_decimal() else values.to_physical()
+        )
+        if isinstance(dtype, pl.Duration):
+            sums = (sums // counts if mean else sums).cast(pl.Int64).cast(dtype)
+        elif mean:
+            sums = sums.to_physical().cast(pl.Float64) / (counts.cast(pl.Float64) * 10.0**places)
+    except (pl.exceptions.ComputeError, pl.exceptions.InvalidOperationError):
+        raise dale.NumberOverflowError(
+            "A sum is too large to hold. Round or divide the field first."
+        ) from None
+    return dale.blank_where(sums, counts.is_null())
 
 
 def _sums(frames: Spans, values: pl.Series) -> pl.Series:
@@ -39,7 +65,7 @@ def _sums(frames: Spans, values: pl.Series) -> pl.Series:
     if values.dtype != pl.Float64:
         return frames.totals(values.cast(pl.Int128) if values.dtype == pl.Int64 else values)
     sizes = values.abs()
-    largest = cast(float, sizes.max())
+    largest = cast(float, sizes.max() or 0.0)
     if largest == inf:
         return pl.repeat(inf, len(frames.starts), eager=True)
     # A pass takes about 100 bits as whole numbers. Only values of wildly different size need another.
@@ -57,7 +83,7 @@ def _sums(frames: Spans, values: pl.Series) -> pl.Series:
 
 def _rolled(measure: dale.Measure, frames: Frames, values: pl.Series) -> pl.Series:
     marks, width = frames.ruler
-    by, size, x = pl.col("mark").set_sorted(), f"{width}i", pl.col("x")
+    by, size, x = _MARK, f"{width}i", pl.col("x")
     if measure.fn in ("median", "quantile"):
         share = 0.5 if measure.q is None else measure.q
         figure = x.cast(pl.Float64).rolling_quantile_by(by, size, quantile=share, interpolation="linear")

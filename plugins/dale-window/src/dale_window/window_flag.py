@@ -4,14 +4,14 @@ import polars as pl
 from pydantic import Field
 
 import dale
-from dale_window.arrangement import arrange
+from dale_window.arrangement import arrange, in_groups
 from dale_window.frames import within
 from dale_window.timeline import Timeline
 
 
 class WindowFlagParams(dale.NewHandleParams):
     handle: dale.ListHandle
-    group_by: list[dale.FieldName] = Field(default_factory=list)
+    group_by: list[dale.FieldOrValue] = Field(default_factory=list)
     window_field: dale.FieldName
     window_size: float = Field(gt=0, description="seconds, if the field is a time")
     threshold: int = Field(ge=0)
@@ -19,11 +19,22 @@ class WindowFlagParams(dale.NewHandleParams):
     as_: dale.NewField = "flagged"
 
 
+def _says(params: WindowFlagParams) -> str:
+    counted = f"rows where {dale.in_words(params.predicate)}" if params.predicate else "rows"
+    return (
+        f"add {params.as_}_count = the {counted} that are less than {params.window_size:,.15g} behind in "
+        f"{dale.in_words(params.window_field)} (seconds, for times){in_groups(params.group_by)}; "
+        f"and {params.as_} = whether that is at least {params.threshold:,}"
+    )
+
+
 @dale.primitive(
     "window_flag",
     WindowFlagParams,
     bounded_by_input=True,
     decimals=True,
+    needs="carried",
+    says=_says,
     creates_handle=True,
     keywords="burst spike brute force rate limit repeated attempts within minutes sliding count alert",
     example=dale.Example(

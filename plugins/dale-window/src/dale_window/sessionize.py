@@ -6,16 +6,23 @@ import polars as pl
 from pydantic import Field
 
 import dale
-from dale_window.arrangement import arrange
-from dale_window.timeline import Timeline
+from dale_window.arrangement import arrange, in_groups
+from dale_window.timeline import FARTHEST, Timeline
 
 
 class SessionizeParams(dale.NewHandleParams):
     handle: dale.ListHandle
-    group_by: list[dale.FieldName] = Field(default_factory=list)
+    group_by: list[dale.FieldOrValue] = Field(default_factory=list)
     time_field: dale.FieldName
     gap: float = Field(ge=0, description="seconds, if the field is a time")
     as_: dale.NewField
+
+
+def _says(params: SessionizeParams) -> str:
+    return (
+        f"add {params.as_} = the number of the visit{in_groups(params.group_by)}; a pause in "
+        f"{dale.in_words(params.time_field)} of over {params.gap:,.15g} (seconds, for times) starts the next"
+    )
 
 
 @dale.primitive(
@@ -23,6 +30,8 @@ class SessionizeParams(dale.NewHandleParams):
     SessionizeParams,
     bounded_by_input=True,
     decimals=True,
+    needs="carried",
+    says=_says,
     creates_handle=True,
     keywords="session visit idle inactivity timeout pause streak consecutive islands trips",
     example=dale.Example(
@@ -45,6 +54,6 @@ def sessionize(registry: dale.DataRegistry, params: SessionizeParams) -> dale.Ta
     line = Timeline.of(table.column(params.time_field))
     order = arrange(table, params.group_by, [line.points], skip_missing=True)
     pauses = order.arranged(line.points).diff()
-    gap = params.gap if pauses.dtype == pl.Float64 else min(floor(line.ticks(params.gap)), 2**65)
+    gap = params.gap if pauses.dtype == pl.Float64 else min(floor(line.ticks(params.gap)), FARTHEST)
     breaks = pl.select(pl.lit(pauses) > gap)
     return table.with_columns(dale.Column(params.as_, order.restored(order.numbered(breaks.to_series()))))

@@ -1,0 +1,61 @@
+"""A field worked out from each row's neighbours."""
+
+import dale
+from dale_window.compute_params import WindowComputeParams
+from dale_window.window import Window
+
+# Frames that must each be read in full cost little up to this many rows in all, or this many for each row.
+_FREE_READS, _FREE_READS_A_ROW = 50_000_000, 100
+
+
+@dale.once_per_step
+def _window(registry: dale.DataRegistry, params: WindowComputeParams) -> Window:
+    table = registry.data(params.handle)
+    # Built once here, or the keys, the operands and the result would each read the source again.
+    table.rows.build()
+    return Window(table, params)
+
+
+def _estimate(registry: dale.DataRegistry, params: WindowComputeParams) -> dale.CostEstimate:
+    window = _window(registry, params)
+    height, added, reads = window.table.height, window.added_bytes(), window.rows_read()
+    if reads > max(_FREE_READS, _FREE_READS_A_ROW * height):
+        return dale.CostEstimate(reads, window.table.nbytes + added)
+    return dale.CostEstimate(height, window.table.nbytes + added, grows=False)
+
+
+@dale.primitive(
+    "window_compute",
+    WindowComputeParams,
+    cost_estimator=_estimate,
+    decimals=True,
+    needs="carried",
+    says=WindowComputeParams.in_words,
+    creates_handle=True,
+    keywords="running total cumulative rolling moving average previous next change rank share fill forward",
+    example=dale.Example(
+        data={"sales": [{"day": 2, "amount": 5}, {"day": 1, "amount": 10}]},
+        params={
+            "handle": "sales",
+            "order_by": [{"field": "day"}],
+            "fn": "sum",
+            "field": "amount",
+            "frame": "running",
+            "as": "so_far",
+        },
+        gives=[{"day": 2, "amount": 5, "so_far": 15}, {"day": 1, "amount": 10, "so_far": 10}],
+    ),
+)
+def window_compute(registry: dale.DataRegistry, params: WindowComputeParams) -> dale.Table:
+    """Add to every row its rank, a neighbour's value, or a measure over a frame of its group.
+
+    Rows keep their places. Without `order_by` they are taken as they come; with it, ties are too.
+    A measure looks at a frame: `"all"` of the group; `"running"`, up to this row; `{"rows": n}`, this row and
+    the n - 1 before; or `{"range": w}`, the rows whose one `order_by` key is in `(t - w, t]`, ties included.
+    The default is `"all"`, or `"running"` given an `order_by` (but not for `first`, `last` and `list`).
+    Measures skip missing values, so a running `last` fills gaps forward.
+    """
+    window = _window(registry, params)
+    if window.method == "list":
+        registry.require_room(window.added_bytes(), "The lists")
+    return window.table.with_columns(window.result)
