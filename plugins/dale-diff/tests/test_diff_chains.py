@@ -30,7 +30,7 @@ def test_the_fields_of_an_empty_right_side_are_missing():
     on = [{"left": "amount", "right": "amount"}]
     output, registry = call("reconcile", left_handle=[{"amount": 4}], right_handle=[], on=on)
     assert registry.data("result").column("amount_right").values.to_list() == [None]
-    assert "empty" in output.warnings[0]
+    assert "empty" in output.handle.notes[0]
 
 
 def test_a_left_field_called_status_gets_the_repair():

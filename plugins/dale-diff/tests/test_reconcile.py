@@ -1,5 +1,7 @@
+import math
 import random
 from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
 from zoneinfo import ZoneInfo
 
 import polars as pl
@@ -21,7 +23,7 @@ def step(left, right, on=(), **tolerances):
     }
 
 
-def by_python(left, right, on=(), **tolerances):
+def allowed_pairs(left, right, on=(), **tolerances):
     keyed, pairs = {}, []
     for j, b in enumerate(right):
         keyed.setdefault(tuple(b[name] for name in on), []).append((j, b))
@@ -32,8 +34,32 @@ def by_python(left, right, on=(), **tolerances):
                 pairs.append(
                     (sum(abs(a[name] - b[name]) / (gap or 1) for name, gap in tolerances.items()), i, j)
                 )
+    return pairs
+
+
+def best_by_brute_force(pairs):
+    """The most pairs and their least distance, found by trying every set of right rows."""
+    best = {frozenset(): 0}
+    for left in {i for _, i, _ in pairs}:
+        for used, total in list(best.items()):
+            for distance, _, j in (pair for pair in pairs if pair[1] == left and pair[2] not in used):
+                best[used | {j}] = min(best.get(used | {j}, math.inf), total + distance)
+    most = max(map(len, best))
+    return most, min(total for used, total in best.items() if len(used) == most)
+
+
+def made(left, right, on=(), **tolerances):
+    """The number of pairs that reconcile makes and their distance. Each pair must be allowed."""
+    distances = {(i, j): distance for distance, i, j in allowed_pairs(left, right, on, **tolerances)}
+    rows = run("reconcile", **step(left, right, on, **tolerances))
+    pairs = [(row["n"], row["n_right"]) for row in rows if row["status"] == "matched"]
+    assert len({j for _, j in pairs}) == len(pairs) == len(left) + len(right) - len(rows)
+    return len(pairs), pytest.approx(sum(distances[pair] for pair in pairs))
+
+
+def by_python(left, right, on=(), **tolerances):
     partners, free = {}, dict(enumerate(right))
-    for _, i, j in sorted(pairs):
+    for _, i, j in sorted(allowed_pairs(left, right, on, **tolerances)):
         if i not in partners and j in free:
             partners[i] = free.pop(j)
     no_left, no_right = (dict.fromkeys(rows[0] if rows else ()) for rows in (left, right))
@@ -53,7 +79,7 @@ line = st.fixed_dictionaries(
         "x": st.sampled_from([0, 0.25, 0.5, 1, None]),
     }
 )
-ledgers = st.lists(line, max_size=14).map(
+ledgers = st.lists(line, max_size=10).map(
     lambda rows: [dict(sorted(row.items()), n=n) for n, row in enumerate(rows)]
 )
 keys = st.sampled_from([["k"], ["k", "*"]])
@@ -72,19 +98,60 @@ def test_equal_keys_pair_off_in_turn(left, right, on):
     st.just([]) | keys,
     st.dictionaries(st.sampled_from("tx"), st.sampled_from([0, 0.5, 1, 4]), min_size=1),
 )
-def test_the_closest_pairs_go_first(left, right, on, gaps):
-    assert within_estimate("reconcile", **step(left, right, on, **gaps)) == by_python(left, right, on, **gaps)
+def test_the_most_pairs_are_made_and_then_the_closest(left, right, on, gaps):
+    within_estimate("reconcile", **step(left, right, on, **gaps))
+    assert made(left, right, on, **gaps) == best_by_brute_force(allowed_pairs(left, right, on, **gaps))
 
 
-@pytest.mark.parametrize("gaps", [{}, {"t": 8}])
-def test_many_lines(gaps):
+@pytest.mark.parametrize("gaps", [{"t": 3}, {"t": 4, "x": 0.02}, {"x": 0.01}])
+def test_crowded_ledgers_agree_with_brute_force(gaps):
+    rng, exact = random.Random(3), {name: Decimal(str(gap)) for name, gap in gaps.items()}
+    sides, count, distance = ([], []), 0, 0
+    for key in range(150):
+        left, right = (
+            [
+                {"n": len(side) + n, "k": key, "t": rng.randrange(16), "x": Decimal(rng.randrange(6)) / 100}
+                for n in range(rng.randint(1, 7))
+            ]
+            for side in sides
+        )
+        most, least = best_by_brute_force(allowed_pairs(left, right, **exact))
+        count, distance = count + most, distance + least
+        sides[0].extend(left), sides[1].extend(right)
+    rows = [row for row in run("reconcile", **step(*sides, ["k"], **gaps)) if row["status"] == "matched"]
+    shares = [abs(row[name] - row[f"{name}_right"]) / gap for row in rows for name, gap in exact.items()]
+    assert len({row["n_right"] for row in rows}) == len(rows) == count and max(shares) <= 1
+    assert float(sum(shares)) == pytest.approx(float(distance))
+
+
+def test_a_close_pair_gives_way_to_two_pairs():
+    ledger, bank = ([{"day": date(2026, 3, day)} for day in days] for days in ((2, 5), (5, 8)))
+    rows = run("reconcile", **step(ledger, bank, day=3 * 86400))
+    assert [(row["day"].day, row["day_right"].day) for row in rows] == [(2, 5), (5, 8)]
+
+
+def test_a_long_chain_in_which_every_row_must_give_way():
+    times = pl.int_range(100_000, eager=True) * 3
+    found = call("reconcile", **step(times.to_frame("t"), (times + 3).to_frame("t"), t=3))[1].table("result")
+    assert found["t_right"].equals(times + 3)
+
+
+@seeded
+@given(st.integers(-(10**24), 10**24), st.integers(-3, 3), st.sampled_from(["0", "0.01", "0.015", "0.02"]))
+def test_a_tolerance_on_money_is_exact(cents, gap, tolerance):
+    a, b = (Decimal(units).scaleb(-2) for units in (cents, cents + gap))
+    near = abs(a - b) <= Decimal(tolerance)
+    assert len(run("reconcile", **step([{"x": a}], [{"x": b}], x=float(tolerance)))) == (1 if near else 2)
+    sides = {"current_handle": [{"k": 1, "x": a}], "previous_handle": [{"k": 1, "x": b}]}
+    assert len(run("table_diff", **sides, key_fields=["k"], tolerance=float(tolerance))) == (0 if near else 1)
+
+
+def test_many_lines():
     rng = random.Random(9)
     left, right = (
         [{"n": n, "k": rng.randrange(9000), "t": rng.randrange(40)} for n in range(40_000)] for _ in "lr"
     )
-    assert within_estimate("reconcile", **step(left, right, ["k"], **gaps)) == by_python(
-        left, right, ["k"], **gaps
-    )
+    assert within_estimate("reconcile", **step(left, right, ["k"])) == by_python(left, right, ["k"])
 
 
 def test_many_equal_amounts_need_no_candidates():
@@ -156,8 +223,8 @@ def test_something_must_be_compared():
         run("reconcile", **step([], []))
 
 
-def test_pairing_nothing_gives_a_warning():
-    assert call("reconcile", **step([{"k": 5}], [{"k": -5}], ["k"]))[0].warnings
+def test_pairing_nothing_is_remarked_on():
+    assert call("reconcile", **step([{"k": 5}], [{"k": -5}], ["k"]))[0].handle.remarks()
 
 
 def test_text_with_no_values_is_not_taken_for_dates():

@@ -3,6 +3,7 @@
 import statistics
 from datetime import timedelta
 from decimal import Decimal
+from itertools import pairwise
 
 import polars as pl
 import pytest
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 from window_reference import seeded
 
 import dale
+from dale.primitives.calls import parse_call
 from dale.testing import call, run
 
 cents = st.none() | st.integers(-(10**20), 10**20).map(lambda units: Decimal(units).scaleb(-2))
@@ -48,9 +50,7 @@ def test_distances_between_decimals_are_exact(points, width):
     counts = [sum(t - gap < other <= t for other in points) for t in points]
     assert added(rows, fn="count", frame={"range": float(width)}, **BY_T) == counts
     ordered = sorted(points)
-    visits = [
-        1 + sum(b - a > gap for a, b in zip(ordered, ordered[1:], strict=False) if b <= t) for t in points
-    ]
+    visits = [1 + sum(b - a > gap for a, b in pairwise(ordered) if b <= t) for t in points]
     assert added(rows, "sessionize", time_field="t", gap=float(width)) == visits
 
 
@@ -124,44 +124,42 @@ def test_adding_a_field_never_asks():
     ].handle
 
 
-class Spread:
-    """A plugin with a measure that depends on its rows' order, and has an option."""
-
-    @dale.hookimpl
-    def dale_measures(self):
-        def drift(x, times=1):
-            return (x.expr.last() - x.expr.first()) * times
-
-        options = {"times": dale.whole_number(1, 9)}
-        return [
-            dale.MeasureFunction("drift(field, times?)", "last less first", drift, "whole", "int", options)
-        ]
-
-    @dale.hookimpl
-    def dale_before_call(self, call):
-        self.seen = [record.name for record in call.references.records]
+def drift(x, times=1):
+    return (x.expr.last() - x.expr.first()) * times
 
 
-def with_spread(rows, **step):
-    plugin = Spread()
-    registry = dale.DataRegistry(catalog=CATALOG)
+DRIFT = dale.MeasureFunction(
+    "drift(field, times?)", "last less first", drift, "whole", "int", {"times": dale.whole_number(1, 9)}
+)
+
+
+def with_drift(rows, **step):
+    registry = dale.DataRegistry(catalog=dale.DataRegistry().catalog.with_functions(DRIFT))
     registry.create("list", rows, name="rows")
     step = {"handle": "rows", "fn": "drift", "field": "x", "name": "result", **BY_T, **step}
-    output = dale.call_primitive(registry, "window_compute", step)
-    assert plugin.seen == ["drift"]
-    return output, registry
+    return dale.call_primitive(registry, "window_compute", step), registry
+
+
+def test_a_step_declares_the_measure_that_it_uses():
+    spec = dale.get_primitive("window_compute")
+    call = parse_call(
+        spec,
+        {"handle": "h", "name": "n", "fn": "sum", "field": "x", **BY_T},
+        dale.DataRegistry().catalog.records,
+    )
+    assert [record.name for record in call.references.records] == ["sum"]
 
 
 @pytest.mark.parametrize("frame", FRAMES)
 def test_a_plugins_measure_works_over_every_frame(frame):
     values = [None, 4, 9, 100, None, None, 1]
     where = {"field": "x", "op": "<", "value": 50}
-    registry = with_spread(timed(values)[::-1], frame=frame, times=2, where=where)[1]
+    registry = with_drift(timed(values)[::-1], frame=frame, times=2, where=where)[1]
     spans = frames_of([None if x == 100 else x for x in values], frame)
     expected = [2 * (span[-1] - span[0]) if span else None for span in spans]
     assert registry.table("result")["out"].to_list() == expected[::-1]
 
 
 def test_a_plugins_measure_over_huge_frames_is_priced_by_the_rows_it_reads():
-    output = with_spread(pl.select(t=pl.int_range(20_000), x=1))[0]
+    output = with_drift(pl.select(t=pl.int_range(20_000), x=1))[0]
     assert (output.status, output.estimate.estimated_rows) == ("cost_gate_exceeded", 20_000 * 20_001 // 2)

@@ -8,10 +8,10 @@ import dale
 @dale.hookimpl
 def dale_primitives() -> list[dale.Primitive]:
     # Imported here, so that `dale --help` does not wait for Polars.
-    from dale_diff.dicts import dict_diff
-    from dale_diff.priority import priority_reduce
-    from dale_diff.reconciling import reconcile
-    from dale_diff.sets import set_difference
-    from dale_diff.tables import table_diff
+    from dale_diff.dict_diff import dict_diff
+    from dale_diff.priority_reduce import priority_reduce
+    from dale_diff.reconcile import reconcile
+    from dale_diff.set_difference import set_difference
+    from dale_diff.table_diff import table_diff
 
     return [dict_diff, priority_reduce, reconcile, set_difference, table_diff]

@@ -1,5 +1,6 @@
 """Whether two cells hold the same value."""
 
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
@@ -25,10 +26,9 @@ def differ(current: dale.Column, previous: dale.Column) -> pl.Series:
 def _records_differ(current: dale.Column, previous: dale.Column) -> pl.Series:
     changed = current.values.is_null() != previous.values.is_null()
     ours, theirs = dale.record_parts(current.values), dale.record_parts(previous.values)
-    absent = dale.missing(len(changed))
+    absent = dale.Column("", dale.missing(len(changed)))
     for name in ours | theirs:
-        a = dale.Column(f"{current.name}.{name}", ours.get(name, absent))
-        changed |= differ(a, dale.Column(f"{previous.name}.{name}", theirs.get(name, absent)))
+        changed |= differ(current.part(name) or absent, previous.part(name) or absent)
     return changed
 
 
@@ -36,7 +36,7 @@ def _lists_differ(current: dale.Column, previous: dale.Column) -> pl.Series:
     lengths = current.values.list.len()
     changed = lengths.ne_missing(previous.values.list.len())
     alike = (~changed & (lengths > 0)).arg_true()
-    a, b = (dale.Column(c.name, dale.list_items(c.values.gather(alike))) for c in (current, previous))
+    a, b = (replace(c, values=dale.list_items(c.values.gather(alike))) for c in (current, previous))
     owners = dale.list_items(alike.repeat_by(lengths.gather(alike)))
     return changed.scatter(owners.filter(differ(a, b)), True)
 

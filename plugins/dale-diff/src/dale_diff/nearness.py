@@ -2,7 +2,7 @@
 
 import sys
 from dataclasses import dataclass
-from decimal import Decimal
+from fractions import Fraction
 from functools import cached_property
 from typing import Self
 
@@ -16,25 +16,36 @@ _DAY = 86_400
 
 @dataclass(frozen=True)
 class Scale:
-    """Two fields as numbers of one dtype, and the widest gap that counts as near."""
+    """Two fields as numbers of one dtype, and the widest gap that counts as near. Only floats are inexact."""
 
     left: pl.Series
     right: pl.Series
-    tolerance: int | float
+    widest: Fraction
 
     @classmethod
     def of(cls, left: dale.Column, right: dale.Column, tolerance: float) -> Self:
         """Numbers are taken in their own unit, and times in seconds."""
-        kinds = {left.kind, right.kind} - {"null"}
+        kinds, written = {left.kind, right.kind} - {"null"}, Fraction(str(tolerance))
         if kinds and kinds <= {"date", "datetime", "str"}:
-            return cls(*_microseconds(left, right, tolerance), _whole(tolerance, 10**6))
+            return cls(*_microseconds(left, right, tolerance), written * 10**6)
         if kinds == {"duration"}:
             a, b = (spans.dt.total_microseconds() for spans in dale.comparable(left, right))
-            return cls(a, b, _whole(tolerance, 10**6))
-        a, b = left.numbers(), right.numbers()
-        if a.dtype == b.dtype == pl.Int64:
-            return cls(a, b, _whole(tolerance, 1))
-        return cls(a.cast(pl.Float64), b.cast(pl.Float64), float(tolerance))
+            return cls(a, b, written * 10**6)
+        a, b = left.exact(), right.exact()
+        if "float" in kinds:
+            return cls(a.cast(pl.Float64), b.cast(pl.Float64), written)
+        a, b = dale.unify([dale.Column(left.name, a), dale.Column(right.name, b)])
+        return cls(a.to_physical(), b.to_physical(), written * 10 ** dale.scale_of(a.dtype))
+
+    @property
+    def tolerance(self) -> int | float:
+        """The widest gap, as a number of the fields' own type."""
+        return float(self.widest) if self.left.dtype == pl.Float64 else min(int(self.widest), 2**126)
+
+    @property
+    def unit(self) -> float:
+        """What a gap is divided by to give a distance."""
+        return float(min(self.widest, Fraction(sys.float_info.max))) or 1.0
 
     def gaps(self, a: pl.Series, b: pl.Series) -> pl.Series:
         """How far each of `b` lies above each of `a`."""
@@ -59,10 +70,6 @@ class Scale:
     @cached_property
     def _is_small(self) -> bool:
         return all(side.is_between(-(2**61), 2**61).all() for side in (self.left, self.right))
-
-
-def _whole(tolerance: float, units: int) -> int:
-    return min(int(Decimal(str(tolerance)) * units), 2**64)
 
 
 def _microseconds(left: dale.Column, right: dale.Column, tolerance: float) -> tuple[pl.Series, pl.Series]:

@@ -1,12 +1,13 @@
 """Two sides' rows lined up, with the leftovers of both."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import polars as pl
 
 import dale
+from dale_diff.loose import Match, as_matched, require_no_near_miss
 
 
 def stable_order(keys: pl.Series) -> pl.Series:
@@ -45,15 +46,24 @@ class Pairing:
         return cls(partners.alias(""), dale.absent_rows(partners, right_height))
 
     @classmethod
-    def by_key(cls, left: Sequence[dale.Column], right: Sequence[dale.Column]) -> Self:
+    def by_key(cls, left: Sequence[dale.Column], right: Sequence[dale.Column], match: Match) -> Self:
         """Pair rows whose keys are unique on each side. A missing key is a key like any other."""
-        if any(a.values.dtype != b.values.dtype for a, b in zip(left, right, strict=True)):
+        left, right = as_matched(left, match), as_matched(right, match)
+        if match == "loose" or any(a.dtype != b.dtype for a, b in zip(left, right, strict=True)):
             # Distinct keys can become equal in the other side's type, as two spellings of one time do.
             for side, keys in zip((left, right), dale.aligned_keys(left, right), strict=True):
                 converted = [dale.Column(own.name, key) for own, key in zip(side, keys, strict=True)]
                 dale.require_unique(converted, "Spell each key one way, and keep one row for each.")
         found = dale.Matches.on(left, right, missing_matches=True, right_unique=True)
-        return cls.of(found.pairs(keep_unmatched=True)[1], len(right[0].values))
+        pairing = cls.of(found.pairs(keep_unmatched=True)[1], len(right[0].values))
+        if match is None:
+            pairing.require_no_near_miss(left, right)
+        return pairing
+
+    def require_no_near_miss(self, left: Sequence[dale.Column], right: Sequence[dale.Column]) -> None:
+        """Stop if rows are left over on both sides whose keys differ only in case, spaces or Unicode form."""
+        alone = self.partners.is_null().arg_true()
+        require_no_near_miss([key.take(alone) for key in left], [key.take(self.leftovers) for key in right])
 
     @property
     def height(self) -> int:
@@ -68,7 +78,7 @@ class Pairing:
     def left(self, column: dale.Column) -> dale.Column:
         """A left field, line by line."""
         gaps = dale.missing(len(self.leftovers), column.values.dtype)
-        return dale.Column(column.name, pl.concat([column.values, gaps]), column.doubt)
+        return replace(column, values=pl.concat([column.values, gaps]))
 
     def right(self, column: dale.Column) -> dale.Column:
         """A right field, line by line."""
@@ -76,5 +86,6 @@ class Pairing:
 
     def either(self, left: dale.Column, right: dale.Column) -> dale.Column:
         """A key field, line by line, from whichever side has the row."""
+        traits = dale.shared_traits([left, right])
         values = dale.unify([left, right.take(self.leftovers)], allow_mixed=True)
-        return dale.Column(left.name, pl.concat(values), dale.first_doubt([left, right]))
+        return dale.Column(left.name, pl.concat(values), dale.first_doubt([left, right]), traits)

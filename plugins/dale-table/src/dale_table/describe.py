@@ -24,6 +24,7 @@ class DescribeParams(dale.Params):
     DescribeParams,
     bounded_by_input=True,
     decimals=True,
+    basic=True,
     needs=lambda params: "all" if params.field is None else "named",
     says=lambda params: f"describe {dale.in_words(params.field) if params.field else params.handle}",
     reveals_values=True,

@@ -27,6 +27,7 @@ class PeekParams(dale.Params):
     PeekParams,
     bounded_by_input=True,
     decimals=True,
+    basic=True,
     says=lambda params: f"show the first {params.n:,} of {params.handle}",
     reveals_values=True,
     keywords="sample preview look inspect show head example",

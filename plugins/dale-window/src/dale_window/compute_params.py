@@ -117,7 +117,8 @@ class WindowComputeParams(dale.NewHandleParams):
         elif self.fn in SHIFTS:
             distance = 1 if self.offset is None else self.offset
             direction = "before" if self.fn == "lag" else "after"
-            added = f"{self.as_} = {dale.in_words(self.field)} from {distance:,} row{'s' * (distance != 1)} {direction}"
+            rows = f"{distance:,} row{'s' * (distance != 1)}"
+            added = f"{self.as_} = {dale.in_words(self.field)} from {rows} {direction}"
         else:
             added = f"{dale.in_words(self.measure)} over {_frame_in_words(self.chosen_frame)}"
         return f"add {added}{in_groups(self.group_by)}{ordered}"

@@ -29,6 +29,7 @@ def _estimate(registry: dale.DataRegistry, params: WindowComputeParams) -> dale.
     WindowComputeParams,
     cost_estimator=_estimate,
     decimals=True,
+    basic=True,
     needs="carried",
     says=WindowComputeParams.in_words,
     creates_handle=True,

@@ -6,6 +6,7 @@ import polars as pl
 
 import dale
 from dale_diff.cells import differ
+from dale_diff.loose import Match, loosely
 from dale_diff.pairing import Pairing, stable_order, whole_key
 
 _STATUSES = pl.Series(["unchanged", "changed", "new", "removed"])
@@ -14,6 +15,7 @@ _STATUSES = pl.Series(["unchanged", "changed", "new", "removed"])
 class DictDiffParams(dale.NewHandleParams):
     current_handle: dale.DictHandle
     previous_handle: dale.DictHandle
+    match: Match = None
 
 
 @dataclass(frozen=True)
@@ -25,14 +27,14 @@ class _Entries:
     order: pl.Series | None = None
     lengths: pl.Series | None = None
 
-    @property
-    def doubt(self) -> dale.Doubt | None:
-        return self.table.doubts.get(self.table.value_fields[0]) if self.table.holds == "value" else None
-
-    def values(self, without: frozenset[str] = frozenset()) -> pl.Series:
+    def column(self, name: str, without: frozenset[str] = frozenset()) -> dale.Column:
         table = self.table
         if table.holds == "value":
-            return table.column(table.value_fields[0]).values
+            return table.column(table.value_fields[0]).named(name)
+        return dale.Column(name, self._records(without), None, dale.Traits(parts=table.traits))
+
+    def _records(self, without: frozenset[str]) -> pl.Series:
+        table = self.table
         shown = table.names if table.keys_in_records else table.value_fields
         kept = [name for name in shown if name not in without]
         records = dale.Table.of(table.columns(kept), table.height).frame.to_struct()
@@ -61,7 +63,7 @@ def _field_names(dtype: object) -> set[str]:
 def _paired(registry: dale.DataRegistry, params: DictDiffParams) -> tuple[_Entries, _Entries, Pairing]:
     tables = registry.data(params.current_handle), registry.data(params.previous_handle)
     current, previous = (_entries(t, len(tables[0].key_fields) != len(tables[1].key_fields)) for t in tables)
-    return current, previous, Pairing.by_key(current.keys, previous.keys)
+    return current, previous, Pairing.by_key(current.keys, previous.keys, params.match)
 
 
 def _keys(current: _Entries, previous: _Entries, pairing: Pairing) -> dale.Column:
@@ -77,7 +79,7 @@ def _estimate(registry: dale.DataRegistry, params: DictDiffParams) -> dale.CostE
         gaps = pairing.height - side.table.size
         widths = dale.blank_row_bytes(side.table.frame)
         size += side.table.nbytes + gaps * widths + (pairing.height * 8 if side.lengths is not None else 0)
-    return dale.CostEstimate(pairing.height, size)
+    return dale.CostEstimate(pairing.height, size, grows=False)
 
 
 @dale.primitive(
@@ -85,6 +87,7 @@ def _estimate(registry: dale.DataRegistry, params: DictDiffParams) -> dale.CostE
     DictDiffParams,
     cost_estimator=_estimate,
     decimals=True,
+    says=lambda p: f"compare {p.current_handle} with {p.previous_handle}, key by key{loosely(p.match)}",
     creates_handle=True,
     keywords="compare changes difference added deleted modified snapshot before after since migration",
     example=dale.Example(
@@ -104,15 +107,16 @@ def dict_diff(registry: dale.DataRegistry, params: DictDiffParams) -> dale.Table
     does a key field that only one side's records hold. The order of a list does count. A key whose value is
     missing is still a key. A field that is all text on one side and all numbers on the other is
     `TYPE_MISMATCH`. The current keys come first, in their order, and then the removed ones in theirs.
+    A new and a removed key that differ only in case or spaces stop the step, unless `match` is set.
     """
     current, previous, pairing = _paired(registry, params)
-    now = pairing.left(dale.Column("current_value", current.values(), current.doubt))
-    before = pairing.right(dale.Column("previous_value", previous.values(), previous.doubt))
+    now = pairing.left(current.column("current_value"))
+    before = pairing.right(previous.column("previous_value"))
     a, b = now, before
     if unshared := _unshared_keys(current, before):
-        a = pairing.left(dale.Column(now.name, current.values(unshared)))
+        a = pairing.left(current.column(now.name, unshared))
     if unshared := _unshared_keys(previous, now):
-        b = pairing.right(dale.Column(before.name, previous.values(unshared)))
+        b = pairing.right(previous.column(before.name, unshared))
     new, removed = pairing.unpaired
     codes = differ(a, b).cast(pl.UInt32).scatter(new, 2).scatter(removed, 3)
     status = dale.Column("status", _STATUSES.gather(codes))

@@ -1,6 +1,8 @@
 """One-to-one choices among the rows that could be paired."""
 
 from collections.abc import Sequence
+from math import inf
+from typing import cast
 
 import polars as pl
 
@@ -33,14 +35,36 @@ def groups(left: Sequence[dale.Column], right: Sequence[dale.Column]) -> tuple[p
     return dale.blank_where(ours, (ours >= b.height) | incomplete), first.head(b.height)
 
 
-def closest_first(pairs: pl.DataFrame, scales: Sequence[Scale], left_height: int) -> pl.Series:
-    """Each left row's partner, when pairs that are near on every scale are taken in order of distance."""
+def most_and_closest(pairs: pl.DataFrame, scales: list[Scale], left_height: int) -> pl.Series:
+    """Each left row's partner, among the pairs that are near on every scale."""
     pairs = pairs.with_columns(distance=pl.lit(0.0))
     for scale in scales:
         a, b = scale.left.gather(pairs["left"]), scale.right.gather(pairs["right"])
-        share = scale.gaps(a, b).abs().cast(pl.Float64) / (scale.tolerance or 1)
+        share = scale.gaps(a, b).abs().cast(pl.Float64) / scale.unit
         pairs = pairs.with_columns(pl.col("distance") + share).filter(scale.near(a, b))
-    pairs = pairs.sort("distance", "left", "right").drop("distance")
+    pairs = pairs.sort("distance", "left", "right")
+    partners = _closest_first(pairs.drop("distance"), left_height)
+    pairs = pairs.with_columns(taken=partners.gather(pairs["left"]).eq_missing(pairs["right"]))
+    pairs = pairs.with_columns(left_content=_content(pairs, "left"), right_content=_content(pairs, "right"))
+    if pairs["left_content"].all() or pairs["right_content"].all():
+        return partners
+    # SciPy is slow to load, and most ledgers do without it.
+    from dale_diff.most_pairs import improved
+
+    return improved(pairs, scales, partners)
+
+
+def _content(pairs: pl.DataFrame, side: str) -> pl.Series:
+    """For each pair, whether one side's row has a partner, and none could be closer."""
+    rows, taken = pairs[side], pairs.filter("taken")
+    size = cast(int, rows.max() or 0) + 1
+    own = pl.repeat(inf, size, eager=True).scatter(taken[side], taken["distance"])
+    wanting = rows.filter(pairs["distance"] < own.gather(rows))
+    return pl.repeat(True, size, eager=True).scatter(wanting.unique(), False).gather(rows)
+
+
+def _closest_first(pairs: pl.DataFrame, left_height: int) -> pl.Series:
+    """Each left row's partner, when the pairs are taken in their order. That is usually the best there is."""
     partners = dale.missing(left_height, pl.UInt32())
     # A pair that is the first for both its rows is certain to be taken, and most pairs are settled that way.
     while count := pairs.height:

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import dale
+from dale_diff.loose import Match, as_matched, loosely, require_no_near_miss
 from dale_diff.pairing import whole_key
 
 
@@ -11,6 +12,7 @@ class SetDifferenceParams(dale.NewHandleParams):
     other_handle: dale.Handle
     field: dale.FieldName | None = None
     other_field: Annotated[dale.FieldName | None, dale.FieldOf("other_handle")] = None
+    match: Match = None
 
 
 def _members(table: dale.Table, field: str | None) -> list[dale.Column] | None:
@@ -22,11 +24,21 @@ def _members(table: dale.Table, field: str | None) -> list[dale.Column] | None:
     return table.columns(table.names or ["value"]) if len(table.names) <= 1 else None
 
 
+def _says(params: SetDifferenceParams) -> str:
+    ours = dale.in_words(params.field) if params.field else "keys or values"
+    theirs = f" in {dale.in_words(params.other_field)}" if params.other_field else ""
+    return (
+        f"list the {ours} of {params.handle} that {params.other_handle} lacks{theirs}{loosely(params.match)}"
+    )
+
+
 @dale.primitive(
     "set_difference",
     SetDifferenceParams,
     bounded_by_input=True,
     decimals=True,
+    needs=lambda params: "named" if params.field and params.other_field else "all",
+    says=_says,
     creates_handle=True,
     keywords="missing absent only in except minus not in other unmatched never",
     example=dale.Example(
@@ -40,7 +52,8 @@ def set_difference(registry: dale.DataRegistry, params: SetDifferenceParams) -> 
 
     With no field, a dict gives its keys, and a set or a list with one field gives its values. For a wider
     list, `other_field` defaults to `field`. A missing value is a member like any other. Members keep the
-    order of their first appearance.
+    order of their first appearance. One that the other handle has but for case or spaces stops the step,
+    unless `match` is set.
     """
     table, other = registry.data(params.handle), registry.data(params.other_handle)
     ours = _members(table, params.field)
@@ -52,9 +65,12 @@ def set_difference(registry: dale.DataRegistry, params: SetDifferenceParams) -> 
             theirs = other.columns(column.name for column in ours)
         except dale.FieldNotFoundError as error:
             raise error.within(f"Handle {dale.quote(params.other_handle)} needs other_field") from None
-    a, b = dale.aligned_keys(
-        *((ours, theirs) if len(ours) == len(theirs) else ([whole_key(ours)], [whole_key(theirs)]))
-    )
+    left, right = as_matched(ours, params.match), as_matched(theirs, params.match)
+    if len(left) != len(right):
+        left, right = [whole_key(left)], [whole_key(right)]
+    a, b = dale.aligned_keys(left, right)
     only = a.with_row_index("row").join(b, on=a.columns, how="anti", nulls_equal=True, maintain_order="left")
     rows = only.unique(a.columns, keep="first", maintain_order=True)["row"]
+    if params.match is None:
+        require_no_near_miss([key.take(rows) for key in left], right)
     return dale.Table.of([whole_key(ours).named("value").take(rows)], kind="set", holds="value")

@@ -7,11 +7,13 @@ from pydantic import Field, model_validator
 
 import dale
 from dale_diff.candidates import Candidates
-from dale_diff.matching import closest_first, groups, in_turn
+from dale_diff.loose import Match, as_matched, loosely
 from dale_diff.nearness import Scale
 from dale_diff.pairing import Pairing
+from dale_diff.partners import groups, in_turn, most_and_closest
 
 _STATUSES = pl.Series(["matched", "left_only", "right_only"])
+_FREE_PAIRS_A_ROW = 8
 
 
 class FieldPair(dale.Params):
@@ -33,6 +35,7 @@ class ReconcileParams(dale.NewHandleParams):
     right_handle: dale.ListHandle
     on: list[FieldPair] = Field([], max_length=64)
     within: list[NearPair] = Field([], max_length=16)
+    match: Match = None
     suffix: dale.NewField = "_right"
     as_: dale.NewField = "status"
 
@@ -43,11 +46,16 @@ class ReconcileParams(dale.NewHandleParams):
         return self
 
 
+@dale.once_per_step
 def _keys(
     registry: dale.DataRegistry, params: ReconcileParams
 ) -> tuple[list[dale.Column], list[dale.Column]]:
     left, right = registry.data(params.left_handle), registry.data(params.right_handle)
-    return left.columns(pair.left for pair in params.on), right.columns(pair.right for pair in params.on)
+    ours, theirs = (
+        left.columns(pair.left for pair in params.on),
+        right.columns(pair.right for pair in params.on),
+    )
+    return as_matched(ours, params.match), as_matched(theirs, params.match)
 
 
 @dale.once_per_step
@@ -66,22 +74,39 @@ def _candidates(registry: dale.DataRegistry, params: ReconcileParams) -> tuple[C
 def _pairing(registry: dale.DataRegistry, params: ReconcileParams) -> Pairing:
     if params.within:
         candidates, scales = _candidates(registry, params)
-        partners = closest_first(candidates.pairs(), scales, registry.data(params.left_handle).height)
+        partners = most_and_closest(candidates.pairs(), scales, registry.data(params.left_handle).height)
     else:
         partners = in_turn(*_keys(registry, params))
-    return Pairing.of(partners, registry.data(params.right_handle).height)
+    pairing = Pairing.of(partners, registry.data(params.right_handle).height)
+    if params.match is None:
+        pairing.require_no_near_miss(*_keys(registry, params))
+    return pairing
 
 
 def _estimate(registry: dale.DataRegistry, params: ReconcileParams) -> dale.CostEstimate:
     sides = registry.data(params.left_handle), registry.data(params.right_handle)
-    lines = sum(side.height for side in sides)
+    lines = sum(side.frame.height for side in sides)
     pairs = _candidates(registry, params)[0].count if params.within else 0
     if pairs <= lines:
         lines = _pairing(registry, params).height
     size = lines * dale.size_of(_STATUSES.tail(1))
     for side in sides:
         size += side.nbytes + (lines - side.height) * dale.blank_row_bytes(side.frame)
-    return dale.CostEstimate(max(lines, pairs), size)
+    # Each row is in one line, so only a great many competing pairs are worth asking about.
+    crowded = pairs > _FREE_PAIRS_A_ROW * lines
+    return dale.CostEstimate(max(lines, pairs), size, grows=crowded)
+
+
+def _says(params: ReconcileParams) -> str:
+    rules = [f"{dale.in_words(p.left)} = {dale.in_words(p.right)}{loosely(params.match)}" for p in params.on]
+    rules += [
+        f"{dale.in_words(p.left)} is within {p.tolerance:,.15g} (seconds, for times) "
+        f"of {dale.in_words(p.right)}"
+        for p in params.within
+    ]
+    return (
+        f"pair rows of {params.left_handle} and {params.right_handle} one to one where {' and '.join(rules)}"
+    )
 
 
 @dale.primitive(
@@ -89,6 +114,8 @@ def _estimate(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Cost
     ReconcileParams,
     cost_estimator=_estimate,
     decimals=True,
+    needs="carried",
+    says=_says,
     creates_handle=True,
     keywords="bank ledger statement invoices payments pair match once unmatched leftovers tolerance",
     example=dale.Example(
@@ -121,13 +148,14 @@ def _estimate(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Cost
     ),
 )
 def reconcile(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Table:
-    """Pair rows one to one, closest first: status (matched|left_only|right_only) and both sides' fields.
+    """Pair rows one to one: status (matched|left_only|right_only) and both sides' fields.
 
-    A pair is equal in every `on` and near in every `within`. Its distance is the sum of each gap as a share
-    of its tolerance. Ties go to the earlier left row, then the earlier right row. A missing value matches
-    nothing. A day is 86400 seconds. Left rows keep their order, and the right leftovers follow in theirs. A
-    right field whose name is taken gets `suffix`. The gate counts the pairs that agree `on` and pass the most
-    selective of `within`.
+    A pair is equal in every `on` and near in every `within`. The step makes as many pairs as it can, and then
+    the least total distance, which counts each gap as a share of its tolerance. Rows that are alike pair off
+    in turn. A missing value matches nothing. A day is 86400 seconds. Left rows keep their order; the right
+    leftovers follow in theirs. A right field whose name is taken gets `suffix`. Leftovers whose text differs
+    only in case or spaces stop the step, unless `match` is set. The gate counts the pairs that agree `on` and
+    pass the most selective of `within`, and objects only to more than 8 for each row.
     """
     left, right = registry.data(params.left_handle), registry.data(params.right_handle)
     if params.as_ in left:
@@ -144,7 +172,7 @@ def reconcile(registry: dale.DataRegistry, params: ReconcileParams) -> dale.Tabl
     unknown = right.is_shapeless and not (left.open_ended and left.height)
     table = dale.Table.of(columns, open_ended=unknown)
     if unknown and left.height:
-        return table.warn("The right side is empty. Any field that it might have had is missing.")
+        return table.changed(notes=("The right side is empty. Any field that it might have had is missing.",))
     if left.height and right.height and len(pairing.leftovers) == right.height:
-        return table.warn("No rows were paired. Check the fields, their signs and the tolerances.")
+        return table.changed(remarks=(lambda: "No rows were paired.",))
     return table

@@ -8,6 +8,7 @@ from pydantic import Field
 
 import dale
 from dale_diff.cells import differ, stackable
+from dale_diff.loose import Match, loosely
 from dale_diff.nearness import NUMBERS, Scale
 from dale_diff.pairing import Pairing, stable_order
 
@@ -22,6 +23,7 @@ class TableDiffParams(dale.NewHandleParams):
         None, description="default: all"
     )
     tolerance: float = Field(0, ge=0, description="numbers this close are equal")
+    match: Match = None
 
 
 @dataclass(frozen=True)
@@ -84,7 +86,7 @@ def _diff(registry: dale.DataRegistry, params: TableDiffParams) -> _Diff:
             dale.require_unique(sides[-1], "Add a key field, or keep one row for each key with top_k.")
         except dale.DaleError as error:
             raise error.within(f"Handle {dale.quote(handle)}") from None
-    pairing = Pairing.by_key(*sides)
+    pairing = Pairing.by_key(sides[0], sides[1], params.match)
     names = current.names + previous.names if params.fields is None else params.fields
     pairs = [_field_pair(current, previous, n) for n in dict.fromkeys(names) if n not in params.key_fields]
     typed = [column for pair in pairs for column in pair if column.kind != "null"]
@@ -112,11 +114,22 @@ def _estimate(registry: dale.DataRegistry, params: TableDiffParams) -> dale.Cost
     return dale.CostEstimate(rows, size + rows * (dale.size_of(_STATUSES.head(1)) + 16))
 
 
+def _says(params: TableDiffParams) -> str:
+    fields = "every field" if params.fields is None else dale.in_words(params.fields) or "no field"
+    slack = f", ignoring differences up to {params.tolerance:,.15g}" if params.tolerance else ""
+    return (
+        f"compare {fields} of {params.current_handle} with {params.previous_handle}, "
+        f"by {dale.in_words(params.key_fields)}{loosely(params.match)}{slack}"
+    )
+
+
 @dale.primitive(
     "table_diff",
     TableDiffParams,
     cost_estimator=_estimate,
     decimals=True,
+    needs=lambda params: "all" if params.fields is None else "named",
+    says=_says,
     creates_handle=True,
     keywords="compare changes cells columns versions snapshot before after added deleted modified audit",
     example=dale.Example(
@@ -135,7 +148,7 @@ def table_diff(registry: dale.DataRegistry, params: TableDiffParams) -> dale.Tab
     """List changed cells and new or removed rows: keys + {status, field, previous_value, current_value}.
 
     `status` is `changed`, `new` or `removed`; the last two have no field or values. A repeated key is
-    `DUPLICATE_KEY`. Values are compared as in `dict_diff`, and a field that one table lacks is missing there.
+    `DUPLICATE_KEY`. Keys and values compare as in `dict_diff`, and a field that one table lacks is missing.
     When the compared fields differ in type, and are not all numbers, the two value fields are `mixed`. Rows
     follow the current table and then its fields, and the removed rows come last.
     """
@@ -149,11 +162,12 @@ def table_diff(registry: dale.DataRegistry, params: TableDiffParams) -> dale.Tab
     names = pl.Series([*(change.current.name for change in diff.changes), None], dtype=pl.String)
     order = stable_order(lines)
     doubt = None if diff.as_mixed else dale.first_doubt(cells)
+    traits = dale.shared_traits(cells)
     described = [
         dale.Column("status", _repeated(_STATUSES, [sum(counts), len(new), len(removed)])),
         dale.Column("field", _repeated(names, [*counts, len(padding)])),
-        dale.Column("previous_value", pl.concat([*values[::2], padding]), doubt),
-        dale.Column("current_value", pl.concat([*values[1::2], padding]), doubt),
+        dale.Column("previous_value", pl.concat([*values[::2], padding]), doubt, traits),
+        dale.Column("current_value", pl.concat([*values[1::2], padding]), doubt, traits),
     ]
     lines = lines.gather(order)
     return dale.Table.of([*(key.take(lines) for key in diff.keys), *(part.take(order) for part in described)])

@@ -1,5 +1,7 @@
 """One winning value for each key."""
 
+import json
+
 import polars as pl
 from pydantic import Field
 
@@ -21,6 +23,11 @@ class PriorityReduceParams(dale.NewHandleParams):
     PriorityReduceParams,
     bounded_by_input=True,
     decimals=True,
+    needs="named",
+    says=lambda params: (
+        f"for each {dale.in_words(params.key_fields)}: the {dale.in_words(params.value_field)} that comes "
+        f"first among {json.dumps(params.priority, ensure_ascii=False)}"
+    ),
     creates_handle=True,
     keywords="highest best tier level severity precedence winner conflict resolve deduplicate",
     example=dale.Example(
