@@ -52,7 +52,7 @@ def _pairs(rows: pl.DataFrame, names: list[str], method: str) -> dict[tuple[int,
     if len(whole) > 1:
         block = rows[:, whole].select(pl.all().rank() if method == "spearman" else pl.all())
         with np.errstate(all="ignore"):
-            matrix = np.corrcoef(block.to_numpy(), rowvar=False)
+            matrix = np.corrcoef([values.to_numpy() for values in block])
         found = {(a, b): (matrix[i, j], rows.height) for (i, a), (j, b) in combinations(enumerate(whole), 2)}
     return {
         (a, b): found.get((a, b)) or _pair(rows[:, [a, b]], [names[a], names[b]], method)

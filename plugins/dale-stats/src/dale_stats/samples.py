@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from math import isfinite
 
 import polars as pl
 
@@ -26,10 +27,12 @@ def categories(source: Source, query: dale.Query) -> dale.Term:
 
 def read(query: dale.Query, terms: Sequence[dale.Term]) -> pl.DataFrame:
     """The terms' values, in columns that are named by their places."""
-    frame = query.select(replace(term, name=str(place)) for place, term in enumerate(terms)).frame
+    chosen = query.select(replace(term, name=str(place)) for place, term in enumerate(terms))
+    # Streaming would cut columns that are already in memory into pieces, only to have them joined again.
+    frame = chosen.rows.build("in-memory" if query.table.rows.is_built else None)
     for term, values in zip(terms, frame, strict=True):
-        if values.dtype.is_float() and not values.is_finite().all():
-            raise dale.NumberOverflowError(f"{dale.quote(term.name)} has an infinite value. Filter it out.")
+        if values.dtype.is_float() and not isfinite(values.sum()):
+            raise dale.NumberOverflowError(f"{dale.quote(term.name)} has values that are too large to add.")
     return frame.rechunk()
 
 
@@ -53,5 +56,5 @@ def constant_error(what: str, purpose: str) -> dale.DaleError:
 
 
 def is_constant(values: pl.Series) -> bool:
-    """Whether no two values differ."""
-    return bool(values.min() == values.max())
+    """Whether no two values differ. None may be missing."""
+    return values.head(100).n_unique() < 2 and bool(values.min() == values.max())

@@ -52,9 +52,11 @@ def _scaled(table: dale.Table, params: SpreadParams, method: str) -> pl.Series:
         what = dale.quote(dale.in_words(params.field)) + " in one of its groups" * bool(params.by)
         require_rows(rows.filter("flat")["n"][0], 2, what, method)
         raise constant_error(what, method)
-    if not rows["spread"].is_finite().all() or (rows["spread"] == 0).any():
+    if rows["spread"].min() == 0 or rows["spread"].max() == float("inf"):
         raise dale.NumberOverflowError("The values are too large or too small to scale. Multiply them first.")
-    return rows.select(dale.true_divide(x - pl.col("centre"), pl.col("spread"))).to_series()
+    offset, divisor = x - pl.col("centre"), pl.col("spread")
+    # Only true division makes the greatest value exactly 1, and a value on a threshold stay on it.
+    return rows.select(dale.true_divide(offset, divisor)).to_series()
 
 
 def _within(params: SpreadParams) -> str:

@@ -111,7 +111,7 @@ def _differ_by_a_constant(a: pl.Series, b: pl.Series) -> bool:
 
 
 def _samples(rows: pl.DataFrame, terms: Sequence[dale.Term], paired: bool, where: str = "") -> list[Sample]:
-    rows = rows.drop_nulls() if paired else rows
+    rows = rows.drop_nulls() if paired and any(values.has_nulls() for values in rows) else rows
     return [(rows[str(n)].drop_nulls(), dale.quote(term.name) + where) for n, term in enumerate(terms)]
 
 
@@ -125,22 +125,27 @@ def _place_among_groups(params: StatTestParams, query: dale.Query) -> dale.Term:
     return dale.Term("group", places.cast(pl.Int64), pl.Int64(), query.stages)
 
 
-def _grouped(query: dale.Query, terms: list[dale.Term], params: StatTestParams) -> list[pl.DataFrame]:
-    """The complete rows of each group, in order. The last column but one is the group's label."""
+def _grouped(
+    query: dale.Query, terms: list[dale.Term], params: StatTestParams
+) -> list[tuple[Any, pl.DataFrame]]:
+    """The label and the complete rows of each group, in order."""
     assert params.by is not None
-    label = categories(params.by, query)
-    rows = read(query, [*terms, label, _place_among_groups(params, query)]).drop_nulls()
-    key = rows.columns[-1]
-    found = rows[key].unique().sort()
-    if len(found) > _MAX_GROUPS:
+    label, place = categories(params.by, query), _place_among_groups(params, query)
+    rows = read(query, [*terms, label] if place.expr.meta.eq(label.expr) else [*terms, label, place])
+    rows = rows.drop_nulls() if any(values.has_nulls() for values in rows) else rows
+    key, shown, values = rows.columns[-1], str(len(terms)), rows.columns[: len(terms)]
+    groups = rows.group_by(key).agg(*values, label=pl.col(shown).first())
+    if groups.height > _MAX_GROUPS:
         raise dale.RegistryLimitError(f"{dale.quote(label.name)} has over {_MAX_GROUPS:,} groups. Use bins.")
-    for place, group in enumerate(params.groups or ()):
-        if place not in found:
+    for n, group in enumerate(params.groups or ()):
+        if n not in groups[key]:
             raise dale.TypeMismatchError(
                 f"Too few rows: none with a value is in the group {dale.quote(group)}."
             )
-    parts = rows.partition_by(key, as_dict=True)
-    return [parts[group,] for group in found]
+    return [
+        (groups["label"][n], pl.DataFrame({name: groups[name][n] for name in values}))
+        for n in groups[key].arg_sort()
+    ]
 
 
 def _between_groups(
@@ -157,8 +162,8 @@ def _between_groups(
             f"{dale.quote(label.name)} has more than two groups. Name two in 'groups', or use anova.",
             {"settle": ["groups"]},
         )
-    samples = [(rows["0"], f"{dale.quote(term.name)} of group {n}") for n, rows in enumerate(groups, 1)]
-    labels = [rows["1"][0] for rows in groups if procedure.design == "two"]
+    samples = [(rows["0"], f"{dale.quote(term.name)} of group {n}") for n, (_, rows) in enumerate(groups, 1)]
+    labels = [name for name, _ in groups if procedure.design == "two"]
     return [(*_figures(samples, params), *labels)]
 
 
@@ -214,8 +219,8 @@ def stat_test(registry: dale.DataRegistry, params: StatTestParams) -> dale.Table
         groups = _grouped(query, terms, params)
         require_rows(len(groups), 1, dale.quote(terms[0].name), params.procedure.title)
         found = [
-            (*_figures(_samples(rows, terms, True, f" of group {n}"), params), rows[0, -2])
-            for n, rows in enumerate(groups, 1)
+            (*_figures(_samples(rows, terms, True, f" of group {n}"), params), name)
+            for n, (name, rows) in enumerate(groups, 1)
         ]
     traits = dict.fromkeys(labels, label.traits) if label else {}
     return dale.Table(pl.DataFrame(found, schema=schema, orient="row"), traits=traits)

@@ -22,7 +22,7 @@ def _version_key(version: dale.Term) -> dale.Term:
     if version.kind in ("decimal", "float"):
         raise dale.TypeMismatchError(
             f"{dale.quote(version.name)} is a number, and as numbers the versions 2.6 and 2.60 are the same. "
-            'Give the loader "types": {FIELD: "str"} to read it as text, and put a constant in quotes.',
+            'Give the loader "types": {FIELD: "text"}, and put a constant in quotes.',
             {"settle": ["types"]},
         )
     text = (version if version.kind == "int" else version.text()).filled()
