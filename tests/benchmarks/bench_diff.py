@@ -9,6 +9,7 @@ from polars import col
 from timing import best_times, print_header, print_row
 
 import dale
+from dale.testing import call
 
 ROWS = int(sys.argv[1]) if sys.argv[1:] else 1_000_000
 TIERS = ["gold", "silver", "bronze"]
@@ -135,11 +136,36 @@ def through_dale(primitive, params):
     return size
 
 
+def crowded_ledgers():
+    """Ledgers in which the closest pairs are not the most. Polars has nothing to set beside these."""
+    days = pl.int_range(ROWS, eager=True) * 3
+    yield "one chain", days.to_frame("t"), (days + 3).to_frame("t"), [], {"t": 3}
+    left, right = (
+        pl.DataFrame(
+            {name: rng.integers(0, top, ROWS) for name, top in (("k", ROWS // 10), ("t", 30), ("x", 5))}
+        )
+        for _ in "lr"
+    )
+    yield "ten to a key", left, right, ["k"], {"t": 3}
+    yield "two tolerances", left, right, ["k"], {"t": 3, "x": 2}
+
+
+def reconcile_crowded():
+    print_header("Crowded ledgers", "DALE, s")
+    for name, left, right, on, gaps in crowded_ledgers():
+        within = [pair(field) | {"tolerance": gap} for field, gap in gaps.items()]
+        step = partial(call, "reconcile", left_handle=left, right_handle=right, on=on, within=within)
+        print_row(name, *best_times(step, rounds=1))
+
+
 if __name__ == "__main__":
     print_header("Step", "DALE, s", "Polars, s", "Ratio")
     for primitive, params, by_hand in JOBS:
         if primitive in sys.argv[2:] or not sys.argv[2:]:
             ours = partial(through_dale, primitive, params)
-            assert ours() == by_hand().height
+            # By hand the closest pairs are taken first, which can leave more rows unpaired.
+            assert ours() <= by_hand().height if "within" in params else ours() == by_hand().height
             mine, theirs = best_times(ours, by_hand)
             print_row(by_hand.__name__, mine, theirs, mine / theirs)
+    if "crowded" in sys.argv[2:] or not sys.argv[2:]:
+        reconcile_crowded()

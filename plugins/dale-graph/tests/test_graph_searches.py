@@ -105,10 +105,10 @@ def test_an_unclear_start_is_refused(start):
         call("graph_bfs", handle=edge_rows(["ab"]), **start, **ENDS)
 
 
-def test_a_start_in_no_edge_gives_a_warning():
-    output, registry = call("graph_bfs", handle=edge_rows(["ab"]), start=["A"], **ENDS)
-    assert registry.get("result") == [{"node": "A", "depth": 0, "parent": None}]
-    assert output.warnings
+def test_a_start_in_no_edge_is_remarked_on():
+    output, registry = call("graph_bfs", handle=edge_rows(["ab"]), start=["z"], **ENDS)
+    assert registry.get("result") == [{"node": "z", "depth": 0, "parent": None}]
+    assert output.handle.remarks()
 
 
 def test_a_start_of_another_type_is_a_mismatch():

@@ -131,6 +131,6 @@ def test_a_node_with_two_parents_is_refused():
         call("graph_walk_resolve", **step({}, [], nodes_index_handle=nodes))
 
 
-def test_rules_that_reach_no_node_give_a_warning():
+def test_rules_that_reach_no_node_are_counted():
     output, _ = call("graph_walk_resolve", **step({"a": None}, [("b", "wiki", "deny")]))
-    assert output.warnings == ("No value of 'on' is a node.",)
+    assert output.handle.remarks() == ["Rules that are on no node, and so apply nowhere: 1."]

@@ -12,7 +12,7 @@ def dale_primitives() -> list[dale.Primitive]:
     from dale_graph.entities import resolve_entities
     from dale_graph.topological import graph_topological_sort
     from dale_graph.traversal import graph_bfs, graph_dfs
-    from dale_graph.walking import graph_walk_resolve
+    from dale_graph.walk_resolve import graph_walk_resolve
 
     return [
         graph_bfs,

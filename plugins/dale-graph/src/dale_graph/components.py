@@ -13,6 +13,8 @@ from dale_graph.edges import EdgeParams, price_nodes, read_graph
     EdgeParams,
     cost_estimator=partial(price_nodes, numbers=2),
     decimals=True,
+    needs="named",
+    says=lambda params: f"group the nodes that links {params.links()} connect, in either direction",
     creates_handle=True,
     keywords="cluster linked network ring island community connected together",
     example=dale.Example(

@@ -79,7 +79,16 @@ def _estimate(registry: dale.DataRegistry, params: ResolveEntitiesParams) -> dal
         words = (pl.col("text").str.len_chars().cast(pl.Int128) + _WORD - 1) // _WORD
         pairs = (words.sum() * words.sum() - (words * words).sum()) // 2
         comparisons = int(names.distinct.group_by("block").agg(pairs=pairs)["pairs"].sum())
-    return dale.CostEstimate(max(table.height, comparisons), table.nbytes + 8 * table.height)
+    size = table.nbytes + 8 * table.height
+    return dale.CostEstimate(max(table.height, comparisons), size, grows=comparisons > table.height)
+
+
+def _says(params: ResolveEntitiesParams) -> str:
+    links = [f"the same {dale.in_words(name)}" for name in params.match_fields]
+    if similar := params.similar:
+        blocks = f" and the same {dale.in_words(similar.block_by)}" if similar.block_by else ""
+        links.append(f"a {dale.in_words(similar.field)} at least {similar.threshold:g} alike{blocks}")
+    return f"add {params.as_} = an id shared by rows linked, even indirectly, by {', or '.join(links)}"
 
 
 def _links_by_value(column: dale.Column) -> pl.DataFrame:
@@ -100,6 +109,8 @@ def _links_by_similarity(names: _Names, threshold: float) -> pl.DataFrame:
     ResolveEntitiesParams,
     cost_estimator=_estimate,
     decimals=True,
+    needs="carried",
+    says=_says,
     creates_handle=True,
     keywords="duplicates deduplicate fuzzy same person customer merge identity household linkage spelling",
     example=dale.Example(

@@ -6,6 +6,7 @@ import polars as pl
 
 import dale
 from dale_graph.edges import EdgeParams, price_nodes, read_graph
+from dale_graph.searches import Links, levels
 
 
 @dale.primitive(
@@ -13,6 +14,8 @@ from dale_graph.edges import EdgeParams, price_nodes, read_graph
     EdgeParams,
     cost_estimator=partial(price_nodes, numbers=1),
     decimals=True,
+    needs="named",
+    says=lambda params: f"order the nodes so that every link {params.links()} leads forward",
     creates_handle=True,
     keywords="dependency order prerequisite build schedule stage before after cycle circular loop",
     example=dale.Example(
@@ -28,16 +31,16 @@ def graph_topological_sort(registry: dale.DataRegistry, params: EdgeParams) -> d
     sorted by level, then by first appearance. A loop is `GRAPH_CYCLE`, which names the first row on one. A
     row that lacks one end is no edge, but its other end is a node.
     """
-    from dale_graph import sparse
-
     graph = read_graph(registry, params)
-    sources, targets = sparse.array(graph.sources), sparse.array(graph.targets)
-    labels = sparse.strong_components(graph.size, sources, targets)
-    looping = graph.rows.filter(pl.Series(labels[sources] == labels[targets]))
-    if len(looping):
+    found = levels(Links.of(graph, graph.size))
+    if found.has_nulls():
+        from dale_graph import sparse
+
+        looping = sparse.on_a_loop(graph.size, sparse.array(graph.sources), sparse.array(graph.targets))
         source = registry.data(params.handle).column(params.source_field)
-        bad = pl.repeat(False, len(source.values), eager=True).scatter(looping, True)
+        bad = pl.repeat(False, len(source.values), eager=True).scatter(
+            graph.rows.filter(pl.Series(looping)), True
+        )
         source.reject(bad, "is on a loop, so there is no order. Remove an edge of it.", dale.GraphCycleError)
-    levels = pl.Series(sparse.longest_paths(sources, targets, labels))
-    table = dale.Table.of([graph.nodes, dale.Column("level", levels)])
+    table = dale.Table.of([graph.nodes, dale.Column("level", found)])
     return table.take(dale.sort_order(table, [dale.SortKey(field="level")]))

@@ -1,15 +1,17 @@
 """Everything that can be reached from some nodes."""
 
+import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import polars as pl
 from pydantic import Field, model_validator
 
 import dale
-from dale_graph.edges import EdgeParams, Graph, find_nodes, read_graph
+from dale_graph.edges import EdgeParams, Graph, Match, find_nodes, read_graph
+from dale_graph.searches import Links, search
 
 
 class TraversalParams(EdgeParams):
@@ -18,6 +20,7 @@ class TraversalParams(EdgeParams):
     start_field: Annotated[dale.FieldName | None, dale.FieldOf("start_handle")] = None
     max_depth: int | None = Field(None, ge=0, lt=2**31)
     directed: bool = True
+    match: Match = None
 
     @model_validator(mode="after")
     def _one_way_to_start(self) -> Self:
@@ -32,12 +35,13 @@ class TraversalParams(EdgeParams):
 class _Visit:
     nodes: dale.Column
     steps: pl.DataFrame
-    warnings: tuple[str, ...]
+    lone_starts: int
 
 
 def _start_values(registry: dale.DataRegistry, params: TraversalParams) -> dale.Column:
     if params.start_handle is None:
-        return dale.Column("start", dale.to_series(params.start or []))
+        values = dale.to_series(list(map(dale.as_written, params.start or [])))
+        return dale.Table.of([dale.Column("start", values)]).settled().column("start")
     table = registry.data(params.start_handle)
     if params.start_field is not None:
         return table.column(params.start_field)
@@ -50,25 +54,24 @@ def _start_values(registry: dale.DataRegistry, params: TraversalParams) -> dale.
     return table.column(table.names[0] if table.names else "start")
 
 
-def _place_starts(graph: Graph, starts: dale.Column) -> tuple[dale.Column, pl.Series]:
+def _place_starts(graph: Graph, starts: dale.Column, match: Match) -> tuple[dale.Column, pl.Series]:
     """The nodes, followed by any starts that are in no row, and each start's number."""
+    if starts.kind == "str" and graph.nodes.kind in ("date", "datetime"):
+        starts = dale.Column(starts.name, starts.times())
     starts = starts.take((starts.keys().is_first_distinct() & starts.values.is_not_null()).arg_true())
-    numbers = find_nodes(starts, graph.nodes)
+    numbers = find_nodes(starts, graph.nodes, match)
     alone = numbers.is_null()
-    if not alone.any():
-        return graph.nodes, numbers
     values = pl.concat(dale.unify([graph.nodes, starts.take(alone.arg_true())]))
-    return dale.Column("node", values, graph.nodes.doubt), numbers.fill_null(alone.cum_sum() - 1 + graph.size)
+    return replace(graph.nodes, values=values), numbers.fill_null(alone.cum_sum() + graph.size - 1)
 
 
 def _visit(registry: dale.DataRegistry, params: TraversalParams, *, depth_first: bool) -> _Visit:
-    from dale_graph.searching import search
-
     graph = read_graph(registry, params)
-    nodes, starts = _place_starts(graph, _start_values(registry, params))
-    steps = search(graph, starts, params.max_depth, directed=params.directed, depth_first=depth_first)
-    unknown = len(nodes.values) > graph.size
-    return _Visit(nodes, steps, ("A start is in no edge, so it reaches nothing.",) if unknown else ())
+    nodes, starts = _place_starts(graph, _start_values(registry, params), params.match)
+    links = Links.of(graph, len(nodes.values), params.directed)
+    order = starts.unique(maintain_order=True).to_list()
+    steps = search(links, order, params.max_depth, depth_first=depth_first)
+    return _Visit(nodes, steps, len(nodes.values) - graph.size)
 
 
 _breadth_first = dale.once_per_step(partial(_visit, depth_first=False))
@@ -91,7 +94,20 @@ def _table(visit: _Visit) -> dale.Table:
     nodes, steps = visit.nodes, visit.steps
     parents = nodes.named("parent").take(steps["parent"])
     table = dale.Table.of([nodes.take(steps["node"]), dale.Column("depth", steps["depth"]), parents])
-    return table.warn(*visit.warnings)
+    lone = f"Starts that are in no row, and so reach only themselves: {visit.lone_starts:,}."
+    return table.changed(remarks=(lambda: lone,)) if visit.lone_starts else table
+
+
+def _needs(params: TraversalParams) -> Literal["all", "named"]:
+    return "all" if params.start_handle and params.start_field is None else "named"
+
+
+def _says(order: str, params: TraversalParams) -> str:
+    starts = params.start_handle or dale.clip(json.dumps(params.start, ensure_ascii=False), 200)
+    field = f"{dale.in_words(params.start_field)} of " if params.start_field else ""
+    limit = "" if params.max_depth is None else f", to a depth of {params.max_depth:,}"
+    links = params.links() + " and back" * (not params.directed)
+    return f"follow links {links}, starting at {field}{starts}, {order}{limit}"
 
 
 def _example(*visited: tuple[str, int, str | None]) -> dale.Example:
@@ -107,6 +123,8 @@ def _example(*visited: tuple[str, int, str | None]) -> dale.Example:
     TraversalParams,
     cost_estimator=partial(_price, _breadth_first),
     decimals=True,
+    needs=_needs,
+    says=partial(_says, "nearest first"),
     creates_handle=True,
     keywords="reachable downstream upstream impact descendants reports hops shortest path indirect",
     example=_example(("app", 0, None), ("web", 1, "app"), ("db", 1, "app"), ("tls", 2, "web")),
@@ -115,8 +133,8 @@ def graph_bfs(registry: dale.DataRegistry, params: TraversalParams) -> dale.Tabl
     """Follow edges from the start nodes, nearest first: {node, depth (fewest hops), parent}.
 
     Starts have depth 0 and no parent, and are taken in the order given; a node's edges are followed in row
-    order. Each node comes once, so loops are harmless. A start that is in no row reaches only itself, with a
-    warning.
+    order. Each node comes once, so loops are harmless. A start that is in no row reaches only itself. If it
+    differs from a node only in case or spaces, the step stops unless `match` is set.
     """
     return _table(_breadth_first(registry, params))
 
@@ -126,6 +144,8 @@ def graph_bfs(registry: dale.DataRegistry, params: TraversalParams) -> dale.Tabl
     TraversalParams,
     cost_estimator=partial(_price, _depth_first),
     decimals=True,
+    needs=_needs,
+    says=partial(_says, "one branch at a time"),
     creates_handle=True,
     keywords="depth first outline tree order indented preorder subtree bill of materials",
     example=_example(("app", 0, None), ("web", 1, "app"), ("tls", 2, "web"), ("db", 1, "app")),

@@ -1,13 +1,14 @@
 """Rules inherited down a hierarchy."""
 
-from dataclasses import dataclass
+import json
+from dataclasses import dataclass, replace
 from typing import Annotated
 
 import polars as pl
 from pydantic import Field
 
 import dale
-from dale_graph.edges import find_nodes
+from dale_graph.edges import Match, find_nodes
 from dale_graph.forest import ranges, roots
 from dale_graph.inheritance import Inheritance
 
@@ -22,6 +23,7 @@ class GraphWalkResolveParams(dale.NewHandleParams):
     group_field: RuleField
     value_field: RuleField
     priority: dale.Priority
+    match: Match = None
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,14 @@ class _Walk:
     inheritance: Inheritance
     holder_of: pl.Series
     groups_by_holder: pl.Series
+    idle_rules: int
 
 
-def _tree(ids: dale.Column, parent: dale.Column, ruled: dale.Column) -> tuple[pl.Series, pl.Series]:
+def _tree(
+    ids: dale.Column, parent: dale.Column, ruled: dale.Column, match: Match
+) -> tuple[pl.Series, pl.Series]:
     """Each node's parent and each rule's node. After the nodes come parents that are none, then one root."""
-    parents, rule_nodes = find_nodes(parent, ids), find_nodes(ruled, ids)
+    parents, rule_nodes = find_nodes(parent, ids, match), find_nodes(ruled, ids, match)
     count = len(parents)
     orphans = (parents.is_null() & parent.values.is_not_null()).arg_true()
     if len(orphans):
@@ -42,7 +47,8 @@ def _tree(ids: dale.Column, parent: dale.Column, ruled: dale.Column) -> tuple[pl
         first = dale.first_rows([outside])
         distinct = first.unique()
         parents = parents.scatter(orphans, first + count)
-        rule_nodes = rule_nodes.fill_null(distinct[find_nodes(ruled, outside.take(distinct))] + count)
+        strays = replace(ruled, values=dale.blank_where(ruled.values, rule_nodes.is_not_null()))
+        rule_nodes = rule_nodes.fill_null(distinct[find_nodes(strays, outside.take(distinct), match)] + count)
     root = count + len(orphans)
     parents = parents.extend_constant(None, len(orphans) + 1).fill_null(root).rechunk()
     ends = roots(parents)
@@ -60,11 +66,13 @@ def _walk(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> _Walk:
     ranks = dale.priority_ranks(rules.column(params.value_field), params.priority)
     groups = dale.first_rows([rules.column(params.group_field)])
     ids = nodes.key()
-    parents, rule_nodes = _tree(ids, nodes.column(params.parent_field), rules.column(params.rule_node_field))
+    parents, rule_nodes = _tree(
+        ids, nodes.column(params.parent_field), rules.column(params.rule_node_field), params.match
+    )
     placed = pl.DataFrame({"node": rule_nodes, "group": groups, "rank": ranks}).with_row_index("row")
     inheritance = Inheritance.of(parents, placed.drop_nulls("node"))
     counts = inheritance.total_by_holder(pl.ones(rules.height, pl.Int64, eager=True))
-    return _Walk(ids, inheritance, inheritance.holder_of.head(nodes.height), counts)
+    return _Walk(ids, inheritance, inheritance.holder_of.head(nodes.height), counts, rule_nodes.null_count())
 
 
 def _estimate(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> dale.CostEstimate:
@@ -78,11 +86,22 @@ def _estimate(registry: dale.DataRegistry, params: GraphWalkResolveParams) -> da
     return dale.CostEstimate(int(counts.sum()), int(size))
 
 
+def _says(params: GraphWalkResolveParams) -> str:
+    return (
+        f"for each node of {params.nodes_index_handle} and each {dale.in_words(params.group_field)}: of the "
+        f"rules in {params.rules_handle} on it or above it by {dale.in_words(params.parent_field)}, the "
+        f"{dale.in_words(params.value_field)} that comes first among "
+        + json.dumps(params.priority, ensure_ascii=False)
+    )
+
+
 @dale.primitive(
     "graph_walk_resolve",
     GraphWalkResolveParams,
     cost_estimator=_estimate,
     decimals=True,
+    needs="named",
+    says=_says,
     creates_handle=True,
     keywords="inherit hierarchy tree org chart manager ancestor parent folder permissions access effective",
     example=dale.Example(
@@ -114,7 +133,8 @@ def graph_walk_resolve(registry: dale.DataRegistry, params: GraphWalkResolvePara
     A node has a row for each group with a rule on it or on an ancestor. The value earliest in `priority`
     wins, however far up it is set; a value that is not listed is an error. A parent that is no node ends the
     chain: its rules apply below it, but it gets no rows of its own. A loop is `GRAPH_CYCLE`. Nodes keep their
-    order, and groups come in order of first appearance in the rules.
+    order, and groups come in order of first appearance in the rules. A parent or a rule that differs from a
+    node only in case or spaces stops the step, unless `match` is set.
     """
     walk, rules = _walk(registry, params), registry.data(params.rules_handle)
     counts = walk.groups_by_holder.cast(pl.UInt32)
@@ -124,6 +144,5 @@ def graph_walk_resolve(registry: dale.DataRegistry, params: GraphWalkResolvePara
     winners = walk.inheritance.winners()[pairs]
     ruled = [column.take(winners) for column in rules.columns([params.group_field, params.value_field])]
     table = dale.Table.of([walk.ids.named("node_id").take(nodes), *ruled])
-    if rules.height and not table.height:
-        return table.warn(f"No value of {dale.quote(params.rule_node_field)} is a node.")
-    return table
+    idle = f"Rules that are on no node, and so apply nowhere: {walk.idle_rules:,}."
+    return table.changed(remarks=(lambda: idle,)) if walk.idle_rules else table
