@@ -16,7 +16,7 @@ def test_the_log_and_a_saved_plan_say_who_ran_each_step(machine):
     log = dale.run_plan(counting_plan("tally")).log
     plan = dale.plan_from_log(log, "count", "made")
     assert (log.entries[0].distribution, log.entries[0].version) == ("tools", "1.4")
-    assert (plan.requires, plan.ran_with) == ({"tools": ">=1.4"}, {"tally": "tools 1.4"})
+    assert (plan.requires, plan.ran_with) == ({"tools": ">=1.4,<2"}, {"tally": "tools 1.4"})
     assert dale.run_plan(plan).log.entries[0].status == "ok"
 
 

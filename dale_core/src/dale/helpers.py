@@ -35,6 +35,7 @@ from dale.data.types import (
     scale_of,
 )
 from dale.engine.gate import Approve
+from dale.engine.journal import keep_log, write_log
 from dale.engine.later import Later
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.steps import export_step, load_step, run_step
@@ -50,7 +51,8 @@ from dale.grammar.summaries import summarise, summarise_in_place, summary_bytes
 from dale.grammar.terms import evaluate, mask_of, matches, term_of
 from dale.grammar.vocabulary import known as known_record
 from dale.grammar.words import in_words
-from dale.plans.plan import plan_from_log
+from dale.plans.run import execute as execute_plan
+from dale.plans.saved import plan_from_log
 from dale.primitives.calls import Call, Outcome
 from dale.primitives.memo import once_per_step
 from dale.primitives.params import HandleRef
@@ -97,11 +99,13 @@ __all__ = [
     "comparable",
     "count_keys",
     "evaluate",
+    "execute_plan",
     "export_step",
     "first_doubt",
     "first_rows",
     "hidden_name",
     "in_words",
+    "keep_log",
     "key_frame",
     "kind_of",
     "known_record",
@@ -151,4 +155,5 @@ __all__ = [
     "unify",
     "value_bytes",
     "whole_number",
+    "write_log",
 ]

@@ -11,7 +11,7 @@ from dale.catalog.plugin import Plugin, warn_once
 from dale.errors import quote
 
 # DALE's own commands, in the order of `dale --help`. Each is the function of that name in `dale.cli.NAME`.
-BUILT_IN = ("ask", "run", "primitives", "functions", "plugins", "check", "catalog")
+BUILT_IN = ("ask", "run", "explain", "primitives", "functions", "plugins", "check", "catalog")
 
 
 @dataclass(frozen=True)

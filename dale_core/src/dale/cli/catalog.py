@@ -134,14 +134,14 @@ def _files(lock: Lock) -> dict[str, dict[str, str]]:
 
 def _broken_plans(folder: Path, policy: Policy, plugins: list[Plugin]) -> Iterator[str]:
     from dale.catalog.catalog import Catalog
-    from dale.plans.check import parse_steps
+    from dale.plans.check import parse_alone
     from dale.plans.plan import read_plan
 
     upgraded = Catalog(plugins=plugins, policy=policy)
     paths = list(filter(_may_be_plan, sorted(folder.rglob("*.json")))) if folder.is_dir() else [folder]
     for path in paths:
         try:
-            parse_steps(read_plan(path), upgraded)
+            parse_alone(read_plan(path), upgraded)
         except DaleError as error:
             yield f"{path}: {error.safe_message}"
     say(f"Plans checked: {len(paths)}.")

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,12 +10,13 @@ from typer import BadParameter
 
 from dale.errors import quote
 from dale.sources.files import FileRegistry
-from dale.sources.guard import RECORD_KINDS, is_among
+from dale.sources.guard import RECORD_KINDS, is_among, stamp
 from dale.sources.inputs import ADDRESS
 from dale.sources.members import is_pattern, matching
 
 if TYPE_CHECKING:
     from dale.engine.registry import DataRegistry
+    from dale.plans.plan import Plan
 
 
 def open_registry(
@@ -46,10 +46,25 @@ def open_registry(
     return DataRegistry(limits, registered, privacy_mode=private)
 
 
+def open_plan(path: Path, sets: Iterable[str] | None = None) -> Plan:
+    """A plan file, with these `NAME=VALUE` arguments bound to its parameters."""
+    from dale.plans.plan import read_plan
+
+    values: dict[str, str] = {}
+    for argument in sets or ():
+        name, separator, value = argument.partition("=")
+        if not separator or name in values:
+            raise BadParameter(f"Give each parameter once, as --set NAME=VALUE. See {quote(name)}.")
+        values[name] = value
+    return read_plan(path).bind(**values)
+
+
 def side_files(
     registry: DataRegistry, paths: Mapping[str, Path | None], plan: Path | None = None
 ) -> FileRegistry:
     """The host's own outputs, such as the log: out of any step's reach, and never an input or the answer."""
+    from dale.engine.journal import keep_log, require_log
+
     files = registry.files.beside()
     given = {name: path for name, path in paths.items() if path is not None}
     taken = [output.path for output in registry.files.outputs.values()] + [
@@ -61,6 +76,10 @@ def side_files(
     for name, path in given.items():
         files.register_output(name, path, kind=name if name in RECORD_KINDS else None)
         files.output(name)
+    if "log" in given:
+        keep_log(registry, given["log"])
+    if "log" in paths:
+        require_log(registry)
     return files
 
 
@@ -81,11 +100,11 @@ def _named(arguments: Iterable[str] | None, outputs: bool = False) -> dict[str, 
 
 def _meant_by(argument: str, output: bool) -> list[tuple[str, Path | str]]:
     name, separator, rest = argument.partition("=")
-    is_named = separator and name and Path(name).name == name and not os.path.exists(argument)
+    is_named = separator and name and Path(name).name == name and stamp(argument) is None
     if ADDRESS.match(rest if is_named else argument) and (output or not is_named):
         raise BadParameter("An address can only be an input, and needs a name: NAME=postgresql://...")
     if is_named:
-        return [(name, rest if not rest or ADDRESS.match(rest) else Path(os.path.expanduser(rest)))]
+        return [(name, rest if not rest or ADDRESS.match(rest) else Path(rest).expanduser())]
     path = Path(argument)
     # With no name, a pattern means what it would if the shell had expanded it, which on Windows none does.
     paths = matching(path.absolute()) if not output and is_pattern(path) else []
@@ -93,7 +112,7 @@ def _meant_by(argument: str, output: bool) -> list[tuple[str, Path | str]]:
 
 
 def _stem(path: Path) -> str:
-    if os.path.isdir(path):
+    if stamp(path) and path.is_dir():
         return path.resolve().name
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 

@@ -10,28 +10,42 @@ from typing import Annotated
 import typer
 
 from dale.catalog.commands import BUILT_IN
+from dale.cli.process import print_any_text, stopping_cleanly
 from dale.cli.starting import starting_up
+from dale.cli.terminal import print_failed_rows
 from dale.engine.progress import say
-from dale.errors import CostGateError, DaleError, FileNotRegisteredError, PolicyError, clip
+from dale.errors import CheckFailedError, CostGateError, DaleError, FileNotRegisteredError, PolicyError, clip
 
 
 def main(arguments: list[str] | None = None) -> None:
-    """Exit with 0 when done, 1 on failure, 2 on wrong usage, and 3 when the gate or a policy refuses."""
-    if arguments is None:
+    """Exit with 0 when done, 1 on failure, 2 on wrong usage, 3 when refused and 4 when a check fails."""
+    owns_process = arguments is None
+    if owns_process:
         # Pydantic would search every distribution for plugins of its own, which no policy has vetted.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "1")
+    print_any_text()
     try:
-        with starting_up() if arguments is None else nullcontext():
+        with starting_up() if owns_process else nullcontext():
             arguments = _take_policy(sys.argv[1:] if arguments is None else arguments)
             app = _build_app(arguments)
-        app(arguments, prog_name="dale")
+        with stopping_cleanly() if owns_process else nullcontext():
+            app(arguments, prog_name="dale")
     except DaleError as error:
-        say(f"{error.code}: {error}")
-        if isinstance(error, CostGateError) and error.details.get("approvable"):
-            say("To run it anyway, pass --yes, or raise --max-rows or --max-bytes.")
-        if isinstance(error, FileNotRegisteredError):
-            say("Give an input the name that the plan uses with NAME=PATH, and an output with --out.")
-        sys.exit(3 if isinstance(error, CostGateError | PolicyError) else 1)
+        _tell(error)
+        refused = isinstance(error, CostGateError | PolicyError) and (arguments or [""])[0] != "explain"
+        sys.exit(4 if isinstance(error, CheckFailedError) else 3 if refused else 1)
+
+
+def _tell(error: DaleError) -> None:
+    say(f"{error.code}: {error}")
+    if isinstance(error, CheckFailedError) and error.rows is not None:
+        print_failed_rows(error.rows)
+    if isinstance(error, CostGateError) and error.details.get("approvable"):
+        say("To run it anyway, pass --yes, or raise --max-rows or --max-bytes.")
+    if isinstance(error, FileNotRegisteredError):
+        say("Give an input the name that the plan uses with NAME=PATH, and an output with --out.")
+    for note in getattr(error, "__notes__", ()):
+        say(note)
 
 
 def _take_policy(arguments: list[str]) -> list[str]:

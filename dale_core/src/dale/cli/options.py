@@ -5,9 +5,19 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+PlanFile = Annotated[Path, Argument(metavar="PLAN", help="A plan file.")]
+Sets = Annotated[
+    list[str] | None, Option("--set", metavar="NAME=VALUE", help="A value for one of the plan's parameters.")
+]
+FailedRows = Annotated[
+    Path | None, Option("--failed-rows", metavar="FILE", help="If a check fails, write its rows here.")
+]
 Files = Annotated[
     list[str] | None,
-    Argument(metavar="FILE", help="Inputs: PATH, which is named by its stem, or NAME=PATH."),
+    Argument(
+        metavar="FILE",
+        help="Inputs: PATH, named by its stem, or NAME=PATH. A folder or a pattern is one table.",
+    ),
 ]
 Outs = Annotated[
     list[str] | None, Option("--out", metavar="FILE", help="A file to write: PATH or NAME=PATH.")
@@ -18,7 +28,9 @@ MaxRows = Annotated[int | None, Option("--max-rows", min=0, metavar="N", help="T
 MaxBytes = Annotated[
     int | None, Option("--max-bytes", min=0, metavar="N", help="The gate's ceiling on bytes.")
 ]
-LogFile = Annotated[Path | None, Option("--log", metavar="FILE", help="Write the action log as JSON lines.")]
+LogFile = Annotated[
+    Path | None, Option("--log", metavar="FILE", help="Append the action log, as JSON lines.")
+]
 ReportFile = Annotated[
     Path | None, Option("--report", metavar="FILE", help="Write an HTML report of the run.")
 ]

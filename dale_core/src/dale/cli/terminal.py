@@ -3,22 +3,27 @@
 from __future__ import annotations
 
 import json
+import re
 import signal
 import sys
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import redirect_stdout, suppress
 from typing import TYPE_CHECKING, Any
 
 from dale.engine.progress import UNSAFE, plain, say
-from dale.errors import clip
+from dale.errors import DaleError, clip
 
 if TYPE_CHECKING:
     from dale.data.table import Table
     from dale.engine.gate import Approve
 
 _SHOWN_ROWS = 50
+_SHOWN_FAILURES = 10
 _SHOWN_FIELDS = 40
 _SHOWN_CELL_BYTES = 200
 _JSON_BATCH_ROWS = 100_000
+# A string, or infinity spelt as a number that many JSON readers refuse.
+_INFINITY = re.compile(r'("(?:[^"\\]|\\.)*+")|(-?)1e999')
 
 
 def agree(question: str) -> bool:
@@ -71,36 +76,48 @@ def print_answer(data: Table | None, result: Any = None, *, as_json: bool = Fals
         _print_rows(data)
 
 
-def _print_rows(data: Table) -> None:
+def print_failed_rows(rows: Table) -> None:
+    """Print the first of the rows that failed a check, on stderr."""
+    # A fault in a field that the check never read must not hide the check's own message.
+    with redirect_stdout(sys.stderr), suppress(DaleError):
+        if rows.max_rows:
+            _print_rows(rows, _SHOWN_FAILURES, "`dale run --failed-rows FILE` writes all")
+
+
+def _print_rows(data: Table, limit: int = _SHOWN_ROWS, how: str = "--json or --out gives all") -> None:
     from dale.data.text import to_text
     from dale.data.types import NUMBERS
 
-    columns = data.head(_SHOWN_ROWS).columns(data.names[:_SHOWN_FIELDS])
+    # One row more tells whether there are others, without counting them.
+    top = data.keeping(set(data.names[:_SHOWN_FIELDS]).__contains__).head(limit + 1)
+    more = top.frame.height > limit
+    columns = top.head(limit).columns(data.names[:_SHOWN_FIELDS])
     cells = [[clip(cell or "", _SHOWN_CELL_BYTES) for cell in to_text(column.values)] for column in columns]
     numbers = [column.name for column in columns if column.kind in NUMBERS]
     print_table([column.name for column in columns], zip(*cells, strict=True), numbers)
-    if data.height > _SHOWN_ROWS or len(data.names) > _SHOWN_FIELDS:
-        say(
-            f"This is part of {data.height:,} rows and {len(data.names):,} fields; --json or --out gives all."
-        )
-    elif not data.height:
-        say("The answer has no rows.")
+    if more or len(data.names) > _SHOWN_FIELDS:
+        height = f"{data.height:,}" if data.rows.counted else f"over {limit}" if more else top.height
+        say(f"This is part of {height} rows and {len(data.names):,} fields; {how}.")
+    elif not top.height:
+        say("There are no rows." if limit != _SHOWN_ROWS else "The answer has no rows.")
 
 
 def _print_json_rows(data: Table) -> None:
     from dale.data.text import to_json_text
 
     bare = data.holds == "value" and data.kind != "dict"
-    rows = data.frame.to_series() if bare else data.frame
+    frames = (frame for batch in data.rows.batches() for frame in batch.iter_slices(_JSON_BATCH_ROWS))
     sys.stdout.flush()
     out = sys.stdout.buffer
     out.write(b"[")
-    for start in range(0, data.height, _JSON_BATCH_ROWS):
-        text = to_json_text(rows.slice(start, _JSON_BATCH_ROWS)).str.join(",\n").item()
+    for place, frame in enumerate(frame for frame in frames if frame.height):
+        text = to_json_text(frame.to_series() if bare else frame).str.join(",\n").item()
+        if "1e999" in text:
+            text = _INFINITY.sub(lambda found: found[1] or f'"{found[2]}Infinity"', text)
         if sys.stdout.isatty():
             text = "\n".join(
                 UNSAFE.sub(lambda c: f"\\u{ord(c.group()):04x}", line) for line in text.split("\n")
             )
-        out.write((",\n" if start else "").encode() + text.encode())
+        out.write((",\n" if place else "").encode() + text.encode())
     out.write(b"]\n")
     out.flush()

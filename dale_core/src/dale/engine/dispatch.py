@@ -13,7 +13,10 @@ from dale.data.query import Query
 from dale.data.table import Table
 from dale.engine.floats import with_floats
 from dale.engine.gate import Approve, judge, opens, price
+from dale.engine.journal import logged
 from dale.engine.later import Later, needs_of
+from dale.engine.log import ActionLog, LogEntry
+from dale.engine.receipt import receipt_of
 from dale.engine.registry import DataRegistry
 from dale.engine.results import broken_promise, check_rows, new_table, scheduled
 from dale.errors import (
@@ -47,7 +50,10 @@ def call_primitive(registry: DataRegistry, name: str, params: Mapping[str, Any])
         raise InvalidParamsError("The parameters must be a dict.")
     params = dict(params)
     confirmed = params.pop("confirm", False) is True
-    return dispatch(registry, name, params, lambda estimate: confirmed)
+    entry = LogEntry(0, name, "", params)
+    with logged(registry, ActionLog(), entry):
+        entry.output = dispatch(registry, name, params, lambda estimate: confirmed, entry.note_wiring)
+    return entry.output
 
 
 def dispatch(
@@ -132,7 +138,9 @@ def _checked(registry: DataRegistry, call: Call) -> Call:
         registry.files.output(file)
     if call.new_handle is not None:
         registry.check_new_name(call.new_handle)
-    return replace(call, inputs=tuple(map(registry.meta, named.handle_names)))
+    return replace(
+        call, inputs=tuple(map(registry.meta, named.handle_names)), make_receipt=receipt_of(registry).to_json
+    )
 
 
 def _conversion(registry: DataRegistry, wanted: tuple[str, ...]) -> str:

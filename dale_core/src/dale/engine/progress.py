@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
 # Control characters can repaint a terminal, and direction marks can reorder what it shows.
 UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+_SMALL_ROWS = 20_000
 
 
 def plain(text: str) -> str:
@@ -28,7 +29,7 @@ def say(text: str) -> None:
 def show_step(entry: LogEntry) -> None:
     """An `ActionLog` listener that keeps a live line for each step, with its notes beneath."""
     live = sys.stderr.isatty()
-    line = f"{entry.step:>2}. {clip(entry.intent, 200) or entry.primitive}"
+    line = f"{entry.number:>2}. {clip(entry.intent or entry.says, 200) or entry.primitive}"
     if entry.status == "running":
         if live:
             print(f"{plain(line)[:70]} ...", end="", file=sys.stderr, flush=True)
@@ -37,7 +38,13 @@ def show_step(entry: LogEntry) -> None:
         print("\r\x1b[K", end="", file=sys.stderr)
     outcome = entry.error.code if entry.error else entry.outcome
     say(f"{line}  [{clip(entry.primitive, 60)} -> {outcome}, {entry.seconds:.2f}s]")
-    for note in entry.handle.notes if entry.handle else ():
+    for note in entry.notes(count=_is_small(entry)):
         say(f"      note: {note}")
     for warning in entry.output.warnings if entry.output else ():
         say(f"      warning: {warning}")
+
+
+def _is_small(entry: LogEntry) -> bool:
+    """Whether a step's remarks cost next to nothing. Those of larger steps are for the log and the report."""
+    sizes = [meta.known_size for meta in (entry.handle, *entry.sources) if meta]
+    return all(size is not None and size <= _SMALL_ROWS for size in sizes)

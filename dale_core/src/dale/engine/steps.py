@@ -1,16 +1,16 @@
 """A step as plans and models write it: `{"primitive": NAME, ...parameters, "intent": WHY}`."""
 
 import re
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
 from dale.engine.dispatch import dispatch
 from dale.engine.gate import Approve
+from dale.engine.journal import logged
 from dale.engine.later import Later
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.registry import DataRegistry
-from dale.errors import CostGateError, DaleError, ExportError, InvalidParamsError, LoadError, quote
+from dale.errors import CostGateError, ExportError, InvalidParamsError, LoadError, quote
 from dale.primitives.params import FileRef, HandleRef
 from dale.primitives.references import parameter_marked
 from dale.primitives.spec import Primitive
@@ -38,29 +38,16 @@ def run_step(
     """Run a step and log it. A failure raises, and so does a gate refusal that `approve` does not lift.
 
     With `later`, a large result stays unbuilt until a step needs it. An error raised then has this step's
-    entry as its `origin`.
+    entry as its `origin`. `as_written` is the step with the plan's parameters still named, and `label` is its
+    number in the plan.
     """
     name, params, intent = split_step(step)
-    entry = LogEntry(len(log.entries) + 1, name, intent, params)
-    entry.label, entry.as_written = label, as_written and split_step(as_written)[1]
-    log.entries.append(entry)
-    log.announce(entry)
-    start = time.perf_counter()
-    try:
-        if name in registry.catalog:
-            spec = registry.catalog.get(name)
-            entry.distribution, entry.version = spec.distribution, spec.version
+    entry = LogEntry(
+        0, name, intent, params, label=label, as_written=as_written and split_step(as_written)[1]
+    )
+    with logged(registry, log, entry):
         entry.output = dispatch(registry, name, params, approve, entry.note_wiring, later, entry.blame)
-        entry.reads = tuple(entry.handle.source_handles) if entry.handle else entry.reads
-    except DaleError as error:
-        entry.error = error
-        if error.origin is not None:
-            error.origin.status, error.origin.error = "error", error
-        raise
-    finally:
-        entry.status = entry.output.status if entry.output else "error"
-        entry.seconds, entry.alive = time.perf_counter() - start, tuple(registry.handle_names())
-        log.announce(entry)
+    assert entry.output is not None
     if entry.status != "ok" and (estimate := entry.output.estimate):
         repair = (
             "or have the host approve it"

@@ -28,7 +28,7 @@ class Parameter(Params):
 def resolve(
     declared: Mapping[str, Parameter], given: Mapping[str, Any], whole: bool = True
 ) -> dict[str, Any]:
-    """Each parameter's value as a plan's constant: the one given, or its default. If `whole`, none may lack one."""
+    """Each parameter's value as a constant: the one given, or its default. If `whole`, each must have one."""
     for name in given.keys() - declared.keys():
         raise InvalidParamsError(f"The plan has no parameter {quote(name)}. {suggest(name, declared)}")
     values = {}
@@ -47,6 +47,11 @@ def resolve(
             what = "Parameter" if name in given else "The default of parameter"
             raise InvalidParamsError(f"{what} {quote(name)} must be {wanted}.", found=value) from None
     return values
+
+
+def samples(declared: Mapping[str, Parameter]) -> dict[str, Any]:
+    """Some value of the right type for each parameter, to check a plan before it has its own."""
+    return {name: _SAMPLES.get(_SYNONYMS.get(p.type, p.type), 1) for name, p in declared.items()}
 
 
 def filled(part: Any, values: Mapping[str, Any], wrap: bool = False) -> Any:
@@ -141,6 +146,14 @@ def _duration(value: Any) -> str:
 
 _DAY = r"\d{4}-\d\d-\d\d"
 _SYNONYMS = {"text": "str", "string": "str", "integer": "int", "number": "decimal", "boolean": "bool"}
+_SAMPLES = {
+    "str": "text",
+    "bool": True,
+    "date": "2000-01-01",
+    "datetime": "2000-01-01T00:00:00",
+    "time": "00:00:00",
+    "duration": "1:00:00",
+}
 _TYPES: dict[str, tuple[Callable[[Any], Any], str]] = {
     "str": (_text, "text"),
     "int": (_whole, "a whole number, such as 1200"),

@@ -1,16 +1,17 @@
-"""The plan format, and the plan behind an answer."""
+"""The plan format."""
 
 import json
+import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, PrivateAttr
 
-from dale.engine.log import ActionLog, LogEntry
+from dale.engine.field_kinds import FieldKind
 from dale.errors import InvalidPlanError, quote
 from dale.grammar.model import Params
-from dale.plans.parameters import Parameter
+from dale.plans.parameters import Parameter, resolve
 from dale.primitives.validation import validate
 from dale.sources.files import FileRegistry, PathLike
 
@@ -26,6 +27,9 @@ class Plan(Params):
     Attributes:
         requires: A version range for each distribution that the steps need.
         ran_with: The distribution and version that ran each primitive when the plan was saved.
+        parameters: Values that steps name with `{"param": NAME}`, and that a run can set.
+        assumes: The kind of each field that the steps use, for each table that is loaded or given.
+        answer: The handle that is the answer, if that is not the last step's.
     """
 
     version: Literal[1]
@@ -33,7 +37,28 @@ class Plan(Params):
     requires: dict[str, str] = Field(default_factory=dict)
     ran_with: dict[str, str] = Field(default_factory=dict)
     parameters: dict[str, Parameter] = Field(default_factory=dict)
+    assumes: dict[str, dict[str, FieldKind]] = Field(default_factory=dict)
+    answer: str | None = None
     steps: list[dict[str, Any]] = Field(min_length=1, max_length=MAX_STEPS)
+    _file: tuple[Path, bytes] | None = PrivateAttr(None)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Plan) and vars(self) == vars(other)
+
+    @property
+    def path(self) -> Path | None:
+        """The file that the plan was read from."""
+        return self._file[0] if self._file else None
+
+    def source_text(self) -> bytes:
+        """The plan as its file had it, or as it would be saved."""
+        return self._file[1] if self._file else self.to_json().encode(errors="backslashreplace")
+
+    def bind(self, /, **values: Any) -> Self:
+        """This plan with these values for its parameters. A wrong name or value raises."""
+        checked = resolve(self.parameters, values, whole=False)
+        bound = {name: self.parameters[name].model_copy(update={"default": checked[name]}) for name in values}
+        return self.model_copy(update={"parameters": self.parameters | bound})
 
     def to_json(self) -> str:
         """The plan as text, with a step to a line so that a change reads well in a diff."""
@@ -45,9 +70,9 @@ class Plan(Params):
         return "\n".join(["{", *lines, '  "steps": [', steps, "  ]", "}\n"])
 
     def save(self, path: PathLike) -> None:
-        """Write the plan to a file, whole or not at all."""
+        """Write the plan to a file, whole or not at all. It replaces no file but a plan."""
         files = FileRegistry()
-        files.register_output("plan", path)
+        files.register_output("plan", path, kind="plan")
         files.write_text("plan", self.to_json())
 
 
@@ -58,24 +83,27 @@ def read_plan(source: PlanSource) -> Plan:
     """A plan from a file, or from the JSON of one."""
     if isinstance(source, Plan):
         return source
-    raw = source if isinstance(source, Mapping | list) else _read_json(Path(source))
+    path = Path(source) if isinstance(source, str | os.PathLike) else None
+    raw, text = _read_json(path) if path else (source, b"")
     if not isinstance(raw, Mapping):
         raise InvalidPlanError(_SHAPE)
     if isinstance(version := raw.get("version"), int) and version > 1:
         raise InvalidPlanError(f"This DALE reads version 1 plans, not {quote(version)}. Upgrade dale-core.")
     try:
-        return validate(Plan, raw, InvalidPlanError)
+        plan = validate(Plan, raw, InvalidPlanError)
     except InvalidPlanError as error:
         raise error.within("Not a plan") from None
+    plan._file = (path.absolute(), text) if path else None
+    return plan
 
 
-def _read_json(path: Path) -> Any:
+def _read_json(path: Path) -> tuple[Any, bytes]:
     try:
         with path.open("rb") as file:
             text = file.read(MAX_PLAN_BYTES + 1)
         if len(text) > MAX_PLAN_BYTES:
             raise InvalidPlanError(f"A plan file may hold at most {MAX_PLAN_BYTES:,} bytes.", found=str(path))
-        return json.loads(text, object_pairs_hook=_without_repeats)
+        return json.loads(text, object_pairs_hook=_without_repeats), text
     except OSError as error:
         raise InvalidPlanError(f"The plan cannot be read: {error.strerror}.", found=str(path)) from None
     except json.JSONDecodeError as error:
@@ -93,48 +121,3 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
             raise ValueError(f"the key {quote(key)} is repeated in one object")
         found[key] = value
     return found
-
-
-def plan_from_log(
-    log: ActionLog,
-    task: str,
-    handle: str | None = None,
-    outputs: tuple[str, ...] = (),
-    parameters: Mapping[str, Parameter] | None = None,
-) -> Plan:
-    """The logged steps that `handle` and the last write to each of `outputs` depend on."""
-    wanted, unwritten, remade = {handle} - {None}, set(outputs), set[str]()
-    kept: list[LogEntry] = []
-    for entry in reversed(log.entries):
-        made = entry.handle.handle if entry.handle else None
-        if entry.status == "ok" and (made in wanted or unwritten.intersection(entry.writes)):
-            kept.append(entry)
-            wanted = (wanted - {made}) | set(entry.reads)
-            unwritten -= set(entry.writes)
-            remade |= {made} if made else set()
-        elif entry.status == "ok" and remade.intersection(entry.releases):
-            kept.append(entry)
-    kept = _without_idle_releases(kept[::-1], {meta.handle for meta in log.inputs})
-    if not kept:
-        raise InvalidPlanError("No step led to this answer, so there is no plan to save.")
-    ran_with = {entry.primitive: f"{entry.distribution} {entry.version}" for entry in kept if entry.version}
-    ran_with |= {f"{name}()": owner for entry in kept for name, owner in entry.functions.items()}
-    versions = dict(owner.split(" ", 1) for owner in ran_with.values())
-    return Plan(
-        version=1,
-        task=task,
-        requires={name: f">={version.partition('+')[0]}" for name, version in versions.items()},
-        ran_with=ran_with,
-        parameters=dict(parameters or {}),
-        steps=[{"primitive": e.primitive, **(e.as_written or e.params), "intent": e.intent} for e in kept],
-    )
-
-
-def _without_idle_releases(entries: list[LogEntry], given: set[str]) -> list[LogEntry]:
-    """A release stays only where it frees a name that the plan has used and will use again."""
-    live, kept = set(given), []
-    for entry in entries:
-        if live.issuperset(entry.releases):
-            kept.append(entry)
-            live = (live - set(entry.releases)) | ({entry.handle.handle} if entry.handle else set())
-    return kept

@@ -2,20 +2,32 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import Any
 
 from dale.catalog.catalog import Catalog
+from dale.data.table import Table
 from dale.engine.gate import Approve
+from dale.engine.journal import logging_once, require_log
 from dale.engine.later import Later, look_ahead
 from dale.engine.limits import RegistryLimits
-from dale.engine.log import ActionLog
+from dale.engine.log import ActionLog, LogEntry
+from dale.engine.receipt import receipt_of
 from dale.engine.registry import DataRegistry
-from dale.engine.steps import export_step, handle_name, load_step, run_step
-from dale.errors import DaleError, InvalidPlanError, quote
-from dale.plans.answer import Answer, Outputs, bind
-from dale.plans.check import at_step, check_wiring, parse_steps
+from dale.engine.steps import run_step
+from dale.errors import DaleError, InvalidParamsError, RegistryLimitError, quote
+from dale.plans.answer import Answer, Outputs, bind, check_options
+from dale.plans.assumptions import hold_to
+from dale.plans.check import Step, at_step
 from dale.plans.plan import Plan, PlanSource, read_plan
-from dale.primitives.calls import Call
+from dale.plans.prepare import Prepared, prepare
+from dale.plans.unread import Noting
+from dale.primitives.params import HandleRef
+from dale.primitives.references import References
+from dale.sources.files import PathLike
+
+# An answer that is going to a file or a terminal is held in memory only up to this size.
+_HELD_BYTES = 250_000_000
 
 
 def run_plan(
@@ -26,6 +38,7 @@ def run_plan(
     limits: RegistryLimits | None = None,
     approve: Approve | None = None,
     catalog: Catalog | None = None,
+    log_file: PathLike | None = None,
     **data: Any,
 ) -> Answer:
     """Run a plan with no model, and give its last step's answer.
@@ -36,11 +49,15 @@ def run_plan(
         limits: Ceilings other than the defaults.
         approve: Asked about each step that the cost gate refuses. With none, a refusal raises.
         catalog: A catalog other than the default.
+        log_file: A file to append the log to.
         **data: The inputs by name: a path for a file, or records, a dict, a set or a table for a handle.
     """
-    registry = DataRegistry(limits, catalog=catalog)
-    bind(registry, data, out)
-    return execute(read_plan(plan), registry, ActionLog(), approve)
+    check_options(out=out, limits=limits, approve=approve, catalog=catalog, log_file=log_file)
+    plan, registry = read_plan(plan), DataRegistry(limits, catalog=catalog)
+    for name in data.keys() & plan.parameters.keys():
+        raise InvalidParamsError(f"{quote(name)} is a parameter, not an input. Set it with plan.bind.")
+    bind(registry, data, out, log_file)
+    return execute(plan, registry, ActionLog(), approve)
 
 
 async def run_plan_async(plan: PlanSource, /, **arguments: Any) -> Answer:
@@ -50,69 +67,123 @@ async def run_plan_async(plan: PlanSource, /, **arguments: Any) -> Answer:
     return await asyncio.to_thread(run_plan, plan, **arguments)
 
 
-def execute(plan: Plan, registry: DataRegistry, log: ActionLog, approve: Approve | None = None) -> Answer:
-    """Run a plan on a registry that already has its inputs and outputs."""
-    calls = parse_steps(plan, registry.catalog)
-    loads = _implied_loads(calls, registry)
-    exports = _implied_exports(calls, registry)
-    check_wiring(plan, calls, registry, [step["name"] for step in loads])
-    log.seed_from_registry(registry)
-    given = set(registry.handle_names())
-    # A primitive without handle markers may read any handle, so none can be freed before it has run.
-    opaque = [n for n, call in enumerate(calls, 1) if not (call.references.handles or call.references.inputs)]
-    last_use = {name: n for n, call in enumerate(calls, 1) for name in call.references.handle_names}
-    laters, for_loads = look_ahead(calls, [step["name"] for step in loads])
-    # The answer is built, unless it is too large and a file will take it piece by piece.
-    last_later = Later(uses=2) if exports else None
-    with registry.files.transaction(), _naming_the_step(plan, log, len(loads)):
-        for step in loads:
-            run_step(registry, step, log, later=for_loads[step["name"]])
-        for number, (step, later) in enumerate(zip(plan.steps, [*laters[:-1], last_later], strict=True), 1):
-            if number > max(opaque, default=0):
-                for name in registry.handle_names():
-                    if name not in given and last_use.get(name, 0) < number:
+def execute(
+    plan: Plan, registry: DataRegistry, log: ActionLog, approve: Approve | None = None, *, hold: bool = True
+) -> Answer:
+    """Run a plan on a registry that already has its inputs and outputs.
+
+    The answer must fit in memory, unless an output takes it or `hold` is false.
+    """
+    with logging_once(registry, log):
+        prepared = begin(plan, registry, log)
+        given, waiting = set(registry.handle_names()), dict(prepared.assumes)
+        for name in given & waiting.keys():
+            log.notes += hold_to(registry, name, waiting.pop(name))
+        log.seed_from_registry(registry)
+        steps, streams = prepared.steps, bool(prepared.exports) or not hold
+        # A primitive without handle markers may read any handle, so none can be freed before it has run.
+        opaque = max((n for n, step in enumerate(steps) if _is_opaque(step)), default=-1)
+        last_use = {name: n for n, step in enumerate(steps) for name in step.call.references.handle_names}
+        last_use[prepared.answer or ""] = len(steps)
+        with registry.files.transaction(), _naming_the_step(log):
+            for place, (step, later) in enumerate(zip(steps, _laters(prepared, streams), strict=True)):
+                for name in registry.handle_names() if place > opaque else ():
+                    if name not in given and last_use.get(name, -1) < place:
                         registry.release(name)
-            last = run_step(registry, step, log, approve, later)
-        for step in exports:
-            run_step(registry, step, log)
-    data = registry.data(last.handle.handle) if last.handle else None
+                last = run_held(registry, step, log, prepared, waiting, approve, later)
+            data = registry.data(prepared.answer) if prepared.answer else None
+            if data is not None:
+                _work_out(data, registry, streams, check=not prepared.exports)
+            for step in prepared.exports:
+                run_step(registry, step.raw, log, label=step.label)
+            registry.files.require_unchanged()
     written = registry.data(last.reads[0]) if last.writes and last.reads else None
     return Answer(data, last.output.result if last.output else None, plan, log, written=written)
 
 
+def begin(plan: Plan, registry: DataRegistry, log: ActionLog) -> Prepared:
+    """What comes before step one: protect the plan's file, make out the receipt and check the plan."""
+    require_log(registry)
+    if plan.path:
+        registry.files.protect(plan.path, "the plan")
+    for name in registry.files.outputs:
+        registry.files.output(name)
+    log.receipt = receipt = receipt_of(registry)
+    receipt.plan_text = plan.source_text
+    prepared = prepare(plan, registry)
+    receipt.parameters, log.parameters = prepared.values, plan.parameters
+    log.notes += prepared.notes
+    return prepared
+
+
+def run_held(
+    registry: DataRegistry,
+    step: Step,
+    log: ActionLog,
+    prepared: Prepared,
+    waiting: dict[str, Any],
+    approve: Approve | None,
+    later: Later | None,
+) -> LogEntry:
+    """Run a step. A table that it loads is held to what the plan assumes, which then leaves `waiting`."""
+    if not step.call.references.inputs:
+        return run_step(registry, step.raw, log, approve, later, as_written=step.written, label=step.label)
+    noting = later and Noting(later.names, later.uses)
+    entry = run_step(registry, step.raw, log, approve, noting, as_written=step.written, label=step.label)
+    asked = noting.asked if noting else set()
+    prepared.unread.refuse_twins(entry, asked)
+    if entry.handle and (name := entry.handle.handle) in waiting:
+        log.notes += hold_to(registry, name, waiting.pop(name), asked)
+    return entry
+
+
+def _is_opaque(step: Step) -> bool:
+    return not (step.call.references.handles or step.call.references.inputs)
+
+
+def _laters(prepared: Prepared, streams: bool) -> list[Later | None]:
+    """What is wanted from each step. The answer is wanted whole, as if one more step read it."""
+    calls = [step.call for step in prepared.steps]
+    if prepared.answer is None:
+        return [*look_ahead(calls)[0][:-1], None]
+    reader = replace(
+        calls[-1],
+        primitive=replace(calls[-1].primitive, needs="all", creates_handle=False),
+        references=References(handles=[(prepared.answer, HandleRef())]),
+    )
+    *laters, last, _ = look_ahead([*calls, reader])[0]
+    if calls[-1].new_handle != prepared.answer:
+        return [*laters, last]
+    return [*laters, Later(uses=2) if streams else None]
+
+
+def _work_out(answer: Table, registry: DataRegistry, streams: bool, check: bool) -> None:
+    """Build the answer. If it `streams` and is large it stays a query, which `check` runs to its end."""
+    rows, room = answer.rows, answer.rows.room
+    if streams:
+        rows.room = lambda: min(registry.free_bytes // 4, _HELD_BYTES)
+    try:
+        rows.build()
+    except RegistryLimitError as error:
+        if not (streams and error.details.get("out_of_room")):
+            raise
+        if check:
+            rows.max_rows, rows.counted = sum(batch.height for batch in rows.batches()), True
+    finally:
+        rows.room = room
+
+
 @contextmanager
-def _naming_the_step(plan: Plan, log: ActionLog, loads: int) -> Iterator[None]:
+def _naming_the_step(log: ActionLog) -> Iterator[None]:
     """Put the number of the step at fault in front of an error, even if a later step brought it to light."""
-    before = len(log.entries) + loads
+    before = len(log.entries)
     try:
         yield
     except DaleError as error:
-        number = (error.origin or log.entries[-1]).step - before
-        if not 0 < number <= len(plan.steps):
+        entry = error.origin or (log.entries[-1] if len(log.entries) > before else None)
+        if error.origin is not None:
+            error.origin.status, error.origin.error = "error", error
+        if entry is None or not entry.label.isdigit():
             raise
-        with at_step(number, plan.steps[number - 1]):
+        with at_step(entry.label, {"primitive": entry.primitive}):
             raise
-
-
-def _implied_loads(calls: list[Call], registry: DataRegistry) -> list[dict[str, Any]]:
-    """Load steps for files given where the plan expects a handle, as one saved from Python data does."""
-    made, expected = set(registry.handle_names()), set[str]()
-    for call in calls:
-        expected |= set(call.references.handle_names) - made
-        made.add(call.new_handle or "")
-    return [load_step(registry, file) for file in registry.files.inputs if handle_name(file) in expected]
-
-
-def _implied_exports(calls: list[Call], registry: DataRegistry) -> list[dict[str, Any]]:
-    """Export steps for outputs that the plan does not write itself: they get its last handle."""
-    outputs = registry.files.outputs
-    written = list(dict.fromkeys(name for call in calls for name in call.references.outputs))
-    if len(written) == len(outputs) == 1:
-        # One destination and one place to write can only mean each other.
-        outputs[written[0]] = outputs.pop(next(iter(outputs)))
-    spare = [name for name in outputs if name not in written]
-    if not spare or not outputs.keys() >= set(written):
-        return []
-    if calls[-1].new_handle is None:
-        raise InvalidPlanError(f"Nothing would be written to {quote(spare[0])}: no step names it.")
-    return [export_step(registry, calls[-1].new_handle, name) for name in spare]

@@ -1,7 +1,7 @@
 """A checked call and its outcome, as hooks see them."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from pydantic import BaseModel
@@ -23,6 +23,12 @@ class Call:
     params: BaseModel
     references: References
     inputs: tuple[HandleMeta, ...] = ()
+    make_receipt: Callable[[], dict[str, Any]] = field(default=dict, repr=False, compare=False)
+
+    @property
+    def receipt(self) -> dict[str, Any]:
+        """The run's receipt so far, as the log has it. Files are digested only if this is read."""
+        return self.make_receipt()
 
     @property
     def new_handle(self) -> str | None:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from dale.errors import ExportError, LoadError, quote
+from dale.sources.guard import stamp
 
 _PASSWORD = re.compile(r"(?<=password=).*|(?<=:)[^:/\\]*(?=@)", re.IGNORECASE)
 
@@ -29,7 +30,7 @@ def writing(name: str, path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         # This is all that Windows says of a file that another program holds open.
-        held = isinstance(error, PermissionError) and os.path.isfile(path)
+        held = isinstance(error, PermissionError) and stamp(path) is not None
         repair = " If it is open in Excel or another program, close it and run again." * held
         raise ExportError(
             f"Output {quote(name)} cannot be written: {_reason(error)}.{repair}", found=str(path)

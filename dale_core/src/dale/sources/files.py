@@ -24,7 +24,7 @@ class Output:
 
     Attributes:
         escape_formulas: Whether text that a spreadsheet would run is kept as text.
-        kind: `log`, `report` or `plan` for one of the host's own files, which touches no file of another kind.
+        kind: `log`, `report` or `plan` for a file of the host's own, which replaces no other kind.
     """
 
     path: Path
@@ -47,6 +47,7 @@ class FileRegistry(Inputs):
     def __init__(self) -> None:
         super().__init__()
         self.outputs: dict[str, Output] = {}
+        self.pictures: dict[str, Callable[[], bytes]] = {}
         self._open: list[_Pending] = []
         self._written: dict[str, tuple[Path, Stamp]] = {}
         self._in_parts: set[Path] = set()
@@ -69,7 +70,7 @@ class FileRegistry(Inputs):
         self._protected[Path(path).absolute()] = what
 
     def beside(self) -> Self:
-        """A registry for the host's own files. No step can write those, and they replace nothing of this one's."""
+        """A registry for the host's own files. No step can write those, and they replace none of these."""
         twin = copy(self)
         twin.outputs, twin._open, twin._written = {}, [], {}
         return twin
@@ -112,6 +113,10 @@ class FileRegistry(Inputs):
             step_by_step = len(self._open) <= 1
             return path.read_bytes() if step_by_step and path in self._in_parts and path.exists() else None
 
+    def illustrate(self, name: str, draw: Callable[[], bytes]) -> None:
+        """Offer a picture of what this step writes to an output. `draw` gives SVG or PNG for a report."""
+        self.pictures[name] = draw
+
     def write_text(self, name: str, text: str) -> None:
         """Write an output as UTF-8."""
         with self.write(name) as file:
@@ -131,7 +136,7 @@ class FileRegistry(Inputs):
                 data = data[file.write(data) :]
 
     def edited(self) -> list[str]:
-        """The outputs that someone else has changed since they were registered or written. None is replaced."""
+        """The outputs that someone else has changed since they were registered or written."""
         return [name for name, output in self.outputs.items() if self._is_edited(output.path)]
 
     def output_digests(self) -> dict[str, str | None]:

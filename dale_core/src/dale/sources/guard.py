@@ -19,7 +19,7 @@ Stamp = tuple[int, int, int] | None
 def stamp(path: Path | str) -> Stamp:
     """What changes whenever a file does, or `None` if there is no file."""
     try:
-        facts = os.stat(path)
+        facts = Path(path).stat() if isinstance(path, str) else path.stat()
     except OSError:
         return None
     return facts.st_size, facts.st_mtime_ns, facts.st_ino
@@ -46,7 +46,7 @@ def _spelling(path: Path) -> str:
 
 
 def restrict(path: Path, sources: Iterable[os.stat_result | None]) -> None:
-    """Shut anyone out of a file who cannot read all of its sources. `None` is a source that only we can read."""
+    """Shut anyone out of a file who cannot read all of its sources. `None` is one that only we can read."""
     facts = path.stat()
     mode = facts.st_mode & 0o7777
     for source in sources:

@@ -26,7 +26,7 @@ class _Address:
 
 
 class Inputs:
-    """The reading half of a `FileRegistry`. `inputs` has a path for each name, with the suffix of its format."""
+    """The reading half of a `FileRegistry`. `inputs` has a path for each name, with its format's suffix."""
 
     def __init__(self) -> None:
         self.inputs: dict[str, Path] = {}
@@ -38,7 +38,7 @@ class Inputs:
         self._digests: dict[tuple[Path, Stamp], str] = {}
 
     def register(self, name: str, path: PathLike) -> None:
-        """Let steps read a file, a folder, the files that match a pattern, or a database's address as `name`."""
+        """Let steps read a file, a folder, a pattern's files or a database's address as `name`."""
         self._groups.pop(name, None)
         self._addresses.pop(name, None)
         if scheme := ADDRESS.match(os.fspath(path)):
@@ -94,7 +94,7 @@ class Inputs:
     def size(self, name: str) -> int:
         """An input's size on disk, with all its members. A server has none."""
         with reading(name, self.input(name)):
-            return sum(os.stat(path).st_size for path in self.paths(name).values())
+            return sum(path.stat().st_size for path in self.paths(name).values())
 
     def paths(self, name: str) -> dict[str, Path]:
         """The files behind an input, by the names that `members` gives."""
@@ -130,7 +130,7 @@ class Inputs:
         return self._require_room is not None and path.suffix.lower() == ".gz"
 
     def begin_reading(self, name: str) -> int:
-        """Note how an input stands as a step starts to read it, and give its size. A folder is listed afresh."""
+        """Note how an input stands as a step reads it, and give its size. A folder is listed afresh."""
         if name in self._groups and name in self._read:
             self.register(name, self._groups[name].given)
         self._read[name] = stamps = self._stamps(name, self.paths(name))

@@ -60,8 +60,9 @@ def is_pattern(path: Path) -> bool:
 def matching(pattern: Path) -> list[Path]:
     """The files that a pattern matches, in natural order."""
     root = _fixed_part(pattern)
-    found = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)
-    kept = (name for name in found if not _LITTER.fullmatch(os.path.basename(name)))
+    # Unlike pathlib's, this skips hidden folders, as a shell does.
+    found = glob.glob(str(pattern.relative_to(root)), root_dir=root, recursive=True)  # noqa: PTH207
+    kept = (name for name in found if not _LITTER.fullmatch(name.rpartition(os.sep)[2]))
     return [path for name in sorted(set(kept), key=_natural) if not (path := root / name).is_dir()]
 
 
@@ -80,7 +81,7 @@ def find_members(name: str, given: Path) -> Members:
     if len(formats) > 1:
         example = quote(f"{name}=FOLDER/*{formats[-1]}")
         raise LoadError(
-            f"Input {quote(name)} has files of several formats ({clip(', '.join(map(quote, formats)), 100)}). "
+            f"Input {quote(name)} has several formats ({clip(', '.join(map(quote, formats)), 100)}). "
             f"Choose one with a pattern, such as {example}.",
             found=str(given),
         )
@@ -89,7 +90,7 @@ def find_members(name: str, given: Path) -> Members:
 
 def format_of(file_name: str) -> str:
     """A file's suffix in lower case, compressed or not."""
-    return os.path.splitext(file_name.lower().removesuffix(".gz"))[1]
+    return found[0] if (found := re.search(r"\.[^./]+$", file_name.lower().removesuffix(".gz"))) else ""
 
 
 def _in_folder(folder: Path) -> tuple[list[str], list[str]]:

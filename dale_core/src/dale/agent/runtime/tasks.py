@@ -13,7 +13,8 @@ from dale.engine.registry import DataRegistry
 from dale.engine.steps import export_step, split_step
 from dale.errors import DaleError, InvalidPlanError
 from dale.plans.answer import Answer
-from dale.plans.plan import Plan, plan_from_log
+from dale.plans.plan import Plan
+from dale.plans.saved import plan_from_log
 
 
 async def answer_task(agent: DaleAgent, task: str, confirm: Callable[[Answer], bool] | None = None) -> Answer:

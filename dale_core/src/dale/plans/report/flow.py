@@ -45,11 +45,13 @@ def _nodes(log: ActionLog) -> list[_Node]:
     nodes = [_Node(meta.summary, "given", "ok", []) for meta in log.inputs]
     rows = {meta.handle: row for row, meta in enumerate(log.inputs)}
     for entry in log.entries:
-        label = entry.error.code if entry.error else entry.outcome.partition(":")[0]
+        label = entry.error.code if entry.error else entry.final_outcome.partition(":")[0]
         status = "cost_gate_exceeded" if entry.approved else entry.status
-        detail = f"step {entry.step}, {clip(entry.primitive, 60)}"
+        detail = f"step {entry.number}, {clip(entry.primitive, 60)}"
         sources = [rows[name] for name in entry.reads if name in rows]
-        nodes.append(_Node(entry.outcome if entry.handle else label, detail, status, sources))
+        nodes.append(
+            _Node(entry.final_outcome if entry.handle and not entry.error else label, detail, status, sources)
+        )
         if entry.handle:
             rows[entry.handle.handle] = len(nodes) - 1
     return nodes
