@@ -16,9 +16,10 @@ from pathlib import Path
 from random import Random
 
 import dale
-from dale.grammar.built_in import FUNCTIONS as RECORDS
 
-FUNCTIONS = {record.name: record for record in RECORDS}
+RECORDS = dale.Catalog.discover().records
+FUNCTIONS = [name for name, record in RECORDS.items() if isinstance(record, dale.Function)]
+MEASURES = [name for name in RECORDS if name not in FUNCTIONS]
 
 # Planted in the data and never in a step, so it must not come back in anything bound for a model.
 MARK = "zq7marker"
@@ -151,7 +152,11 @@ class Steps:
             if name in schema.get("required", ())
             or self.random.random() < (0.8 if name in ("value", "field") else 0.3)
         }
-        if "args" in drawn and str(drawn["fn"]) in FUNCTIONS:
+        if schema.get("title") == "Measure":
+            drawn = {name: drawn[name] for name in drawn.keys() - {"options", "parts", "value"}}
+            drawn = dict(sorted(drawn.items())) | {"fn": self.random.choice(MEASURES)}
+        if "args" in drawn:
+            drawn["fn"] = self.random.choice(FUNCTIONS)
             leaves = [{"field": self.random.choice(FIELDS)} for _ in range(3)]
             leaves += [{"const": self.random.choice(choices)} for choices in (WORDS, WORDS, NUMBERS)]
             drawn["args"] = [
@@ -165,6 +170,7 @@ class Steps:
             keyed = ["by_id", "by_two"] if "index" in name else ["rows", "rows_too"]
             return self.registry.handle_names() + keyed * 8
         special = {
+            "fn": MEASURES,
             "name": ["made"],
             "file": [*self.registry.files.inputs],
             "destination": [*self.registry.files.outputs],
@@ -196,6 +202,22 @@ def fuzz(count, seed, folder):
     return endings, faults
 
 
+def schema_differs(registry, primitive, params, table):
+    """Whether the step gives other types on empty tables than on these."""
+    spec = dale.get_primitive(primitive)
+    if spec.data_typed or "mixed." in str(params):
+        return False
+    twin = dale.DataRegistry(registry.limits, registry.files)
+    twin.dry_run = True
+    for name in set(registry.handle_names()) - {params["name"]}:
+        twin.create(registry.meta(name).kind, registry.data(name).head(0), name=name)
+    try:
+        made = twin.data(dale.call_primitive(twin, primitive, params).handle.handle)
+    except dale.DaleError:
+        return True
+    return (dict(made.schema), dict(made.traits)) != (dict(table.schema), dict(table.traits))
+
+
 def attempt(registry, primitive, params):
     before = registry.handle_names()
     try:
@@ -216,8 +238,8 @@ def attempt(registry, primitive, params):
     named = any(MARK in name for name in table.names)
     checks = {
         "a value in a note": not named and MARK in f"{output.handle.notes} {output.warnings}",
-        "a low estimate": dale.get_primitive(primitive).cost_estimator
-        and table.nbytes > estimate.estimated_bytes,
+        "a low estimate": estimate and estimate.grows and table.nbytes > estimate.estimated_bytes,
+        "types that depend on values": schema_differs(registry, primitive, params, table),
         "rows that are not JSON": len(list(map(json.loads, dale.to_json_text(table.frame)))) != table.height,
     }
     return "ok", next((fault for fault, found in checks.items() if found), None)

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
+from contextvars import ContextVar
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Annotated, Any, Literal, Self, Union
 
-from pydantic import BeforeValidator, Field, PrivateAttr, model_validator
+from pydantic import BeforeValidator, Field, PrivateAttr, TypeAdapter, model_validator
 from pydantic_core import core_schema
 
 from dale.data.typed import Collate
@@ -174,13 +175,29 @@ class _ReadBy:
     """
 
     read: Callable[[Any], Any]
-    title: str
+    nodes: tuple[type[Node], ...]
+    plain: Any = None
 
     def __get_pydantic_core_schema__(self, source: Any, handler: Any) -> core_schema.CoreSchema:
         return core_schema.no_info_plain_validator_function(self.read)
 
-    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> dict[str, str]:
-        return {"title": self.title}
+    def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
+        # The outermost union defines every node, and those inside it only refer to them.
+        defined = {node: TypeAdapter(node).core_schema for node in (*_VALUES, *_PREDICATES)}
+        choices: list[Any] = [TypeAdapter(self.plain).core_schema] if self.plain else []
+        choices += [core_schema.definition_reference_schema(defined[node]["ref"]) for node in self.nodes]
+        union, outermost = core_schema.union_schema(choices), not _describing.get()
+        token = _describing.set(True)
+        try:
+            return handler(
+                core_schema.definitions_schema(union, list(defined.values())) if outermost else union
+            )
+        finally:
+            _describing.reset(token)
+
+
+_describing = ContextVar("describing", default=False)
+_VALUES, _PREDICATES = (FieldValue, Const, FunctionCall, Case), (Comparison, And, Or, Not)
 
 
 def _by_key(raw: Any, nodes: Mapping[str, type[Node]], expected: str) -> Node:
@@ -219,10 +236,12 @@ def _operand(raw: Any, may_be_list: bool = True) -> Any:
     return _value(raw) if isinstance(raw, dict | Node) else scalar(raw)
 
 
-_Value = Annotated[FieldValue | Const | FunctionCall | Case, _ReadBy(_value, "Value")]
-_Predicate = Annotated[Comparison | And | Or | Not, _ReadBy(_predicate, "Predicate")]
-_Subject = Annotated[FieldName | _Value, _ReadBy(_subject, "A field's name, or a Value")]
-_Operand = Annotated[Scalar | list[Scalar | _Value] | _Value, _ReadBy(_operand, "Constants, or a Value")]
+_Value = Annotated[FieldValue | Const | FunctionCall | Case, _ReadBy(_value, _VALUES)]
+_Predicate = Annotated[Comparison | And | Or | Not, _ReadBy(_predicate, _PREDICATES)]
+_Subject = Annotated[FieldName | _Value, _ReadBy(_subject, _VALUES, str)]
+_Operand = Annotated[
+    Scalar | list[Scalar | _Value] | _Value, _ReadBy(_operand, _VALUES, Scalar | list[Scalar])
+]
 
 Value = Annotated[_Value, BeforeValidator(check_expression_size)]
 Predicate = Annotated[_Predicate, BeforeValidator(check_expression_size)]

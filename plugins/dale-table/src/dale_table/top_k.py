@@ -46,5 +46,7 @@ def top_k(registry: dale.DataRegistry, params: TopKParams) -> dale.Table:
     count = min(params.k, table.max_rows)
     if not params.by:
         return (sorted_rows(table, params.keys) if params.keys else table).head(count)
+    # Ties may never call on the later keys, but a wrong type is an error on any day's data.
+    dale.sort_terms(params.keys, dale.Query(table))
     groups = [dale.evaluate(key.value, table) for key in params.by]
     return table.take(leading_rows(table, params.keys, count, groups))

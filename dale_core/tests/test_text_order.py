@@ -1,0 +1,81 @@
+"""Quantities held as text are never ranked alphabetically unasked, and other text always is."""
+
+import pytest
+from pydantic import TypeAdapter
+
+import dale
+
+# Each in its true order.
+QUANTITIES = [
+    ["PHP 900.00", "PHP 1,200.50"],
+    ["R 95.00", "R 120.50"],
+    ["Rs.900.00", "Rs.1,200.00"],
+    ["900 shillings", "1200 shillings"],
+    ["€ 950,00", "€ 1.200,50"],
+    ["2.9.1", "2.17.0"],
+    ["v1.9", "v1.10"],
+    ["10.0.0.9", "10.0.0.100"],
+    ["45m", "2h"],
+    ["9h 30m", "37h 15m"],
+    ["9", "10"],
+    ["-7", "-5"],
+    ["9 kg", "100 kg"],
+    ["9%", "45%"],
+    ["11:30 AM", "02:00 PM"],
+    ["31/01/2024", "01/02/2024"],
+]
+LABELS = [
+    ["Al", "Bo"],
+    ["E10", "E9"],
+    ["user10", "user9"],
+    ["A-002", "A-010"],
+    ["0042", "0450"],
+    ["12 High Street", "9 Mill Road"],
+    ["Store 10", "Store 9"],
+    ["1-URGENT", "10-LOW"],
+    ["5", "70"],
+    ["2024-03", "2024-11"],
+    ["3f2a9c", "a01b77"],
+]
+
+
+def table_of(values):
+    return dale.to_table([{"v": value, "same": 1} for value in values])
+
+
+def ways(values, **collate):
+    """The index of the last value, found by a sort, a maximum and a comparison."""
+    table = table_of(values)
+    above = TypeAdapter(dale.Predicate).validate_python(
+        {"field": "v", "op": ">", "value": values[0], **collate}
+    )
+    most = dale.Measure(fn="max", field="v", as_="v", **collate)
+    return [
+        lambda: dale.sort_order(table, [dale.SortKey(field="v", **collate)])[-1],
+        lambda: values.index(dale.summarise(table, [], [most]).column("v").cell(0)),
+        lambda: dale.matches(above, table).arg_max(),
+    ]
+
+
+@pytest.mark.parametrize("values", QUANTITIES, ids=str)
+def test_quantities_stop_and_collate_settles_it(values):
+    for way in ways(values):
+        with pytest.raises(dale.TypeMismatchError, match="collate") as caught:
+            way()
+        assert values[1] not in caught.value.safe_message
+    assert [way() for way in ways(values, collate="text")] == [0, 0, 0]
+
+
+@pytest.mark.parametrize("values", [["2.9.1", "2.17.0"], ["10.0.0.9", "10.0.0.100"], ["E9", "E10"]], ids=str)
+def test_natural_order_compares_digits_as_numbers(values):
+    assert [way() for way in ways(values, collate="natural")] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("values", LABELS, ids=str)
+def test_other_text_sorts_as_text(values):
+    assert [way() for way in ways(values)] == [1, 1, 1]
+
+
+def test_a_tie_breaker_sorts_as_text():
+    keys = [dale.SortKey(field="same"), dale.SortKey(field="v")]
+    assert dale.sort_order(table_of(["9", "10"]), keys).to_list() == [1, 0]
