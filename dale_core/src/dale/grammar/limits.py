@@ -12,6 +12,10 @@ MAX_SIMILARITY_CHARACTERS = 1_000
 DEFAULT_CEILING = 500_000_000
 
 
+def _is_comparison(items: list[Any]) -> bool:
+    return len(items) in (2, 3) and isinstance(items[1], str)
+
+
 def check_expression_size(raw: Any) -> Any:
     """Return `raw` if it is a small enough expression, or raise `ValueError`."""
     pending, nodes = [(raw, 0)], 0
@@ -23,7 +27,10 @@ def check_expression_size(raw: Any) -> Any:
                 level, nodes = level + 1, nodes + 1
             pending += [(inner, level) for inner in item.values()]
         elif isinstance(item, list):
-            pending += [(inner, level) for inner in item[: MAX_NODES + 1] if isinstance(inner, dict)]
+            # A list inside a list is a comparison, or its constants.
+            inner = [each for each in item[: MAX_NODES + 1] if isinstance(each, dict | list)]
+            nodes += sum(isinstance(each, list) and _is_comparison(each) for each in inner)
+            pending += [(each, level) for each in inner]
         if level > MAX_LEVELS:
             raise ValueError(f"nested more than {MAX_LEVELS} levels deep; split it over several steps")
         if nodes > MAX_NODES or len(pending) > 4 * MAX_NODES:

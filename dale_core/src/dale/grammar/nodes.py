@@ -218,10 +218,12 @@ def _value(raw: Any) -> Node:
 
 
 def _predicate(raw: Any) -> Node:
+    if isinstance(raw, list) and len(raw) in (2, 3) and isinstance(raw[1], str):
+        raw = dict(zip(("field", "op", "value"), raw, strict=False))
     if isinstance(raw, dict) and "fn" in raw and "op" not in raw:
         return Comparison(field=_value(raw), op="==", value=True)  # type: ignore[arg-type]
     nodes = {"and": And, "or": Or, "not": Not, "field": Comparison}
-    return _by_key(raw, nodes, '{"field", "op", "value"}, {"and": [...]}, {"or": [...]} or {"not": ...}')
+    return _by_key(raw, nodes, '[FIELD, OP, VALUE], {"and": [...]}, {"or": [...]} or {"not": ...}')
 
 
 def _subject(raw: Any) -> Node | str:
