@@ -93,10 +93,23 @@ def test_they_say_why_there_is_no_answer(primitive, params, said):
         ),
     ],
 )
-def test_no_rows_give_the_same_types(primitive, params):
-    table = dale.to_table(ROWS)
-    full, empty = (
-        call(primitive, handle=rows, **params)[1].data("result") for rows in (table, table.head(0))
-    )
-    assert list(empty.schema.items()) == list(full.schema.items())
-    assert empty.height == 0
+def test_a_dry_run_gives_the_same_types(primitive, params):
+    registry, full = dale.DataRegistry(), call(primitive, handle=ROWS, **params)[1].data("result")
+    registry.dry_run = True
+    registry.create("list", dale.to_table(ROWS).head(0), name="rows")
+    dale.call_primitive(registry, primitive, {"handle": "rows", "name": "result", **params})
+    assert list(registry.data("result").schema.items()) == list(full.schema.items())
+
+
+@pytest.mark.parametrize(
+    ("primitive", "params"),
+    [
+        ("stat_test", {"test": "shapiro", "field": "y"}),
+        ("stat_test", {"test": "welch", "field": "y", "by": "arm"}),
+        ("correlation_matrix", {}),
+        ("regression", {"target": "y", "features": ["x"]}),
+    ],
+)
+def test_no_rows_are_too_few_in_a_real_run(primitive, params):
+    with pytest.raises(dale.TypeMismatchError, match="Too few"):
+        run(primitive, handle=dale.to_table(ROWS).head(0), **params)

@@ -99,3 +99,19 @@ def test_addresses_are_ordered():
     addresses += sorted(ip_address(random.getrandbits(128) >> random.randrange(64)) for _ in range(50))
     assert ordered(list(map(str, addresses)), "ip_key") == list(map(str, addresses))
     assert len(set(computed(["::ffff:10.0.0.1", " 10.0.0.1"], "ip_key"))) == 1
+
+
+def test_addresses_are_compared():
+    assert computed(["10.0.0.10", "9.0.0.1", "10.0.0.9", None], "compare_ips", "10.0.0.9") == [1, -1, 0, None]
+
+
+@pytest.mark.parametrize("fn", ["ip_key", "version_key"])
+@pytest.mark.parametrize("op", ["<", "=="])
+def test_a_key_cannot_be_compared_with_plain_text(fn, op):
+    predicate = {"field": {"fn": fn, "args": ["x"]}, "op": op, "value": "10.0.0.9"}
+    with pytest.raises(dale.TypeMismatchError):
+        run("filter_where", handle=[{"x": "10.0.0.9"}], predicate=predicate)
+
+
+def test_a_missing_version_sorts_last():
+    assert ordered([None, "2.10", "2.9"], "version_key") == ["2.9", "2.10", None]

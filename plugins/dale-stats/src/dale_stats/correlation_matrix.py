@@ -7,7 +7,7 @@ import polars as pl
 from pydantic import Field
 
 import dale
-from dale_stats.samples import constant_error, is_constant, nothing_to_do, numbers, read, require_rows
+from dale_stats.samples import constant_error, is_constant, numbers, read, require_rows
 
 _MAX_FIELDS = 200
 _PAIRS = {"field": pl.String(), "with": pl.String(), "correlation": pl.Float64(), "n": pl.Int64()}
@@ -100,8 +100,8 @@ def correlation_matrix(registry: dale.DataRegistry, params: CorrelationMatrixPar
         _PAIRS if params.layout == "pairs" else {"field": pl.String(), **dict.fromkeys(names, pl.Float64())}
     )
     rows = read(query, [numbers(name, query) for name in names])
-    if not rows.height:
-        return nothing_to_do(schema)
+    if registry.dry_run:
+        return dale.Table(pl.DataFrame(schema=schema))
     pairs, places = _pairs(rows, names, params.method), range(len(names))
     if not all(abs(r) <= 1 for r, _ in pairs.values()):
         raise dale.NumberOverflowError(

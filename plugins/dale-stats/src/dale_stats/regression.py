@@ -12,7 +12,6 @@ from dale_stats.samples import (
     categories,
     constant_error,
     is_constant,
-    nothing_to_do,
     numbers,
     read,
     require_rows,
@@ -189,27 +188,18 @@ def regression(registry: dale.DataRegistry, params: RegressionParams) -> dale.Ta
     terms = feature_terms(params.features, query)
     rows = read(query, [*terms, target])
     complete, names = rows.drop_nulls(), [term.name for term in (*terms, target)]
-    model = _fitted(registry, complete, names, params) if rows.height else None
+    model = None if registry.dry_run else _fitted(registry, complete, names, params)
     if params.output == "predictions":
         table = registry.data(params.apply_to) if params.apply_to else query.table
         given = _other_rows(table, terms, params) if params.apply_to else rows
         held = [_held_out(rows, model)] if params.test_size and not params.apply_to else []
         result = table.with_columns(*_predictions(model, given, target, logistic), *held)
-        if model is None:
-            return result.warn("There are no rows to fit, so nothing was predicted.")
     elif params.output == "coefficients":
-        result = dale.Table(_coefficients(model)) if model else nothing_to_do(_COEFFICIENTS)
+        result = dale.Table(_coefficients(model) if model else pl.DataFrame(schema=_COEFFICIENTS))
     else:
-        schema = {
-            **dict.fromkeys(_SCORES[params.model], pl.Float64()),
-            "n_train": pl.Int64(),
-            "n_test": pl.Int64(),
-        }
-        result = (
-            dale.Table(pl.DataFrame([_scores(model)], schema, orient="row"))
-            if model
-            else nothing_to_do(schema)
-        )
+        counts = dict.fromkeys(("n_train", "n_test"), pl.Int64())
+        schema = {**dict.fromkeys(_SCORES[params.model], pl.Float64()), **counts}
+        result = dale.Table(pl.DataFrame([_scores(model)] if model else [], schema, orient="row"))
     left_out = rows.height - complete.height
     return replace(
         result, notes=(f"Rows left out of the fit for a missing value: {left_out:,}.",) * bool(left_out)

@@ -1,6 +1,6 @@
 """Reads fields as samples, and refuses those that no statistic can be taken from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from math import isfinite
 
@@ -34,11 +34,6 @@ def read(query: dale.Query, terms: Sequence[dale.Term]) -> pl.DataFrame:
         if values.dtype.is_float() and not isfinite(values.sum()):
             raise dale.NumberOverflowError(f"{dale.quote(term.name)} has values that are too large to add.")
     return frame.rechunk()
-
-
-def nothing_to_do(schema: Mapping[str, pl.DataType]) -> dale.Table:
-    """The result for no rows. It has the usual fields, so that a plan can be tried without data."""
-    return dale.Table(pl.DataFrame(schema=schema)).warn("There are no rows, so nothing was worked out.")
 
 
 def require_rows(count: int, least: int, what: str, purpose: str) -> None:

@@ -32,14 +32,16 @@ class FlagOutliersParams(SpreadParams):
         return {"iqr": 1.5, "zscore": 3.0}[self.method] if self.threshold is None else self.threshold
 
 
-def _with_figures(table: dale.Table, params: SpreadParams, **figures: pl.Expr) -> pl.DataFrame:
-    """Each row's value as `x`, beside its group's figures."""
+def _with_figures(
+    table: dale.Table, params: SpreadParams, **figures: pl.Expr
+) -> tuple[pl.Series, pl.DataFrame]:
+    """The values, and the figures of each one's group. Without groups, one row stands for all."""
     query = dale.Query(table)
     rows = read(query, [numbers(params.field, query), *(key.term(query).keys() for key in params.by)])
     keys, rows = rows.columns[1:], rows.rename({"0": "x"})
-    if not keys:
-        return rows.with_columns(**figures)
-    return rows.select("x", **{name: figure.over(keys) for name, figure in figures.items()})
+    return rows["x"], rows.select(
+        **{name: each.over(keys) if keys else each for name, each in figures.items()}
+    )
 
 
 def _scaled(table: dale.Table, params: SpreadParams, method: str) -> pl.Series:
@@ -47,16 +49,19 @@ def _scaled(table: dale.Table, params: SpreadParams, method: str) -> pl.Series:
     centre, spread = (
         (x.mean(), x.std(ddof(params.form))) if method == "zscore" else (x.min(), x.max() - x.min())
     )
-    rows = _with_figures(table, params, centre=centre, spread=spread, flat=x.min() == x.max(), n=x.count())
+    values, rows = _with_figures(
+        table, params, centre=centre, spread=spread, flat=x.min() == x.max(), n=x.count()
+    )
     if rows["flat"].any():
         what = dale.quote(dale.in_words(params.field)) + " in one of its groups" * bool(params.by)
         require_rows(rows.filter("flat")["n"][0], 2, what, method)
         raise constant_error(what, method)
     if rows["spread"].min() == 0 or rows["spread"].max() == float("inf"):
         raise dale.NumberOverflowError("The values are too large or too small to scale. Multiply them first.")
-    offset, divisor = x - pl.col("centre"), pl.col("spread")
-    # Only true division makes the greatest value exactly 1, and a value on a threshold stay on it.
-    return rows.select(dale.true_divide(offset, divisor)).to_series()
+    # Polars would multiply by an inexact reciprocal, and the greatest value might then miss 1.
+    scaled = values.to_numpy() - rows["centre"].to_numpy()
+    scaled /= rows["spread"].to_numpy()
+    return pl.Series(scaled, nan_to_null=values.has_nulls())
 
 
 def _within(params: SpreadParams) -> str:
@@ -126,7 +131,9 @@ def flag_outliers(registry: dale.DataRegistry, params: FlagOutliersParams) -> da
     if params.method == "zscore":
         flags = _scaled(table, params, "zscore").abs() > params.limit
     else:
-        rows = _with_figures(table, params, low=x.quantile(0.25, "linear"), high=x.quantile(0.75, "linear"))
+        values, rows = _with_figures(
+            table, params, low=x.quantile(0.25, "linear"), high=x.quantile(0.75, "linear")
+        )
         reach = (rows["high"] - rows["low"]) * params.limit
-        flags = (rows["x"] < rows["low"] - reach) | (rows["x"] > rows["high"] + reach)
+        flags = (values < rows["low"] - reach) | (values > rows["high"] + reach)
     return table.with_columns(dale.Column(params.as_, flags.fill_null(False)))

@@ -13,7 +13,6 @@ from dale_stats.samples import (
     categories,
     constant_error,
     is_constant,
-    nothing_to_do,
     numbers,
     read,
     require_rows,
@@ -209,9 +208,9 @@ def stat_test(registry: dale.DataRegistry, params: StatTestParams) -> dale.Table
     label, compares = None if by is None else categories(by, query), design in ("two", "many")
     labels = {"two": ["group_1", "group_2"], "many": []}.get(design, ["group"])
     schema = {**_FIGURES, **(dict.fromkeys(labels, label.dtype) if label else {})}
-    if not query.table.height:
-        return nothing_to_do(schema)
-    if label is None:
+    if registry.dry_run:
+        found = []
+    elif label is None:
         found = [_figures(_samples(read(query, terms), terms, not compares), params)]
     elif compares:
         found = _between_groups(query, terms[0], label, params)

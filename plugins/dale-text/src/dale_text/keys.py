@@ -1,12 +1,17 @@
-"""Keys for versions and IP addresses: text whose alphabetical order is the right one."""
+"""Orders versions and IP addresses, by text whose alphabetical order is the right one."""
 
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from ipaddress import IPv6Address
 
 import polars as pl
 
 import dale
 
+_Reader = Callable[[dale.Term], dale.Term]
+_BLANK = dale.make_tuples([pl.Series(dtype=pl.String)])
+_TUPLE, _PART = _BLANK.dtype, _BLANK.struct.fields[0]
 _PRE = "alpha|beta|preview|pre|rc|snapshot"
 _VERSION = (
     r"^v?(?P<release>[0-9]{1,24}(?:\.[0-9]{1,24})*)"
@@ -38,20 +43,13 @@ def _version_keys(cells: pl.Series) -> pl.Series:
     pre = pl.col("pre").str.strip_chars_start("._-").str.replace(r"^(alpha|beta|rc|a|b)\.?([0-9])", "$1.$2")
     stage = pl.coalesce("!" + pl.col("dev"), "#" + pre, "%" + pl.coalesce("post", "letter"), pl.lit("$"))
     release = pl.col("release").str.replace(r"(?:\.0+)+$", "")
-    key = pl.concat_str(
-        pl.lit("version:"), release, stage.str.replace(".dev", "!", literal=True), pl.lit("#")
-    )
+    key = pl.concat_str(release, stage.str.replace(".dev", "!", literal=True), pl.lit("#"))
     return _spread(parts.select(dale.natural_key(key)).to_series(), distinct, cells)
 
 
 def _spread(keys: pl.Series, distinct: pl.Series, cells: pl.Series) -> pl.Series:
     """The key of each cell, from those of the distinct ones."""
     return keys.gather(cells.cast(pl.Enum(distinct)).to_physical())
-
-
-def _compare_versions(a: dale.Term, b: dale.Term) -> pl.Expr:
-    first, second = _version_key(a).expr, _version_key(b).expr
-    return (first > second).cast(pl.Int64) - (first < second).cast(pl.Int64)
 
 
 def _ip_key(address: dale.Term) -> dale.Term:
@@ -79,34 +77,54 @@ def _ipv6_key(text: str) -> str | None:
     return None
 
 
+def _sort_key(read: _Reader, value: dale.Term) -> dale.Term:
+    """The key inside a tuple. As bare text it could be compared with "2.15.0", and give a wrong answer."""
+    key = read(value)
+    return key.becomes(pl.when(key.expr.is_not_null()).then(pl.struct(key.expr.alias(_PART))), _TUPLE)
+
+
+def _compare(read: _Reader, a: dale.Term, b: dale.Term) -> pl.Expr:
+    first, second = read(a).expr, read(b).expr
+    return (first > second).cast(pl.Int64) - (first < second).cast(pl.Int64)
+
+
 KEY_FUNCTIONS = [
     dale.Function(
         "version_key(text)",
-        "a key to sort or compare versions by",
-        _version_key,
+        "a sort key; to filter, use compare_versions",
+        partial(_sort_key, _version_key),
         "any",
-        "str",
-        size=lambda text: 40 + 13 * text,
+        "list",
+        size=lambda text: 64 + 13 * text,
         keywords="semver release newest latest oldest order",
-        example=(["v2.0"], f"version:{2:024}$#"),
+        example=(["v2.0"], (f"{2:024}$#",)),
     ),
     dale.Function(
         "compare_versions(a, b)",
         "-1, 0 or 1 as a is older, the same or newer",
-        _compare_versions,
+        partial(_compare, _version_key),
         "any",
         "int",
-        keywords="semver release outdated upgrade",
+        keywords="version semver release outdated upgrade",
         example=(["2.9.1", "2.15.0"], -1),
     ),
     dale.Function(
         "ip_key(text)",
-        "a key to sort or compare IP addresses by",
-        _ip_key,
+        "a sort key; to filter, use compare_ips",
+        partial(_sort_key, _ip_key),
         "text",
-        "str",
-        size=lambda text: 40,
-        keywords="ipv4 ipv6 address range order",
-        example=(["10.0.0.9"], "ipv4:010.000.000.009"),
+        "list",
+        size=lambda text: 64,
+        keywords="ipv4 ipv6 address order",
+        example=(["10.0.0.9"], ("ipv4:010.000.000.009",)),
+    ),
+    dale.Function(
+        "compare_ips(a, b)",
+        "-1, 0 or 1 as a is lower, the same or higher",
+        partial(_compare, _ip_key),
+        "text",
+        "int",
+        keywords="ip ipv4 ipv6 address range",
+        example=(["10.0.0.9", "10.0.0.10"], -1),
     ),
 ]
