@@ -1,26 +1,33 @@
 """load_excel: the choice of sheet, each kind of cell, and workbooks that cannot be read."""
 
+import re
 import zipfile
 from datetime import date, datetime, time, timedelta
+from decimal import Decimal
 
 import openpyxl
 import pytest
 import xlsxwriter
+from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
 import dale
 from dale.testing import call, run
+from dale_loaders.grids.load_excel import load_excel
 
 
 @pytest.fixture
 def book(tmp_path):
-    def write(hidden=(), **sheets):
+    def write(hidden=(), merged=(), epoch=CALENDAR_WINDOWS_1900, **sheets):
         workbook = openpyxl.Workbook()
+        workbook.epoch = epoch
         workbook.remove(workbook.active)
         for name, rows in sheets.items():
             sheet = workbook.create_sheet(name)
             sheet.sheet_state = "hidden" if name in hidden else "visible"
             for row in rows:
                 sheet.append(row)
+            for area in merged:
+                sheet.merge_cells(area)
         workbook.save(tmp_path / "book.xlsx")
         return tmp_path / "book.xlsx"
 
@@ -36,13 +43,13 @@ def load(path, **params):
     [
         [1, -2, 2**53 - 1],
         [1 / 3, 1e-12, 1e20, 1.234, 5.0],
-        [1.234, 2.345],
+        [Decimal("1.234"), Decimal("2.345"), Decimal("0.000001")],
         [True, False],
         [date(2025, 9, 23), date(1999, 1, 2)],
         [datetime(2025, 9, 23), datetime(2025, 9, 23, 1, 2, 3, 500_000)],
         ["00931", "931"],
         ["123456789012345678901", "1"],
-        ["NA", "null", " padded "],
+        ["NA", "null", "two words"],
     ],
 )
 def test_cells_keep_their_values(book, cells):
@@ -53,11 +60,6 @@ def test_cells_keep_their_values(book, cells):
 def test_text_cells_follow_the_rules_for_csv(book):
     path = book(Data=[["cost", "due"], ["$1,200.50", "23/09/2025"], [3, date(2025, 1, 2)], ["n/a"]])
     assert load(path).frame.rows() == [(1200.5, date(2025, 9, 23)), (3, date(2025, 1, 2)), (None, None)]
-
-
-def test_times_of_day_and_lengths_of_time(book):
-    path = book(Data=[["at", "took"], [time(9, 5), timedelta(hours=30)], [time(0), timedelta(hours=26)]])
-    assert load(path).frame.rows() == [("09:05:00", "30:00:00"), ("00:00:00", "26:00:00")]
 
 
 def test_title_margins_and_totals(book):
@@ -71,7 +73,7 @@ def test_title_margins_and_totals(book):
 def test_the_choice_of_sheet(book):
     path = book(hidden=["Old"], Old=[["a"], [1]], Blank=[], Now=[["a"], [2]], **{"2026": [["a"], [3]]})
     assert load(path).frame.item() == 2
-    assert load(path).notes == ("Read sheet 'Now'; the workbook also has 'Old', 'Blank', '2026'.",)
+    assert load(path).notes == ("Read sheet 'Now'; the workbook also has 'Blank', '2026'.",)
     assert [load(path, sheet=sheet).frame.item() for sheet in ("old", 3, "2026", 2026)] == [1, 2, 3, 3]
     with pytest.raises(dale.LoadError, match="Did you mean 'Now'"):
         load(path, sheet="Nov")
@@ -91,17 +93,15 @@ def test_a_formula_gives_its_value_and_an_error_is_not_lost(tmp_path):
     assert "row 4" in table.doubts["bad"].reason
 
 
-def test_a_formula_that_was_never_computed_is_reported(book):
-    assert "B2" in load(book(Data=[["a", "b"], [1, "=A2*2"]])).warnings[0]
-
-
 def test_files_that_are_not_workbooks(book, tmp_path):
     whole = book(Data=[["a"], [1]]).read_bytes()
     with zipfile.ZipFile(tmp_path / "other.zip", "w") as archive:
         archive.writestr("a.txt", "a")
     for content, words in [
         (b"", "is empty"),
-        (b"a,b\n1,2\n", "load_csv"),
+        (b"%PDF-1.7", "PDF"),
+        (b"<html><p>Sign in</p></html>", "no table"),
+        (b"<table><tr><td>a<tr><td>1", "cut short"),
         (whole[:-200], "damaged"),
         (b"\xd0\xcf\x11\xe0" + bytes(600), "damaged"),
         ((tmp_path / "other.zip").read_bytes(), "not an .xlsx"),
@@ -132,14 +132,141 @@ def test_a_cover_page_is_passed_over(book):
 @pytest.mark.parametrize("decimal", [None, ","])
 def test_a_stored_number_keeps_its_point_beside_decimal_commas(book, decimal):
     path = book(Data=[["mass", "cost", "units"], [1.234, "1,5", "1.200"], [2.345, "2,25", "3.400"]])
-    assert load(path, decimal=decimal).frame.rows() == [(1.234, 1.5, 1200), (2.345, 2.25, 3400)]
+    found = load(path, decimal=decimal).frame.cast(float).rows()
+    assert found == [(1.234, 1.5, 1200), (2.345, 2.25, 3400)]
 
 
 def test_stored_numbers_and_decimal_commas_in_one_column(book):
     path = book(Data=[["item", "mass"], ["rope", 1.234], ["nail", "2,5"]])
     assert "decimal ','" in load(path).column("mass").doubt.reason
-    assert load(path, decimal=",").frame["mass"].to_list() == [1.234, 2.5]
+    assert load(path, decimal=",").frame["mass"].cast(float).to_list() == [1.234, 2.5]
+
+def repacked(path, change):
+    """The workbook with each part's name and content changed."""
+    with zipfile.ZipFile(path) as old, zipfile.ZipFile(path.with_name("new.xlsx"), "w") as new:
+        for name in old.namelist():
+            new.writestr(*change(name, old.read(name)))
+    return path.with_name("new.xlsx")
 
 
-def test_spaces_around_text_are_noted(book):
-    assert "trim" in load(book(Data=[["item", "n"], ["rope ", 1]])).notes[0]
+def test_spaces_around_text_are_dropped_unless_it_is_asked_for_as_text(book):
+    path = book(Data=[["item", "n"], ["rope ", 1]])
+    assert load(path).frame["item"].item() == "rope"
+    assert load(path, types={"item": "text"}).frame["item"].item() == "rope "
+
+
+@pytest.mark.parametrize("epoch", [CALENDAR_WINDOWS_1900, CALENDAR_MAC_1904])
+def test_times_lengths_and_days_in_either_calendar(book, epoch):
+    took = [timedelta(hours=9.5), timedelta(hours=-2), timedelta(hours=20_000, milliseconds=250)]
+    rows = [[time(10), length, date(2025, 1, 2), timedelta(hours=8)] for length in took]
+    table = load(book(epoch=epoch, Data=[["at", "took", "day", "shift"], *rows]))
+    assert table.frame.rows() == [("10:00:00", *row[1:]) for row in rows]
+
+
+def test_hours_past_a_day_under_a_clock_format(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write("A1", "took")
+        sheet.write_column("A2", [0.5, 1, 1.25, 100.5], workbook.add_format({"num_format": "h:mm"}))
+    hours = [12, 24, 30, 2412]
+    assert load(tmp_path / "book.xlsx").frame["took"].to_list() == [timedelta(hours=n) for n in hours]
+
+
+def test_a_formula_with_no_value_stops_unless_its_row_is_left_out(book):
+    path = book(Data=[["a", "b"], [1, "=A2*2"], [2, 4]])
+    with pytest.raises(dale.LoadError, match="never calculated, first in B2"):
+        load(path)
+    assert load(path, formulas="missing").frame.rows() == [(1, None), (2, 4)]
+    assert load(path, range="A:A").frame.rows() == [(1,), (2,)]
+    with pytest.raises(dale.LoadError, match="first in A3"):
+        load(book(Data=[["a"], [1], ["=A2*2"]]))
+    assert load(book(Data=[["k", "n"], ["a", 1], ["b", 5], ["Total", "=SUM(B2:B3)"]])).height == 2
+
+
+def test_a_zero_that_stands_in_for_a_formulas_value(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        sheet.write_row("A1", ["n", "given", "twice"])
+        for row, n in ((2, 0), (3, 7)):
+            sheet.write_row(f"A{row}", [n, None, f"=A{row}*2"])
+            sheet.write_formula(f"B{row}", f"=A{row}", None, n)
+    with pytest.raises(dale.LoadError, match="first in C2"):
+        load(tmp_path / "book.xlsx")
+    assert load(tmp_path / "book.xlsx", formulas="missing").frame.rows() == [(0, 0, None), (7, 7, None)]
+    assert load(tmp_path / "book.xlsx", formulas="saved").frame.rows() == [(0, 0, 0), (7, 7, 0)]
+
+
+def test_a_newer_kind_of_error(book):
+    path = book(Data=[["k", "n"], ["a", 1], ["b", "#DIV/0!"], ["c", 3]])
+    table = load(repacked(path, lambda name, xml: (name, xml.replace(b"#DIV/0!", b"#SPILL!"))))
+    assert table.frame["n"][1] == "#SPILL!"
+    assert "row 3" in table.doubts["n"].reason
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda name, xml: (name.replace("/", "\\"), xml),
+        lambda name, xml: (name.replace("workbook", "Workbook").replace("sheet1", "Sheet1"), xml),
+        lambda name, xml: (name.removeprefix("xl/"), xml.replace(b'"/xl/', b'"/').replace(b'"xl/', b'"')),
+        lambda name, xml: (name, re.sub(rb' r="[A-Z]*[0-9]+"', b"", xml)),
+    ],
+    ids=["backslashes", "case", "root", "no places"],
+)
+def test_archives_as_other_programs_write_them(book, change):
+    assert load(repacked(book(Data=[["k", "n"], ["a", 1]]), change)).frame.rows() == [("a", 1)]
+
+
+def test_one_long_text_in_many_cells_is_priced_for_each(tmp_path):
+    path = tmp_path / "book.xlsx"
+    with xlsxwriter.Workbook(path) as workbook:
+        workbook.add_worksheet().write_column("A1", ["k", *["x" * 30_000] * 500])
+    with pytest.raises(dale.RegistryLimitError, match="as cells"):
+        load(path, limits=dale.RegistryLimits(max_total_bytes=5_000_000))
+
+
+def test_a_merged_label_is_repeated_and_a_merged_amount_is_not(book):
+    rows = [["year", "area", "shop", "rent"], [2024, "North", "a", 90], [None, None, "b"], [None, "South", "c", 70]]
+    table = load(book(merged=["A2:A4", "B2:B3", "D2:D3"], Data=[*rows, [2025, None, "d", 5]]))
+    assert table.frame.rows() == [
+        (2024, "North", "a", 90),
+        (2024, "North", "b", None),
+        (2024, "South", "c", 70),
+        (2025, None, "d", 5),
+    ]
+
+
+def test_a_merged_number_that_could_be_either_stops(book):
+    path = book(merged=["A2:A3"], Data=[["lot", "item", "n"], [17, "a", 1], [None, "b", 5], [18, "c", 2]])
+    with pytest.raises(dale.LoadError, match="fill_merged"):
+        load(path)
+    assert load(path, fill_merged=["lot"]).frame["lot"].to_list() == [17, 17, 18]
+    assert load(path, fill_merged=[]).frame["lot"].to_list() == [17, None, 18]
+    with pytest.raises(dale.FieldNotFoundError):
+        load(path, fill_merged=["lots"])
+
+
+def test_a_merged_name_covers_its_own_columns_only(book):
+    rows = [["Shop", 2025, None, 2024], [None, "Units", "Sales", "Units", "Sales", "Note"], ["a", 1, 9, 2, 8, "x"]]
+    path = book(merged=["A1:A2", "B1:C1", "D1:E1"], Data=rows)
+    assert load(path).names == ["Shop", "2025 Units", "2025 Sales", "2024 Units", "2024 Sales", "Note"]
+
+
+def test_two_tables_on_a_sheet(book):
+    first = [["In"], ["item", "n"], ["fees", 9], ["gifts", 2], ["Total", 11], []]
+    path = book(Data=[*first, ["Out"], ["item", "to", "n"], ["rent", "x", 5], ["power", "y", 7]])
+    with pytest.raises(dale.LoadError, match="another table on row 7"):
+        load(path)
+    assert load(path, table=1).frame.rows() == [("fees", 9), ("gifts", 2)]
+    assert load(path, table=2).frame.rows() == load(path, range="A8:C10").frame.rows()
+    assert load(path, table=2).names == ["item", "to", "n"]
+
+
+def test_hidden_sheets_are_named_to_no_model(book):
+    path = book(hidden=["Bonuses"], Bonuses=[["a"], [1]], Pay=[["a"], [2]])
+    with pytest.raises(dale.LoadError) as stop:
+        load(path, sheet="Bonus")
+    assert "Bonuses" not in stop.value.safe_message + str(load(path).notes)
+    registry = dale.DataRegistry()
+    registry.files.register("book", path)
+    assert [sheet.name for sheet in load_excel.contents(registry, "book")] == ["Pay"]

@@ -52,7 +52,11 @@ def read_bytes(registry: dale.DataRegistry, file: str) -> Source:
 
 def read_text(registry: dale.DataRegistry, file: str, encoding: str | None = None) -> Source:
     """The file as valid UTF-8 with no byte-order mark. Line ends are left as they are."""
-    source = read_bytes(registry, file)
+    return decoded(file, read_bytes(registry, file), encoding)
+
+
+def decoded(file: str, source: Source, encoding: str | None = None) -> Source:
+    """`source` as `read_text` gives it."""
     data, notes = source.data, source.notes
     for magic, description in _BINARY_FORMATS.items():
         if data.startswith(magic):

@@ -68,6 +68,8 @@ def data_rows(grid: Grid, header: Header, params: LayoutParams) -> tuple[Grid, H
             grid, block = _settled(grid, block, sign, params)
     if short is not None and params.short_rows is None:
         _require_even(grid, block, short, params.file)
+    if grid.unsaved is not None:
+        _require_calculated(grid, header, grid.unsaved, params.file)
     return grid, header
 
 
@@ -144,6 +146,21 @@ def _require_even(grid: Grid, block: Block, line: int, file: str) -> None:
         ["short_rows", "skip_rows"],
         line=line,
     )
+
+
+def _require_calculated(grid: Grid, header: Header, unsaved: pl.DataFrame, file: str) -> None:
+    """Stop at a formula with no value, if it is in the header or the data."""
+    used = [at for at, column in enumerate(grid.cells, 1) if column.null_count() < len(column)]
+    in_rows = pl.col("line").is_in(grid.lines().implode()) | (pl.col("line") == header.row.line)
+    for column, line in unsaved.filter(in_rows & pl.col("column").is_in(used)).head(1).rows():
+        raise stop(
+            file,
+            f"has formulas that were never calculated, first in {column_letters(column)}{line}. Open it in a "
+            "spreadsheet, recalculate and save it. Or set formulas to 'missing' to do without their values, "
+            "or to 'saved' if a saved 0 is the true value.",
+            ["formulas"],
+            line=line,
+        )
 
 
 def _without(grid: Grid, block: Block, rows: pl.Series) -> tuple[Grid, Block]:

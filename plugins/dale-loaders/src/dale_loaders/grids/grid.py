@@ -21,6 +21,7 @@ class Grid:
         pointed: The columns, from 0, with fractions that a workbook stores as numbers: their mark is a point.
         lengths: The columns that a workbook formats as lengths of time.
         merged: A workbook's merged cells. Each has its value in its first cell only.
+        unsaved: The `column` and `line`, from 1, of a workbook's formulas that were never calculated.
     """
 
     cells: pl.DataFrame
@@ -32,6 +33,7 @@ class Grid:
     pointed: frozenset[int] = frozenset()
     lengths: frozenset[int] = frozenset()
     merged: tuple[Area, ...] = ()
+    unsaved: pl.DataFrame | None = None
 
     def place(self, row: int) -> str:
         """Where a row is, such as `line 7`."""

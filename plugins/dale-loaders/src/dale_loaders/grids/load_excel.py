@@ -15,14 +15,21 @@ def _write_example(path: Path) -> None:
         write_xlsx(dale.to_table(_STOCK), file, escape=True)
 
 
+def _sheets(registry: dale.DataRegistry, file: str) -> list[dale.SourceTable]:
+    from dale_loaders.grids.workbook import visible_sheets
+
+    return [dale.SourceTable(sheet, {"sheet": sheet}) for sheet in visible_sheets(registry, file)]
+
+
 @dale.primitive(
     "load_excel",
     LoadExcelParams,
     bounded_by_input=True,
     decimals=True,
     creates_handle=True,
-    reads=(".xlsx", ".xlsm", ".xls"),
-    keywords="read open import file workbook spreadsheet worksheet tab xlsx",
+    reads=(".xlsx", ".xlsm", ".xls", ".ods"),
+    contents=_sheets,
+    keywords="read open import file workbook spreadsheet worksheet tab xlsx ods",
     example=dale.Example(
         files={"stock.xlsx": _write_example},
         params={"file": "stock", "sheet": "Sheet1"},

@@ -84,3 +84,5 @@ class GridParams(TypeParams, LayoutParams):
 
 class LoadExcelParams(GridParams):
     sheet: str | int | None = Field(None, description="name, or position from 1")
+    fill_merged: list[str] | None = Field(None, description="fields whose merged cells are labels")
+    formulas: Literal["saved", "missing"] | None = Field(None, description="those never calculated")

@@ -1,92 +1,130 @@
-"""One sheet of a workbook as text, spelt so that the typing rules give each cell's value back."""
+"""One sheet's values as text, spelt so that the typing rules give each cell's value back."""
 
-from typing import Literal
+from collections.abc import Iterator, Sequence
+from datetime import date, datetime, time, timedelta
+from itertools import islice
+from typing import Any
 
-import fastexcel
 import polars as pl
+from python_calamine import CellError
 
 import dale
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.numbers import without_noise
 
-_MOMENT = r"^[0-9]{4}-[0-9]{2}-[0-9]{2} [0-9]{2}:[0-9]{2}:[0-9]{2}(?:\.[0-9]+)?$"
-# A workbook keeps a time of day, or a length of time, as a moment just after its first day starts.
-_FIRST_DAY, _FIRST_YEAR = "1899-12-31 ", "1900-"
+_CELLS_AT_ONCE = 200_000
 _HINT_OF_COMMA = r",[0-9]|\.[0-9]{3}\."
+# An .ods file gives a length of time like this, unless it could be a time of day.
+_ISO_LENGTH = r"^(-?)PT([0-9]+)H([0-9]{2})M([0-9.]+)S$"
+_KINDS: dict[type, tuple[str, pl.DataType]] = {
+    str: ("text", pl.String()),
+    bool: ("text", pl.Boolean()),
+    float: ("number", pl.Float64()),
+    int: ("number", pl.Float64()),
+    date: ("moment", pl.Date()),
+    datetime: ("moment", pl.Datetime("us")),
+    time: ("clock", pl.Time()),
+    timedelta: ("length", pl.Duration("us")),
+}
+_STORED = {
+    "text": pl.String(),
+    "number": pl.Float64(),
+    "moment": pl.Datetime("us"),
+    "clock": pl.Duration("us"),
+    "length": pl.Duration("us"),
+}
 
 
-def read_sheet(
-    book: fastexcel.ExcelReader, sheet: str, errors: dict[int, dict[int, str]], decimal: str | None
-) -> Grid:
-    """Every column from A, with every row from 1."""
-    texts = _read_as(book, sheet, "string")
-    numbers = _read_as(book, sheet, "float")
-    # Only a cell that is stored as a number can be read as a boolean. That costs a pass, and matters only
-    # where the number is huge or its point could be taken for a thousands mark.
-    huge = any((values.abs() >= 2**53).any() for values in numbers.values())
-    commas = decimal == "," or any(text.str.contains(_HINT_OF_COMMA).any() for text in texts.values())
-    stored = _read_as(book, sheet, "boolean") if huge or commas else {}
-    timed = {place for place, text in texts.items() if _holds_times(text)}
-    lengths = _read_as(book, sheet, "duration") if timed else {}
-    height = max(map(len, texts.values()), default=0)
-    columns = [dale.missing(height, pl.String()) for _ in range(max(texts, default=-1) + 1)]
-    pointed = set()
-    for place, text in texts.items():
-        text = _with_exact_numbers(text, without_noise(numbers[place]), stored.get(place))
-        if commas and (fractions := stored[place].is_not_null() & text.str.contains(r"\.")).any():
+def read_sheet(rows: Iterator[list[Any]], margin: int, decimal: str | None) -> Grid:
+    """Every column from A, with every row from 1. `rows` start after `margin` empty columns."""
+    batches = [[_by_kind(cells) for cells in zip(*batch, strict=True)] for batch in _batches(rows)]
+    stored = [pl.concat(parts, how="diagonal") for parts in zip(*batches, strict=True)]
+    height = stored[0].height if stored else 0
+    commas = decimal == "," or any(cells["text"].str.contains(_HINT_OF_COMMA).any() for cells in stored)
+    columns = [dale.missing(height, pl.String())] * margin
+    pointed, lengths = set(), set()
+    for place, cells in enumerate(stored, margin):
+        text = cells["text"]
+        text = dale.blank_where(text, (text.str.strip_chars() == "").fill_null(False))
+        if "number" in cells:
+            numbers = _spelt_numbers(cells["number"])
             if decimal == ",":
-                text = text.str.replace(".", ",", literal=True).zip_with(fractions, text)
-            else:
+                numbers = numbers.str.replace(".", ",", literal=True)
+            elif commas and numbers.str.contains(".", literal=True).any():
                 pointed.add(place)
-        text = _with_times(text, lengths[place]) if place in timed else text
-        if found := {row: error for row, error in errors.get(place, {}).items() if 0 <= row < height}:
-            text = text.scatter(list(found), list(found.values()))
-        columns[place] = dale.blank_where(_with_dates(text), (text.str.strip_chars() == "").fill_null(False))
-    cells = pl.DataFrame({f"c{place}": column for place, column in enumerate(columns)})
-    return Grid(cells, lambda: pl.int_range(1, height + 1, eager=True), "row", pointed=frozenset(pointed))
+            text = text.fill_null(numbers)
+        cells = _with_long_clocks(cells)
+        if "length" in cells or text.str.contains(_ISO_LENGTH).any():
+            text = text.str.replace(_ISO_LENGTH, "${1}${2}:${3}:${4}")
+            lengths.add(place)
+        for kind, spell in (("moment", _spelt_moments), ("clock", _spelt_lengths), ("length", _spelt_lengths)):
+            text = text.fill_null(spell(cells[kind])) if kind in cells else text
+        columns.append(text)
+    frame = pl.DataFrame({f"c{place}": column for place, column in enumerate(columns)})
+    lines = pl.int_range(1, height + 1, eager=True)
+    return Grid(frame, lambda: lines, "row", pointed=frozenset(pointed), lengths=frozenset(lengths))
 
 
-def _read_as(
-    book: fastexcel.ExcelReader, sheet: str, dtype: Literal["string", "float", "boolean", "duration"]
-) -> dict[int, pl.Series]:
-    loaded = book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype)
-    places = [column.absolute_index for column in loaded.selected_columns]
-    if not places:
-        return {}
-    return {place: cells.alias("") for place, cells in zip(places, loaded.to_polars(), strict=True)}
+def _batches(rows: Iterator[list[Any]]) -> Iterator[list[list[Any]]]:
+    """The first rows come apart, since a header makes every column one of mixed kinds, which is slower."""
+    size = 20
+    while batch := list(islice(rows, size)):
+        yield batch
+        size = max(_CELLS_AT_ONCE // max(len(batch[0]), 1), 100)
 
 
-def _with_exact_numbers(text: pl.Series, numbers: pl.Series, stored: pl.Series | None) -> pl.Series:
-    """As text, the parser rounds a number to nine decimal places."""
-    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    if stored is not None:
-        rounded |= ((numbers.abs() >= 2**53) & stored.is_not_null()).fill_null(False)
-    return numbers.cast(pl.String).zip_with(rounded, text) if rounded.any() else text
+def _by_kind(cells: Sequence[Any]) -> pl.DataFrame:
+    """A column's cells, with a column for each kind of value among them."""
+    types = set(map(type, cells)) - {type(None)}
+    found = {"text": dale.missing(len(cells), pl.String())}
+    for each in types:
+        own = cells if len(types) == 1 else [cell if type(cell) is each else None for cell in cells]
+        if each is CellError:
+            own, each = [cell and cell.value for cell in own], str
+        kind, dtype = _KINDS[each]
+        values = pl.Series(own, dtype=dtype).cast(_STORED[kind])
+        found[kind] = values.fill_null(found[kind]) if kind in found else values
+    return pl.DataFrame(found)
 
 
-def _holds_times(text: pl.Series) -> bool:
-    """Whether a column's moments are all too early to be dates."""
-    times = text.str.starts_with(_FIRST_DAY) | (
-        text.str.starts_with(_FIRST_YEAR) & ~text.str.ends_with("00:00:00")
-    )
-    return times.any() and (text.filter(text.str.contains(_MOMENT)) < "1902").all()
-
-
-def _with_times(text: pl.Series, lengths: pl.Series) -> pl.Series:
-    """Hours, minutes and seconds, all of one width so that they order rightly."""
-    seconds = lengths.dt.total_seconds()
-    hours, minutes, rest = (
-        part.cast(pl.String).str.zfill(max(len(str(part.max())), 2))
-        for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)
-    )
-    clock = hours + ":" + minutes + ":" + rest + text.str.extract(r"(\.[0-9]+)$").fill_null("")
-    return clock.zip_with(clock.is_not_null(), text)
-
-
-def _with_dates(text: pl.Series) -> pl.Series:
-    """Dates without their midnight, unless some cell has another time."""
-    midnight = text.str.ends_with(" 00:00:00").fill_null(False)
-    if not midnight.any():
+def _spelt_numbers(numbers: pl.Series) -> pl.Series:
+    numbers = without_noise(numbers) + 0.0
+    text = numbers.cast(pl.String).str.strip_suffix(".0")
+    # With an exponent, a small decimal would be taken for a float.
+    small = (text.str.contains("e-", literal=True) & (numbers.round(9) == numbers)).fill_null(False)
+    if not small.any():
         return text
-    moments = text.str.contains(_MOMENT).fill_null(False)
-    return text if (moments & ~midnight).any() else text.str.head(10).zip_with(moments, text)
+    plain = dale.blank_where(numbers, ~small).cast(pl.Decimal(38, 9)).cast(pl.String)
+    return plain.str.strip_chars_end("0").fill_null(text)
+
+
+def _with_long_clocks(cells: pl.DataFrame) -> pl.DataFrame:
+    """A cell formatted `h:mm` that holds a day or more comes as a moment just after the calendar starts."""
+    if "moment" not in cells:
+        return cells
+    moments = cells["moment"].drop_nulls()
+    years = set(moments.dt.year().unique())
+    among_times = "clock" in cells or "length" in cells
+    if not (years == {1900} and (moments.dt.time() != time()).any() or (among_times and years <= {1900, 1904})):
+        return cells
+    moment = pl.col("moment")
+    # The 1900 calendar has a 29 February that never was.
+    start = pl.when(moment.dt.year() == 1904).then(datetime(1904, 1, 1))
+    start = start.when(moment.dt.month() < 3).then(datetime(1899, 12, 31)).otherwise(datetime(1899, 12, 30))
+    return cells.with_columns(length=pl.coalesce(moment - start, "^length$")).drop("moment")
+
+
+def _spelt_moments(moments: pl.Series) -> pl.Series:
+    """Dates without their midnight, unless some cell has another time."""
+    if (moments.dt.time() == time()).all():
+        return moments.cast(pl.Date).cast(pl.String)
+    return moments.dt.to_string("%Y-%m-%d %H:%M:%S%.f")
+
+
+def _spelt_lengths(lengths: pl.Series) -> pl.Series:
+    size = pl.first().dt.total_milliseconds().abs()
+    parts = [size // 3_600_000, size // 60_000 % 60, size // 1000 % 60]
+    clock = pl.concat_str([part.cast(pl.String).str.zfill(2) for part in parts], separator=":")
+    fraction = pl.when(size % 1000 > 0).then("." + (size % 1000).cast(pl.String).str.zfill(3))
+    sign = pl.when(pl.first() < timedelta()).then(pl.lit("-"))
+    return lengths.to_frame().select(sign.fill_null("") + clock + fraction.fill_null("")).to_series()

@@ -1,128 +1,199 @@
-"""What must be known of an .xlsx sheet before it is parsed, and what its parser does not tell."""
+"""What must be known of a workbook's sheets before they are parsed, and what the parser does not tell."""
 
 import io
-import re
+import posixpath
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
+from typing import IO
 from xml.etree import ElementTree
+from xml.parsers.expat import ExpatError
 
 import polars as pl
 
 import dale
+from dale_loaders.grids.options import Area, column_number
 from dale_loaders.source import load_error
 
 DAMAGED = "is a damaged workbook, or one with a password. Save it again as .xlsx, without one."
+_FAULTS = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, ExpatError, EOFError, OSError)
 _CHUNK = 1 << 22
-_TAG = r"(?:[A-Za-z0-9]+:)?"
-_REFERENCE = r"""\sr=["'][A-Za-z]*[0-9]+["']"""
-_ERROR = re.compile(
-    rf"""<{_TAG}c\b([^<>]*\st=["']e["'][^<>/]*)>(?:<{_TAG}f\b[^<]*(?:</{_TAG}f>)?)?<{_TAG}v>([^<]*)"""
-)
-_UNCOMPUTED = (
-    rf"<{_TAG}c\b[^<>]*><{_TAG}f\b[^<]*(?:</{_TAG}f>)?(?:<{_TAG}v ?/>|<{_TAG}v></{_TAG}v>)?</{_TAG}c>"
-)
-_PLACE = re.compile(r"""\sr=["']([A-Z]+)([0-9]+)""")
+_TAG = r"(?:[\w.-]+:)?"
+_PLACE = r"""\sr\s*=\s*["'](?P<column>[A-Za-z]+)(?P<row>[0-9]+)"""
+_FILLED = rf"<{_TAG}c(?:\s[^<>]*[^<>/]|\s)?>"
+_FORMULA = rf"{_FILLED}\s*<{_TAG}f\b[^<]*(?:</{_TAG}f>\s*)?(?:<{_TAG}v\b[^<]*(?:</{_TAG}v>)?\s*)?</{_TAG}c>"
+_SHARED = rf"""\st=["']s["'][^<>]*>\s*<{_TAG}v>[0-9]+"""
+# The parser sets aside 32 bytes for each cell of a sheet's rectangle, and the text made of it takes as much.
+_CELL_BYTES = 64
 
 
 @dataclass
 class Survey:
-    """A sheet's extent, its error cells by column and row from 0, and what else its values leave out."""
+    """A sheet's extent, and what its values leave out.
+
+    Attributes:
+        text_bytes: The length of its text, with every repeat counted.
+        formulas: The `column` and `row`, from 1, of formulas whose saved value is absent or a stand-in.
+        merged: Its merged cells, or None if the parser is to be asked for them.
+        lengths: The columns, from 0, formatted as lengths of time, where the parser does not tell.
+    """
 
     width: int = 0
     height: int = 0
-    errors: dict[int, dict[int, str]] = field(default_factory=dict)
-    uncomputed: str | None = None
-    merged: bool = False
-    hidden: bool = False
+    text_bytes: int = 0
+    formulas: list[tuple[int, int]] = field(default_factory=list)
+    merged: list[Area] | None = None
+    lengths: set[int] = field(default_factory=set)
+
+    @property
+    def price(self) -> int:
+        """The bytes needed to read the sheet."""
+        return self.width * self.height * _CELL_BYTES + 2 * self.text_bytes
 
 
-def sheet_parts(registry: dale.DataRegistry, file: str, data: bytes) -> dict[str, str]:
-    """Where each sheet lies in the archive, once it is certain that all of it fits when unpacked."""
+@contextmanager
+def intact(file: str) -> Iterator[None]:
+    """Report a fault in an archive or its XML as damage to the file."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            size = sum(part.file_size for part in archive.infolist())
-            registry.require_room(size, f"File {dale.quote(file)}, once decompressed,")
-            if "xl/workbook.xml" not in archive.namelist():
-                raise load_error(file, "is a zip archive, but not an .xlsx workbook. Save it as .xlsx.")
-            # The sizes above are only claims. Reading holds each part to its own.
-            if archive.testzip():
-                raise load_error(file, DAMAGED)
-            links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-            book = ElementTree.fromstring(archive.read("xl/workbook.xml"))
-        targets = {
-            link.get("Id"): link.get("Target", "").removeprefix("/").removeprefix("xl/") for link in links
-        }
-        return {
-            sheet.attrib["name"]: "xl/" + targets[link]
+        yield
+    except (*_FAULTS, LookupError, RuntimeError, ValueError):
+        raise load_error(file, DAMAGED) from None
+
+
+class Archive:
+    """A zip archive that is certain to fit when unpacked. Letter case and the kind of slash do not matter."""
+
+    def __init__(self, registry: dale.DataRegistry, file: str, data: bytes) -> None:
+        self._zip = zipfile.ZipFile(io.BytesIO(data))
+        self._parts = {_plain(part.filename): part for part in self._zip.infolist()}
+        size = sum(part.file_size for part in self._zip.infolist())
+        registry.require_room(size, f"File {dale.quote(file)}, once decompressed,")
+        # The sizes above are only claims. Reading holds each part to its own.
+        if self._zip.testzip():
+            raise load_error(file, DAMAGED)
+
+    def __contains__(self, name: str) -> bool:
+        return _plain(name) in self._parts
+
+    def open(self, name: str) -> IO[bytes]:
+        """One part's content."""
+        return self._zip.open(self._parts[_plain(name)])
+
+    def links(self, part: str) -> list[tuple[str, str, str]]:
+        """The id, the kind and the target of each link from a part."""
+        folder, name = posixpath.split(part)
+        links = ElementTree.parse(self.open(posixpath.join(folder, "_rels", f"{name}.rels"))).getroot()
+        return [
+            (
+                link.get("Id", ""),
+                posixpath.basename(link.get("Type", "")),
+                _plain(posixpath.join(folder, link.get("Target", "").replace("\\", "/"))),
+            )
+            for link in links
+        ]
+
+    def pieces(self, part: str, end: bytes) -> Iterator[pl.Series]:
+        """A part's text, a few megabytes at a time, cut only after `end`."""
+        with self.open(part) as stream:
+            held: list[bytes] = []
+            while chunk := stream.read(_CHUNK):
+                whole, found, rest = chunk.rpartition(end)
+                if found:
+                    yield pl.Series([b"".join([*held, whole, found]).decode(errors="replace")])
+                    held = []
+                held.append(rest)
+            yield pl.Series([b"".join(held).decode(errors="replace")])
+
+
+class XlsxSurveyor:
+    """Scans the XML of an .xlsx workbook's sheets."""
+
+    def __init__(self, archive: Archive, file: str) -> None:
+        roots = archive.links("") if "_rels/.rels" in archive else []
+        main = next((target for _, kind, target in roots if kind == "officeDocument"), "xl/workbook.xml")
+        book = ElementTree.parse(archive.open(main)) if main in archive and main.endswith(".xml") else None
+        if book is None or not book.getroot().tag.endswith("workbook"):
+            raise load_error(file, "is a zip archive, but not an .xlsx or .ods workbook. Save it as one.")
+        links = archive.links(main)
+        targets = {link: target for link, _, target in links}
+        self._archive = archive
+        self._strings = posixpath.join(posixpath.dirname(main), "sharedStrings.xml")
+        self._parts = {
+            sheet.attrib["name"]: targets[link]
             for sheet in book.iterfind(".//{*}sheet")
             for key, link in sheet.items()
             if key.endswith("}id")
         }
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        ElementTree.ParseError,
-        LookupError,
-        EOFError,
-        RuntimeError,
-        ValueError,
-        OSError,
-    ):
-        raise load_error(file, DAMAGED) from None
+        # A program that cannot calculate saves 0 for each formula, and asks the next one to calculate.
+        asks = (each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind(".//{*}calcPr"))
+        self._stand_ins = any(asks)
+
+    def survey(self, sheet: str) -> Survey:
+        """What one sheet holds."""
+        survey, formulas, merges, unplaced = Survey(), [], False, 0
+        for xml in self._archive.pieces(self._parts[sheet], b"row>"):
+            unplaced += _measure(survey, xml)
+            merges |= xml.str.contains("mergeCell", literal=True).item()
+            if len(self._sizes):
+                used = _all(xml, _SHARED).str.extract("([0-9]+)$").cast(pl.Int64, strict=False)
+                survey.text_bytes += int(self._sizes.gather(used.filter(used < len(self._sizes))).sum())
+            if xml.str.contains("[<:]f[ >/]").item():
+                formulas.append(_formulas(xml))
+        survey.height += unplaced
+        survey.merged = None if merges else []
+        if formulas:
+            stand_in = (pl.col("value") == "0").all().over("column") & self._stand_ins
+            unsaved = pl.concat(formulas).filter((pl.col("value") == "") | stand_in)
+            numbers = {letters: column_number(letters) for letters in unsaved["column"].unique()}
+            survey.formulas = [(numbers[letters], row) for letters, row, _ in unsaved.iter_rows()]
+        return survey
+
+    @cached_property
+    def _sizes(self) -> pl.Series:
+        """The length of each shared text. The parser copies it for every cell that uses it."""
+        pieces = self._archive.pieces(self._strings, b"si>") if self._strings in self._archive else ()
+        item = rf"(?s)<{_TAG}si\s*/>|(?:^|<{_TAG}si\b).*?</{_TAG}si>"
+        sizes = [_all(xml, item).str.len_bytes().cast(pl.Int64) for xml in pieces]
+        return pl.concat(sizes) if sizes else pl.Series(dtype=pl.Int64)
 
 
-def survey_sheet(file: str, data: bytes, part: str) -> Survey:
-    """Scan one sheet's XML."""
-    survey = Survey()
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if part not in archive.namelist():
-            raise load_error(file, DAMAGED)
-        for xml in _whole_rows(archive, part):
-            text = pl.Series([xml])
-            _measure(survey, text)
-            survey.merged |= "mergeCell " in xml
-            survey.hidden |= ' hidden="1"' in xml or ' hidden="true"' in xml
-            for attributes, error in _ERROR.findall(xml) if 't="e"' in xml or "t='e'" in xml else ():
-                if place := _PLACE.search(attributes):
-                    survey.errors.setdefault(_column(place[1]) - 1, {})[int(place[2]) - 1] = error
-            if survey.uncomputed is None and "f>" in xml:
-                cells = dale.list_items(text.str.extract_all(_UNCOMPUTED))
-                # A formula whose result is empty text has an empty value too.
-                cells = cells.filter(~cells.str.contains('t="str"', literal=True))
-                if len(cells) and (place := _PLACE.search(cells[0])):
-                    survey.uncomputed = place[1][:3] + place[2][:7]
-    return survey
+def _plain(name: str) -> str:
+    return posixpath.normpath(name.replace("\\", "/")).lstrip("/").lower()
 
 
-def _whole_rows(archive: zipfile.ZipFile, part: str) -> Iterator[str]:
-    with archive.open(part) as stream:
-        held: list[bytes] = []
-        while chunk := stream.read(_CHUNK):
-            rows, end, rest = chunk.rpartition(b"row>")
-            if end:
-                yield b"".join([*held, rows, end]).decode(errors="replace")
-                held = []
-            held.append(rest)
-        yield b"".join(held).decode(errors="replace")
+def _all(xml: pl.Series, pattern: str) -> pl.Series:
+    return dale.list_items(xml.str.extract_all(pattern))
 
 
-def _measure(survey: Survey, xml: pl.Series) -> None:
-    """Widen the extent to every filled cell: the parser sets aside room for the whole rectangle."""
-    cells = dale.list_items(xml.str.extract_all(rf"{_REFERENCE}(?:[^<>]*[^<>/])?>"))
-    places = cells.str.slice(len(' r="')).str.replace_all("'", '"', literal=True).str.splitn('"', 2).struct[0]
-    # A row's own number has no letters, and a row may be formatted without holding anything.
-    places = places.filter(places >= "A")
+def _measure(survey: Survey, xml: pl.Series) -> int:
+    """Widen the extent to every filled cell. Gives the number of rows that may lie further down."""
+    cells = _all(xml, _FILLED)
+    places = cells.str.extract_all(_PLACE).list.first().drop_nulls().str.strip_chars_start(" \t\r\nr=")
+    places = places.str.slice(1)
     letters = places.str.strip_chars_end("0123456789").unique()
-    rows = places.str.strip_chars_start("".join(set("".join(letters)))).cast(pl.Float64, strict=False)
-    survey.width = max(survey.width, *map(_column, letters), 0)
-    survey.height = max(survey.height, *(int(min(row, 2**40)) for row in rows.drop_nulls().top_k(1)), 0)
+    rows = places.str.strip_chars_start("".join(set("".join(letters))))
+    survey.width = max(survey.width, *map(column_number, letters), 0)
+    if len(places) < len(cells):
+        # A cell need not say where it is. It then follows the one before it, as a row does.
+        widths = _all(xml, rf"(?s)<{_TAG}c\b.*?(?:</{_TAG}row>|$)").str.count_matches(rf"<{_TAG}c\b")
+        placed = _all(xml, _PLACE).str.extract(_PLACE, 1).unique()
+        survey.width = max(survey.width, max(map(column_number, placed), default=0) + max(widths))
+        rows = _all(xml, r"""\sr\s*=\s*["'][A-Za-z]*[0-9]+""").str.extract("([0-9]+)$")
+    furthest = rows.cast(pl.Float64, strict=False).drop_nulls().top_k(1)
+    survey.height = max(survey.height, *(int(min(row, 2**40)) for row in furthest), 0)
+    numberless = rf"""<{_TAG}row(?:\s+(?:[^r\s<>]|r[^=\s<>])[^\s<>]*)*\s*/?>"""
+    return int(xml.str.count_matches(numberless).item())
 
 
-def _column(letters: str) -> int:
-    """A column's number, from 1."""
-    number = 0
-    for letter in letters[:8].upper():
-        number = number * 26 + ord(letter) - ord("A") + 1
-    return number
+def _formulas(xml: pl.Series) -> pl.DataFrame:
+    """The column's letters, the row and the saved value of each formula."""
+    cell = pl.col("cell")
+    place = cell.str.extract_groups(_PLACE).struct
+    found = _all(xml, _FORMULA).to_frame("cell")
+    # A formula whose result is empty text has an empty value too.
+    found = found.filter(~cell.str.contains(r"""^[^>]*\st=["'](?:str|inlineStr)["']"""))
+    value = cell.str.extract(rf"<{_TAG}v\b[^<>]*>([^<]*)").str.strip_chars().fill_null("")
+    return found.select(place["column"], place["row"].cast(pl.Int64, strict=False), value=value).drop_nulls()

@@ -1,103 +1,83 @@
 """Chooses a workbook's sheet and reads it as a table."""
 
 import re
-from collections.abc import Iterator
-
-import fastexcel
+from dataclasses import replace
 
 import dale
+from dale_loaders.grids.book import Book, is_workbook
 from dale_loaders.grids.grid import Grid
-from dale_loaders.grids.header import HEAD_ROWS
+from dale_loaders.grids.header import HEAD_ROWS, Header, field_names
+from dale_loaders.grids.markup import IS_MARKUP, read_markup
+from dale_loaders.grids.merged import with_merged_labels
 from dale_loaders.grids.options import LoadExcelParams
 from dale_loaders.grids.pick import find_table
-from dale_loaders.grids.sheets import read_sheet
-from dale_loaders.grids.survey import DAMAGED, Survey, sheet_parts, survey_sheet
-from dale_loaders.grids.table import listed, require_shape, to_table
-from dale_loaders.source import load_error, read_bytes, require_content
+from dale_loaders.grids.table import listed, to_table
+from dale_loaders.source import decoded, load_error, read_bytes, require_content, stop
 
-_XLSX, _XLS = b"PK", b"\xd0\xcf\x11\xe0"
 _COVER = re.compile(r"(?i)read ?me|cover(?: ?(?:page|sheet))?|about|instructions|contents")
-
-_Sheet = tuple[str, Grid, Survey]
 
 
 def read_workbook(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.Table:
     """The table on the chosen sheet."""
-    data = require_content(params.file, read_bytes(registry, params.file)).data
-    if not data.startswith((_XLSX, _XLS)):
-        raise load_error(params.file, "is not an Excel workbook. If it is text, read it with load_csv.")
-    parts = sheet_parts(registry, params.file, data) if data.startswith(_XLSX) else {}
-    try:
-        book = fastexcel.read_excel(data)
-        sheet, grid, survey = _choose(_filled_sheets(registry, params, data, book, parts), params.file)
-    except fastexcel.FastExcelError:
-        raise load_error(params.file, DAMAGED) from None
-    header, grid = find_table(grid, params)
-    grid = _described(grid, sheet, book.sheet_names, survey if parts else None)
+    source = require_content(params.file, read_bytes(registry, params.file))
+    if is_workbook(source.data):
+        grid = _chosen_sheet(Book(registry, params.file, source.data), params)
+    else:
+        source = decoded(params.file, source)
+        if not IS_MARKUP.match(source.data):
+            from dale_loaders.grids.load_csv import LoadCsvParams, load_csv
+            shared = params.model_dump(include=set(LoadCsvParams.model_fields))
+            return load_csv.function(registry, LoadCsvParams(**shared))
+        grid = read_markup(registry, params.file, source.data)
+    header, grid = find_table(grid.note(*source.notes), params)
+    grid = with_merged_labels(_trimmed(grid, header, params), header, params)
     return to_table(grid, header, params, usual_mark=".")
 
 
-def _filled_sheets(
-    registry: dale.DataRegistry,
-    params: LoadExcelParams,
-    data: bytes,
-    book: fastexcel.ExcelReader,
-    parts: dict[str, str],
-) -> Iterator[_Sheet]:
-    for name in _sheets_to_try(book, params):
-        survey = survey_sheet(params.file, data, parts.get(name, "")) if parts else Survey()
-        require_shape(registry, params.file, survey.width, survey.height)
-        if params.sheet is not None or len(book.sheet_names) == 1 or _is_visible(book, name):
-            grid = read_sheet(book, name, survey.errors, params.decimal)
-            if any(column.null_count() < len(column) for column in grid.cells):
-                yield name, grid, survey
+def visible_sheets(registry: dale.DataRegistry, file: str) -> list[str]:
+    """The sheets that a person sees. Of several files, the first speaks for all."""
+    member = registry.files.members(file)[0]
+    data = read_bytes(registry, member).data
+    return Book(registry, member, data).visible if is_workbook(data) else []
 
 
-def _is_visible(book: fastexcel.ExcelReader, name: str) -> bool:
-    return book.load_sheet(name, n_rows=0, dtypes="string").visible == "visible"
-
-
-def _choose(sheets: Iterator[_Sheet], file: str) -> _Sheet:
-    """The first sheet that is not a cover page; if all of them are, the first."""
+def _chosen_sheet(book: Book, params: LoadExcelParams) -> Grid:
+    """The sheet that is named, or else the first with values that is not a cover page."""
     covers = []
-    for sheet in sheets:
-        name, cells = sheet[0], sheet[1].cells
-        filled = [column.drop_nulls() for column in cells if column.null_count() < len(column)]
-        prose = len(filled) == 1 and filled[0].str.contains(r"\S \S+ \S").head(2).all()
-        if cells.height > HEAD_ROWS or not (prose or _COVER.fullmatch(name)):
-            return sheet
-        covers.append(sheet)
+    for name in book.visible or book.names[:1] if params.sheet is None else [_named(book, params)]:
+        grid = book.read(name, params)
+        if name in book.visible and (others := [other for other in book.visible if other != name]):
+            grid = grid.note(f"Read sheet {dale.quote(name)}; the workbook also has {listed(others)}.")
+        filled = [column.drop_nulls() for column in grid.cells if column.null_count() < len(column)]
+        prose = len(filled) == 1 and filled[0].head(2).str.contains(r"\S \S+ \S").all()
+        if filled and (grid.cells.height > HEAD_ROWS or not (prose or _COVER.fullmatch(name))):
+            return grid
+        covers += [grid] if filled else []
     if not covers:
-        raise load_error(file, "has no values where they were looked for. Set sheet to another one.")
+        raise stop(params.file, "has no values where they were looked for. Set sheet to another.", ["sheet"])
     return covers[0]
 
 
-def _sheets_to_try(book: fastexcel.ExcelReader, params: LoadExcelParams) -> list[str]:
-    names, wanted = book.sheet_names, params.sheet
-    if wanted is None:
-        return names
-    if isinstance(wanted, int) and 1 <= wanted <= len(names):
-        return [names[wanted - 1]]
+def _named(book: Book, params: LoadExcelParams) -> str:
+    wanted = params.sheet
+    if isinstance(wanted, int) and 1 <= wanted <= len(book.names):
+        return book.names[wanted - 1]
     # Sheet names are distinct whatever their case.
-    if found := [name for name in names if name.strip().casefold() == str(wanted).strip().casefold()]:
-        return found[:1]
-    raise load_error(params.file, f"has no sheet {dale.quote(wanted)}. {dale.suggest(str(wanted), names)}")
+    for name in book.names:
+        if name.strip().casefold() == str(wanted).strip().casefold():
+            return name
+    problem = f"has no sheet {dale.quote(wanted)}. {dale.suggest(str(wanted), book.visible)}"
+    raise stop(params.file, problem, ["sheet"])
 
 
-def _described(grid: Grid, sheet: str, sheets: list[str], survey: Survey | None) -> Grid:
-    if others := [name for name in sheets if name != sheet]:
-        grid = grid.note(f"Read sheet {dale.quote(sheet)}; the workbook also has {listed(others)}.")
-    if any((text.str.starts_with(" ") | text.str.ends_with(" ")).any() for text in grid.cells):
-        grid = grid.note("Some text has spaces around it, which were kept. Use trim before comparing it.")
-    if survey is None:
-        return grid.note("In an .xls file, cells that show an error are read as missing.")
-    if survey.merged:
-        grid = grid.note("A merged cell's value is in its first cell only.")
-    if survey.hidden:
-        grid = grid.note("Hidden rows and columns were read too.")
-    if survey.uncomputed:
-        return grid.warn(
-            f"Formulas with no saved value are missing, first in {survey.uncomputed}. "
-            "Open the workbook in a spreadsheet and save it."
-        )
-    return grid
+def _trimmed(grid: Grid, header: Header, params: LoadExcelParams) -> Grid:
+    """A sheet does not show the spaces around a text, so they must not part one value from another."""
+    names = field_names([*header.labels, *[""] * grid.cells.width])[0]
+    padded = [
+        text.str.strip_chars(" ")
+        for name, text in zip(names, grid.cells, strict=False)
+        if params.types.get(name) != "text" and (text.str.starts_with(" ") | text.str.ends_with(" ")).any()
+    ]
+    if not padded:
+        return grid
+    return replace(grid, cells=grid.cells.with_columns(padded)).note("Dropped the spaces around text.")
