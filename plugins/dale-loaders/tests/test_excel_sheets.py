@@ -141,6 +141,7 @@ def test_stored_numbers_and_decimal_commas_in_one_column(book):
     assert "decimal ','" in load(path).column("mass").doubt.reason
     assert load(path, decimal=",").frame["mass"].cast(float).to_list() == [1.234, 2.5]
 
+
 def repacked(path, change):
     """The workbook with each part's name and content changed."""
     with zipfile.ZipFile(path) as old, zipfile.ZipFile(path.with_name("new.xlsx"), "w") as new:
@@ -226,7 +227,12 @@ def test_one_long_text_in_many_cells_is_priced_for_each(tmp_path):
 
 
 def test_a_merged_label_is_repeated_and_a_merged_amount_is_not(book):
-    rows = [["year", "area", "shop", "rent"], [2024, "North", "a", 90], [None, None, "b"], [None, "South", "c", 70]]
+    rows = [
+        ["year", "area", "shop", "rent"],
+        [2024, "North", "a", 90],
+        [None, None, "b"],
+        [None, "South", "c", 70],
+    ]
     table = load(book(merged=["A2:A4", "B2:B3", "D2:D3"], Data=[*rows, [2025, None, "d", 5]]))
     assert table.frame.rows() == [
         (2024, "North", "a", 90),
@@ -247,7 +253,11 @@ def test_a_merged_number_that_could_be_either_stops(book):
 
 
 def test_a_merged_name_covers_its_own_columns_only(book):
-    rows = [["Shop", 2025, None, 2024], [None, "Units", "Sales", "Units", "Sales", "Note"], ["a", 1, 9, 2, 8, "x"]]
+    rows = [
+        ["Shop", 2025, None, 2024],
+        [None, "Units", "Sales", "Units", "Sales", "Note"],
+        ["a", 1, 9, 2, 8, "x"],
+    ]
     path = book(merged=["A1:A2", "B1:C1", "D1:E1"], Data=rows)
     assert load(path).names == ["Shop", "2025 Units", "2025 Sales", "2024 Units", "2024 Sales", "Note"]
 

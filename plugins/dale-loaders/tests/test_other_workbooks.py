@@ -64,7 +64,7 @@ def cell(value, kind="string", more=""):
         "<table><tr><td>Cost report</td></tr><tr><td><table><tr><td>item<td>cost<tr><td>desk<td>100"
         "<tr><td>lamp &amp; shade<td>20</table></td></tr></table>",
         '<?xml version="1.0"?><Workbook><Worksheet><Table><Row ss:Index="3"><Cell ss:Index="2"><Data>item'
-        '</Data></Cell><Cell><Data>cost</Data></Cell></Row><Row><Cell/><Cell><Data>desk</Data></Cell><Cell>'
+        "</Data></Cell><Cell><Data>cost</Data></Cell></Row><Row><Cell/><Cell><Data>desk</Data></Cell><Cell>"
         "<Data>100</Data><Comment><Data>net</Data></Comment></Cell></Row><Row><Cell/><Cell><Data>lamp &amp; "
         "shade</Data></Cell><Cell><Data>20</Data></Cell></Row></Table></Worksheet></Workbook>",
     ],

@@ -9,7 +9,7 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 import dale
-from dale_loaders.grids.grid import Grid
+from dale_loaders.grids.grid import UNSAVED, Grid
 from dale_loaders.grids.ods_survey import survey_ods
 from dale_loaders.grids.options import Area, LoadExcelParams
 from dale_loaders.grids.sheets import read_sheet
@@ -64,7 +64,9 @@ class Book:
             if merged is None:
                 merged = [Area(a + 1, b + 1, c + 1, d + 1) for (a, b), (c, d) in sheet.merged_cell_ranges]
         grid = replace(grid, merged=tuple(merged), lengths=grid.lengths | survey.lengths)
-        return _with_formulas(grid, survey, params) if survey.formulas and params.formulas != "saved" else grid
+        return (
+            _with_formulas(grid, survey, params) if survey.formulas and params.formulas != "saved" else grid
+        )
 
     def _require_room(self, *surveys: Survey) -> None:
         price = sum(survey.price for survey in surveys)
@@ -92,8 +94,9 @@ def _with_formulas(grid: Grid, survey: Survey, params: LoadExcelParams) -> Grid:
     columns = [column.extend_constant(None, height - len(column)) for column in grid.cells]
     columns += [dale.missing(height, pl.String()) for _ in range(width - len(columns))]
     for (column,), own in unsaved.group_by("column"):
-        # The mark keeps a row of formulas from passing for an empty one.
-        columns[column - 1] = columns[column - 1].scatter(own["line"] - 1, None if params.formulas else "#N/A")
+        columns[column - 1] = columns[column - 1].scatter(
+            own["line"] - 1, None if params.formulas else UNSAVED
+        )
     cells = pl.DataFrame({f"c{place}": column for place, column in enumerate(columns)})
     lines = pl.int_range(1, height + 1, eager=True)
     return replace(grid, cells=cells, lines=lambda: lines, unsaved=None if params.formulas else unsaved)

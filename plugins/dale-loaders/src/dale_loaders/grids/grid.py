@@ -8,6 +8,9 @@ import polars as pl
 
 from dale_loaders.grids.options import Area
 
+# Stands where a formula has no value, so that a row of formulas does not pass for an empty one.
+UNSAVED = "#N/A"
+
 
 @dataclass(frozen=True, eq=False)
 class Grid:

@@ -101,7 +101,9 @@ def read_markup(registry: dale.DataRegistry, file: str, data: bytes) -> Grid:
         texts = {place: " ".join("".join(parts).split()) for place, parts in table.cells.items()}
         if any(texts.values()):
             cells |= {(top + row, column): text for (row, column), text in texts.items() if text}
-            merged += [Area(top + a.top, a.left, top + min(a.bottom, table.row), a.right) for a in table.merged]
+            merged += [
+                Area(top + a.top, a.left, top + min(a.bottom, table.row), a.right) for a in table.merged
+            ]
             top += table.row + 1
     if not cells:
         raise load_error(file, "is a web page or XML with no table in it. Save the data as .xlsx or CSV.")

@@ -42,7 +42,9 @@ def with_merged_labels(grid: Grid, header: Header, params: LoadExcelParams) -> G
             cells = cells.with_columns(_filled(grid, column, tops, areas[place]))
             grid = grid.note(f"{name}: a merged cell's value was given to each of its rows.")
         else:
-            grid = grid.note(f"{name}: a merged cell's value is in its first row only, so that it counts once.")
+            grid = grid.note(
+                f"{name}: a merged cell's value is in its first row only, so that it counts once."
+            )
     return replace(grid, cells=cells)
 
 

@@ -40,7 +40,9 @@ class _Walk:
         elif tag == "text:s":
             self._sheet.text_bytes += _count(attributes, "text:c") * max(self._copies, 1)
         elif tag == "table:table-column":
-            self._column_ends.append(self._column_ends[-1] + _count(attributes, "table:number-columns-repeated"))
+            self._column_ends.append(
+                self._column_ends[-1] + _count(attributes, "table:number-columns-repeated")
+            )
             self._column_styles.insert(-1, get("table:default-cell-style-name", ""))
         elif tag == "table:table":
             self._sheet = self.sheets.setdefault(get("table:name", ""), Survey(merged=[]))

@@ -57,7 +57,11 @@ def read_sheet(rows: Iterator[list[Any]], margin: int, decimal: str | None) -> G
         if "length" in cells or text.str.contains(_ISO_LENGTH).any():
             text = text.str.replace(_ISO_LENGTH, "${1}${2}:${3}:${4}")
             lengths.add(place)
-        for kind, spell in (("moment", _spelt_moments), ("clock", _spelt_lengths), ("length", _spelt_lengths)):
+        for kind, spell in (
+            ("moment", _spelt_moments),
+            ("clock", _spelt_lengths),
+            ("length", _spelt_lengths),
+        ):
             text = text.fill_null(spell(cells[kind])) if kind in cells else text
         columns.append(text)
     frame = pl.DataFrame({f"c{place}": column for place, column in enumerate(columns)})
@@ -105,7 +109,9 @@ def _with_long_clocks(cells: pl.DataFrame) -> pl.DataFrame:
     moments = cells["moment"].drop_nulls()
     years = set(moments.dt.year().unique())
     among_times = "clock" in cells or "length" in cells
-    if not (years == {1900} and (moments.dt.time() != time()).any() or (among_times and years <= {1900, 1904})):
+    if not (
+        (years == {1900} and (moments.dt.time() != time()).any()) or (among_times and years <= {1900, 1904})
+    ):
         return cells
     moment = pl.col("moment")
     # The 1900 calendar has a 29 February that never was.

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 import polars as pl
 
 from dale_loaders.grids.block import Block, Finding, all_of, any_of, places, where
+from dale_loaders.grids.grid import UNSAVED
 from dale_loaders.grids.numbers import read_numbers
 from dale_loaders.grids.shapes import sample
 
 _TOTAL = (
-    r"(?:grand |sub-? ?|sous-)?totals?|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis)?|(?:sub|eind)?totaal"
-    r"|(?:sub)?totale|totalt|razem|итого|всего|[合小総总][計计]|총계|합계|소계"
+    r"(?:grand |sub-? ?|sous-)?totals?|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis)?|"
+    r"(?:sub|eind)?totaal|(?:sub)?totale|totalt|razem|итого|всего|[合小総总][計计]|총계|합계|소계"
 )
 _MEAN = "overall|average|mean|median"
 # A label that means nothing else, unless it is the oil company.
@@ -29,6 +30,29 @@ TOTAL_WORDS = (
 _LABEL_COLUMNS = 4
 _COLUMNS_SUMMED = 20
 _ROWS_SEARCHED = 2_000
+
+# Each column of numbers, and for which of the suspect rows it counts. None means all.
+_Figures = list[tuple[pl.Series, pl.Series | None]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Labelled:
+    """For each row with a total's label: what else it shows.
+
+    Attributes:
+        plain: The label is `Total` or the like, and nothing more.
+        leads: It is in the first column.
+        among_values: It is in a column of numbers or dates.
+        is_record: Words or dates follow it, as they would in a row of data.
+        formulas: Formulas that were never calculated follow it.
+    """
+
+    plain: pl.Series
+    leads: pl.Series
+    among_values: pl.Series
+    is_record: pl.Series
+    formulas: pl.Series
+    figures: _Figures
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,36 +72,19 @@ def labelled_totals(block: Block) -> Finding:
     rows = _with_label(block)
     if rows.is_empty() or len(rows) == block.height:
         return Finding()
-    count = len(rows)
-    past_label, among_values, is_record = (any_of([], count),) * 3
-    plain, leads, figures = any_of([], count), None, []
-    for column, shape in zip(block.columns, block.shapes, strict=True):
-        own = column.gather(rows)
-        label = own.str.contains(_LOOSE).fill_null(False)
-        if shape == "number":
-            figures.append((column, past_label))
-        # A word that the whole column shares, such as a currency, is no sign of a record.
-        elif column.head(_ROWS_SEARCHED).drop_nulls().n_unique() > 1:
-            is_record = is_record | (past_label & ~label & own.str.contains(r"\w").fill_null(False))
-        plain = plain | own.str.contains(_PLAIN).fill_null(False)
-        among_values = among_values | (label & (shape in ("number", "date")) & ~past_label)
-        leads = label if leads is None else leads
-        past_label = past_label | label
-    assert leads is not None
-    sums = _compare(block, rows, figures)
-    hollow = (block.is_hollow(rows) | (among_values & plain)) & ~is_record
-    at_end = (rows == block.height - 1) & block.last
+    row = _read_labels(block, rows)
+    sums = _compare(block, rows, row.figures)
+    hollow = (block.is_hollow(rows) | (row.among_values & row.plain)) & ~row.is_record
     several = sums.some & (sums.weight > 0)
-    sure = (hollow & (several | (plain & (sums.some | among_values)))) | (
-        plain & leads & ~is_record & several
-    )
-    # In a long table some `Total Wine` will match by chance, so the rest must be suspect as a group.
-    likely = (sums.every & several) | (plain & (several | (sums.largest & ~is_record)))
-    unsure = hollow | (likely & (likely.sum() * 2 >= count))
+    sure = hollow & (several | (row.plain & (sums.some | row.among_values)))
+    sure |= row.plain & row.leads & ~row.is_record & (several | row.formulas)
+    # In a long table some `Total Wine` will match by chance, so such rows must be suspect as a group.
+    likely = (sums.every & several) | (row.plain & (several | (sums.largest & ~row.is_record)))
+    unsure = hollow | (likely & (likely.sum() * 2 >= len(rows)))
     fits = (sums.largest & _says(block, rows, _TOTAL)) | (sums.mean & _says(block, rows, _MEAN))
-    unsure |= at_end & ~is_record & (plain | fits)
+    unsure |= (rows == block.height - 1) & block.last & ~row.is_record & (row.plain | fits)
     if sure.any() or unsure.any():
-        unsure |= sums.some & ~is_record
+        unsure |= sums.some & ~row.is_record
     if sure.sum() > 1:
         # Proven totals vouch for others of their kind that stand for a single row.
         sure |= hollow & sums.some
@@ -119,11 +126,30 @@ def _with_label(block: Block) -> pl.Series:
     return pl.concat(found).unique().sort()
 
 
+def _read_labels(block: Block, rows: pl.Series) -> _Labelled:
+    past_label = plain = among_values = is_record = formulas = any_of([], len(rows))
+    figures: _Figures = []
+    for column, shape in zip(block.columns, block.shapes, strict=True):
+        own = column.gather(rows).fill_null("")
+        label = own.str.contains(_LOOSE)
+        if shape == "number":
+            figures.append((column, past_label))
+            formulas = formulas | (own == UNSAVED)
+        # A word that the whole column shares, such as a currency, is no sign of a record.
+        elif column.head(_ROWS_SEARCHED).drop_nulls().n_unique() > 1:
+            is_record = is_record | (past_label & ~label & own.str.contains(r"\w"))
+        plain = plain | own.str.contains(_PLAIN)
+        among_values = among_values | (label & ~past_label & (shape in ("number", "date")))
+        past_label = past_label | label
+    leads = block.columns[0].gather(rows).str.contains(_LOOSE).fill_null(False)
+    return _Labelled(plain, leads, among_values, is_record, formulas, figures)
+
+
 def _says(block: Block, rows: pl.Series, words: str) -> pl.Series:
     return any_of([column.gather(rows).str.contains(f"(?i){words}") for column in block.columns], len(rows))
 
 
-def _figures(block: Block) -> list[tuple[pl.Series, pl.Series | None]]:
+def _figures(block: Block) -> _Figures:
     pairs = zip(block.columns, block.shapes, strict=True)
     return [(column, None) for column, shape in pairs if shape == "number"]
 
@@ -154,7 +180,7 @@ def _numbers(text: pl.Series) -> list[pl.Series]:
     return [reading.values.cast(pl.Float64, strict=False) for reading in readings]
 
 
-def _compare(block: Block, rows: pl.Series, figures: list[tuple[pl.Series, pl.Series | None]]) -> _Sums:
+def _compare(block: Block, rows: pl.Series, figures: _Figures) -> _Sums:
     """Compare each figure of these rows, where its mask allows, with its column."""
     count = len(rows)
     some, mean, weight = any_of([], count), any_of([], count), pl.zeros(count, pl.Int64, eager=True)

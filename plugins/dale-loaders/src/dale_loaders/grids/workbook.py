@@ -12,7 +12,7 @@ from dale_loaders.grids.merged import with_merged_labels
 from dale_loaders.grids.options import LoadExcelParams
 from dale_loaders.grids.pick import find_table
 from dale_loaders.grids.table import listed, to_table
-from dale_loaders.source import decoded, load_error, read_bytes, require_content, stop
+from dale_loaders.source import decoded, read_bytes, require_content, stop
 
 _COVER = re.compile(r"(?i)read ?me|cover(?: ?(?:page|sheet))?|about|instructions|contents")
 
@@ -26,8 +26,9 @@ def read_workbook(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.
         source = decoded(params.file, source)
         if not IS_MARKUP.match(source.data):
             from dale_loaders.grids.load_csv import LoadCsvParams, load_csv
+
             shared = params.model_dump(include=set(LoadCsvParams.model_fields))
-            return load_csv.function(registry, LoadCsvParams(**shared))
+            return load_csv.fn(registry, LoadCsvParams(**shared))
         grid = read_markup(registry, params.file, source.data)
     header, grid = find_table(grid.note(*source.notes), params)
     grid = with_merged_labels(_trimmed(grid, header, params), header, params)
