@@ -13,6 +13,7 @@ import pytest
 
 import dale
 from dale.testing import run
+from dale_loaders.exports.formulas import unescaped
 
 SUFFIXES = ["csv", "csv.gz", "json", "jsonl", "parquet", "xlsx"]
 
@@ -113,7 +114,8 @@ def test_a_formula_stays_text_in_cells_headers_and_mixed_fields(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "value", [-5, -1e-30, "-5", "-1.5e3", "-$4.50", "-12%", "+14155550100", "-", "a=b", "é"]
+    "value",
+    [-5, -1e-30, "-5", "-1.5e3", "-$4.50", "-12%", "+14155550100", "+44 20 7946 0958", "-", "a=b", "é"],
 )
 def test_numbers_and_plain_text_are_left_alone(tmp_path, value):
     result = export([{"v": value}], path := tmp_path / "t.csv")
@@ -174,3 +176,39 @@ def test_a_full_disk_leaves_the_old_file_whole(tmp_path):
     done = subprocess.run([sys.executable, "-B", "-c", FULL_DISK, tmp_path], capture_output=True, text=True)
     assert (done.stdout.split(), done.stderr) == (["EXPORT_ERROR"] * len(SUFFIXES), "")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"] * len(SUFFIXES)
+
+
+@pytest.mark.parametrize("text", ["=1+1", "'=1", "''-5", "'tis", "-5", "+1-555-0100", "+44 20 7946 0958"])
+def test_escaping_can_be_undone(written, text):
+    cells = [row[0] for row in csv.reader(written([{"v": text}], "csv").decode().splitlines())]
+    assert unescaped(pl.Series(cells)).to_list() == ["v", text]
+
+
+def export_unbuilt(query, rows, path, checks=()):
+    registry = dale.DataRegistry(dale.RegistryLimits(max_total_bytes=1_000_000))
+    registry.files.register_output("out", path)
+    registry.create("list", dale.Table.scan(query, rows, counted=False, checks=checks), name="rows")
+    return dale.call_primitive(registry, "export_handle", {"handle": "rows", "destination": "out"}).result
+
+
+@pytest.mark.parametrize("suffix", ["csv", "json", "jsonl", "parquet"])
+def test_rows_that_do_not_fit_are_streamed_to_the_same_bytes(tmp_path, written, suffix):
+    frame = pl.select(n=pl.int_range(400_000))
+    frame = frame.with_columns(s=pl.when(pl.col("n") == 300_001).then(pl.lit(" x")).otherwise(pl.lit("y")))
+    frame.write_parquet(source := tmp_path / "source.pq", row_group_size=50_000)
+    kept = pl.col("n") % 7 > 0
+    result = export_unbuilt(pl.scan_parquet(source).filter(kept), 400_000, path := tmp_path / f"big.{suffix}")
+    assert result["rows"] == 400_000 - len(range(0, 400_000, 7))
+    assert path.read_bytes() == written(frame.filter(kept), suffix)
+
+
+@pytest.mark.parametrize("suffix", ["csv", "jsonl", "parquet"])
+def test_a_fault_in_a_late_row_leaves_no_file(tmp_path, suffix):
+    def check():
+        raise dale.NumberOverflowError("Too large.")
+
+    pl.select(n=pl.int_range(900_000)).write_parquet(source := tmp_path / "source.pq", row_group_size=50_000)
+    query = pl.scan_parquet(source).select((pl.col("n") * 2400).cast(pl.Int32))
+    with pytest.raises(dale.NumberOverflowError):
+        export_unbuilt(query, 900_000, tmp_path / f"big.{suffix}", [check])
+    assert list(tmp_path.iterdir()) == [source]

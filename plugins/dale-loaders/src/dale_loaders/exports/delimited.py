@@ -7,42 +7,56 @@ import polars as pl
 import dale
 from dale_loaders.exports.formulas import formula_rows
 
-_WRITTEN_BY_POLARS = ("int", "float", "decimal", "bool", "date")
+_WRITTEN_BY_POLARS = ("int", "float", "bool", "date")
 
 
 def write_csv(table: dale.Table, file: IO[bytes], *, separator: str, escape: bool) -> dict[str, Any]:
     """Write a header and the rows. With `escape`, an apostrophe goes before text that would be run."""
     if not table.names:
-        return {}
+        return {"rows": 0}
     header, escaped = _cells(dale.Column("", pl.Series(table.names)), escape)
-    fields = {}
-    for place, column in enumerate(table.columns()):
-        fields[str(place)], count = _cells(column, escape)
-        escaped += count
+    _write(pl.DataFrame([header.to_list()], orient="row"), file, separator)
+    rows = 0
+    for batch in table.batches():
+        fields = {}
+        for place, column in enumerate(batch.columns()):
+            fields[str(place)], count = _cells(column, escape)
+            escaped += count
+        _write(pl.DataFrame(fields), file, separator)
+        rows += batch.height
+    return {"rows": rows, "escaped_formulas": escaped}
+
+
+def _write(rows: pl.DataFrame, file: IO[bytes], separator: str) -> None:
     # Readers skip a blank line, which is what the only field's missing value would be.
-    missing = '""' if len(fields) == 1 else ""
-    for rows in (pl.DataFrame([header.to_list()], orient="row"), pl.DataFrame(fields)):
-        style: Any = "non_numeric" if any(map(_is_padded, rows)) or _seems_split(rows) else "necessary"
-        rows.write_csv(file, include_header=False, separator=separator, null_value=missing, quote_style=style)
-    return {"escaped_formulas": escaped}
+    missing = '""' if rows.width == 1 else ""
+    style: Any = "necessary"
+    if rows.width == 1 or any(map(_is_padded, rows)):
+        # Polars quotes neither spaces around text, which readers trim, nor a mark that a reader would take
+        # for the delimiter of a lone field. Each cell decides for itself, however the rows are batched.
+        marks = ",;|\t" if rows.width == 1 else separator
+        text = pl.col(pl.String)
+        quoted = '"' + text.str.replace_all('"', '""', literal=True) + '"'
+        needs_quotes = text.str.contains(f'^$|^ | $|["\r\n{marks}]')
+        rows, style = (
+            rows.with_columns(pl.when(needs_quotes).then(quoted).otherwise(text).name.keep()),
+            "never",
+        )
+    rows.write_csv(file, include_header=False, separator=separator, null_value=missing, quote_style=style)
 
 
 def _is_padded(values: pl.Series) -> bool:
-    """Whether any text has spaces around it, which readers keep only inside quotes."""
     if values.dtype != pl.String:
         return False
-    return ((values >= " ") & (values < "!")).any() or values.str.ends_with(" ").any()
-
-
-def _seems_split(rows: pl.DataFrame) -> bool:
-    """Whether the only field holds a mark that a reader would take for the delimiter."""
-    return rows.dtypes == [pl.String] and rows.to_series().str.contains("[,;|\t]").any()
+    return values.str.starts_with(" ").any() or values.str.ends_with(" ").any()
 
 
 def _cells(column: dale.Column, escape: bool) -> tuple[pl.Series, int]:
-    if column.kind in _WRITTEN_BY_POLARS:
+    plain_decimal = column.kind == "decimal" and dale.scale_of(column.dtype) <= dale.MAX_PLACES
+    if column.kind in _WRITTEN_BY_POLARS or plain_decimal:
         return column.values, 0
     text = column.values if column.kind == "str" else dale.to_text(column.values)
-    if not escape or column.kind not in ("str", "mixed", "duration") or not len(rows := formula_rows(text)):
+    if not escape or column.kind not in ("str", "mixed", "duration"):
         return text, 0
-    return text.clone().scatter(rows, "'" + text.gather(rows)), len(rows)
+    rows = formula_rows(text, or_escaped=True)
+    return (text.clone().scatter(rows, "'" + text.gather(rows)) if len(rows) else text), len(rows)

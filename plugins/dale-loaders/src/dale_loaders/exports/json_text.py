@@ -1,7 +1,7 @@
 """Writing JSON and JSON Lines."""
 
 from collections.abc import Iterator
-from typing import IO
+from typing import IO, Any
 
 import polars as pl
 
@@ -10,22 +10,25 @@ import dale
 _BATCH_ROWS = 100_000
 
 
-def write_jsonl(table: dale.Table, file: IO[bytes]) -> None:
+def write_jsonl(table: dale.Table, file: IO[bytes]) -> dict[str, Any]:
     """Write a line for each row."""
+    rows = 0
     for items in _items(table):
         file.write(_joined(items + "\n", ""))
+        rows += len(items)
+    return {"rows": rows}
 
 
-def write_json(table: dale.Table, file: IO[bytes]) -> None:
+def write_json(table: dale.Table, file: IO[bytes]) -> dict[str, Any]:
     """Write an object for a dict whose keys JSON can spell, and otherwise an array of the rows."""
-    as_object = _has_text_keys(table)
+    as_object, count = _has_text_keys(table), 0
     file.write(b"{" if as_object else b"[")
-    lead = b"\n"
     for items in _members(table) if as_object else _items(table):
-        file.write(lead)
+        file.write(b",\n" if count else b"\n")
         file.write(_joined(items, ",\n"))
-        lead = b",\n"
-    file.write((b"\n" if table.height else b"") + (b"}\n" if as_object else b"]\n"))
+        count += len(items)
+    file.write((b"\n" if count else b"") + (b"}\n" if as_object else b"]\n"))
+    return {"rows": table.height if as_object else count}
 
 
 def _has_text_keys(table: dale.Table) -> bool:
@@ -37,9 +40,9 @@ def _has_text_keys(table: dale.Table) -> bool:
 
 def _items(table: dale.Table) -> Iterator[pl.Series]:
     bare = table.holds == "value" and table.kind != "dict"
-    for start in range(0, table.height, _BATCH_ROWS):
-        rows = table.frame.slice(start, _BATCH_ROWS)
-        yield dale.to_json_text(rows.to_series() if bare else rows)
+    for batch in table.batches():
+        for rows in batch.frame.iter_slices(_BATCH_ROWS):
+            yield dale.to_json_text(rows.to_series() if bare else rows)
 
 
 def _members(table: dale.Table) -> Iterator[pl.Series]:
