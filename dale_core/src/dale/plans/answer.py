@@ -78,7 +78,7 @@ def bind(
 
 def check_options(**options: Any) -> None:
     """Refuse data that was passed under an option's name, such as `catalog=rows`."""
-    path = str | os.PathLike
+    path = (str, os.PathLike)
     expected: dict[str, Any] = {"limits": RegistryLimits, "catalog": Catalog, "approve": Callable}
     for name, value in options.items():
         parts = value.values() if name == "out" and isinstance(value, Mapping) else [value]

@@ -128,7 +128,7 @@ def run_held(
     """Run a step. A table that it loads is held to what the plan assumes, which then leaves `waiting`."""
     if not step.call.references.inputs:
         return run_step(registry, step.raw, log, approve, later, as_written=step.written, label=step.label)
-    noting = later and Noting(later.names, later.uses)
+    noting = Noting(later.names, later.uses) if later else None
     entry = run_step(registry, step.raw, log, approve, noting, as_written=step.written, label=step.label)
     asked = noting.asked if noting else set()
     prepared.unread.refuse_twins(entry, asked)

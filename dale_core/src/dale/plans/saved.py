@@ -52,7 +52,8 @@ def _needed(log: ActionLog, handle: str | None, outputs: tuple[str, ...], checks
     covered: dict[str, set[str | None]] = {output: set() for output in outputs}
     kept: list[LogEntry] = []
     for entry in reversed([entry for entry in log.entries if entry.status == "ok" and not entry.off_plan]):
-        made, sheet = entry.handle.handle if entry.handle else None, entry.call and sheet_of(entry.call)
+        made = entry.handle.handle if entry.handle else None
+        sheet = sheet_of(entry.call) if entry.call else None
         writes = [name for name in entry.writes if name in covered and _adds_to(covered[name], sheet)]
         is_answer = made is not None and made == handle
         if is_answer or made in wanted or writes or (checks and entry.call and entry.call.primitive.is_check):

@@ -22,7 +22,7 @@ class _Address:
     """A server's address, which may hold a password and so has no repr."""
 
     def __init__(self, text: str) -> None:
-        self.reveal = lambda: text
+        self.text = text
 
 
 class Inputs:
@@ -89,7 +89,7 @@ class Inputs:
     def address(self, name: str) -> str:
         """A database's address, or its file's path. It may hold a password: never put it in a message."""
         self._snapshots.add(name)
-        return self._addresses[name].reveal() if name in self._addresses else str(self._file(name))
+        return self._addresses[name].text if name in self._addresses else str(self._file(name))
 
     def size(self, name: str) -> int:
         """An input's size on disk, with all its members. A server has none."""

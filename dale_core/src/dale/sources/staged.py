@@ -41,7 +41,7 @@ class StagedFile:
         """The SHA-256 of the finished content."""
         if not self._digest:
             self.file.seek(0)
-            self._digest = hashlib.file_digest(self.file, "sha256").hexdigest()  # type: ignore[arg-type]
+            self._digest = hashlib.file_digest(self.file, "sha256").hexdigest()  # type: ignore[call-overload]
         return self._digest
 
     def prepare(self, keep_old: bool) -> None:
