@@ -21,7 +21,7 @@ from dale.catalog.review import check_catalog, verify_locks
 from dale.cli.options import AsJson
 from dale.cli.terminal import print_json
 from dale.engine.progress import plain, say
-from dale.errors import DaleError, ExportError, PolicyError
+from dale.errors import ExportError, PolicyError
 from dale.sources.files import FileRegistry
 
 catalog = typer.Typer(
@@ -134,16 +134,13 @@ def _files(lock: Lock) -> dict[str, dict[str, str]]:
 
 def _broken_plans(folder: Path, policy: Policy, plugins: list[Plugin]) -> Iterator[str]:
     from dale.catalog.catalog import Catalog
-    from dale.plans.check import parse_alone
-    from dale.plans.plan import read_plan
+    from dale.plans.check import why_not
 
     upgraded = Catalog(plugins=plugins, policy=policy)
     paths = list(filter(_may_be_plan, sorted(folder.rglob("*.json")))) if folder.is_dir() else [folder]
     for path in paths:
-        try:
-            parse_alone(read_plan(path), upgraded)
-        except DaleError as error:
-            yield f"{path}: {error.safe_message}"
+        if reason := why_not(path, upgraded):
+            yield f"{path}: {reason}"
     say(f"Plans checked: {len(paths)}.")
 
 
