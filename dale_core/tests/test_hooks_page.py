@@ -20,4 +20,5 @@ def test_the_page_lists_what_the_call_hooks_are_given():
     for argument, kind in (("call", dale.Call), ("outcome", dale.Outcome)):
         properties = [name for name, value in vars(kind).items() if isinstance(value, property)]
         listed = re.findall(rf"^\| `{argument}\.(\w+)`", PAGE, re.MULTILINE)
-        assert sorted(listed) == sorted([*(field.name for field in fields(kind)), *properties])
+        # `make_receipt` only stands behind `receipt`.
+        assert set(listed) == {*(field.name for field in fields(kind)), *properties} - {"make_receipt"}
