@@ -38,9 +38,9 @@ class DescribeParams(dale.Params):
 def describe(registry: dale.DataRegistry, params: DescribeParams) -> dale.PrimitiveOutput:
     """Show a field's range or commonest values; with no field, the fields and their types.
 
-    Numbers and durations give `count`, `min`, `max`, `mean` and `null_rate`. Other types give `distinct_count`,
-    `null_rate` and `top_k`, the ten commonest values with their counts. Missing values count only
-    in `null_rate`.
+    Numbers and durations give `count`, `min`, `max`, `mean` and `null_rate`. Other types give
+    `distinct_count`, `null_rate` and `top_k`, the ten commonest values with their counts. Missing values
+    count only in `null_rate`.
     """
     table = registry.data(params.handle)
     if params.field is None:
@@ -54,14 +54,14 @@ def describe(registry: dale.DataRegistry, params: DescribeParams) -> dale.Primit
 
 
 def _range(query: dale.Query, term: dale.Term) -> dict[str, Any]:
-    measures = [dale.Measure(fn=fn, field="value", as_=fn) for fn in ("count", "min", "max")]
-    measures.append(dale.Measure(fn="count", as_="rows"))
+    specs = [{"fn": fn, "field": "value", "as": fn} for fn in ("count", "min", "max", "mean")]
+    measures = list(map(dale.Measure.model_validate, [{"fn": "count", "as": "rows"}, *specs]))
     values = query.select([term])
     try:
-        figures = dale.summarise(values, [], [*measures, dale.Measure(fn="mean", field="value", as_="mean")])
+        figures = dale.summarise(values, [], measures)
     except dale.NumberOverflowError:
         # An infinite value leaves no mean, but the range is what shows it.
-        figures = dale.summarise(values, [], measures).with_columns(dale.Column("mean", dale.missing(1)))
+        figures = dale.summarise(values, [], measures[:-1]).with_columns(dale.Column("mean", dale.missing(1)))
     summary = {column.name: dale.to_jsonable(column.cell(0)) for column in figures.columns()}
     rows = summary.pop("rows")
     return summary | {"null_rate": (rows - summary["count"]) / max(rows, 1)}
@@ -70,7 +70,7 @@ def _range(query: dale.Query, term: dale.Term) -> dict[str, Any]:
 def _commonest(cells: dale.Table) -> dict[str, Any]:
     counted = cells.lazy.with_row_index("row").group_by("key").agg(pl.col("row", "value").first(), pl.len())
     everything = cells.extended(counted).frame
-    groups, rows = everything.drop_nulls("key"), everything["len"].sum()
+    groups, rows = everything.drop_nulls("key"), int(everything["len"].sum())
     top = groups.top_k(_TOP, by=["len", "row"], reverse=[False, True]).sort(
         "len", "row", descending=[True, False]
     )
@@ -80,5 +80,5 @@ def _commonest(cells: dale.Table) -> dict[str, Any]:
             {"value": Clipper().fit(cell(top["value"], place), _VALUE_BYTES), "count": count}
             for place, count in enumerate(top["len"])
         ],
-        "null_rate": (rows - groups["len"].sum()) / max(rows, 1),
+        "null_rate": (rows - int(groups["len"].sum())) / max(rows, 1),
     }

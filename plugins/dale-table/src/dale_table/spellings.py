@@ -15,7 +15,7 @@ _MAX_COMPARISONS = 20_000
 
 
 def line_up(tables: Mapping[str, dale.Table], rename: Mapping[str, str]) -> Spellings:
-    """Names that differ only in case, spaces or underscores take the first spelling, unless a table has both."""
+    """Names that differ only in case, spaces or underscores take the first spelling, unless in one table."""
     renamed = {handle: [rename.get(name, name) for name in table.names] for handle, table in tables.items()}
     apart = set[str]()
     for handle, names in renamed.items():

@@ -112,8 +112,8 @@ class Window:
         if method == "pick":
             return self.source.take(self.picks).named(name)
         if method == "group":
-            figures, groups = self._group_figures
-            return figures.take(groups)
+            of_groups, groups = self._group_figures
+            return of_groups.take(groups)
         if method == "list":
             return dale.Column(name, self._lists(), self.source.doubt, self.source.traits)
         if method == "frame by frame":
