@@ -28,8 +28,8 @@ def _constant(argument: int = 0) -> dale.Fault:
     )
 
 
-def _if_varied(x: dale.Term, figure: pl.Expr) -> pl.Expr:
-    return pl.when(x.expr.min() < x.expr.max()).then(figure)
+def _spearman(a: dale.Term, b: dale.Term) -> pl.Expr:
+    return pl.when(a.expr.count() > 1).then(pl.corr(a.expr.rank(), b.expr.rank()).clip(-1, 1))
 
 
 def _covariance(a: dale.Term, b: dale.Term, form: str = "sample") -> pl.Expr:
@@ -70,7 +70,7 @@ MEASURES = [
     dale.MeasureFunction(
         "skewness(field, form?)",
         "'sample' as pandas, 'population' as SciPy",
-        lambda x, form="sample": _if_varied(x, x.expr.skew(bias=form != "sample")),
+        lambda x, form="sample": x.expr.skew(bias=form != "sample"),
         "float",
         "float",
         _FORM,
@@ -81,7 +81,7 @@ MEASURES = [
     dale.MeasureFunction(
         "kurtosis(field, form?)",
         "excess (normal is 0); forms as skewness",
-        lambda x, form="sample": _if_varied(x, x.expr.kurtosis(bias=form != "sample")),
+        lambda x, form="sample": x.expr.kurtosis(bias=form != "sample"),
         "float",
         "float",
         _FORM,
@@ -112,7 +112,7 @@ MEASURES = [
     dale.MeasureFunction(
         "spearman(field, with)",
         "the correlation of ranks",
-        lambda a, b: _if_varied(a, pl.corr(a.expr.rank(), b.expr.rank()).clip(-1, 1)),
+        _spearman,
         "float",
         "float",
         faults=[_too_few(2), _constant(), _constant(1)],
