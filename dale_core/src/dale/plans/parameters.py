@@ -86,7 +86,7 @@ def _takes_a_value(node: Mapping[str, Any], key: str) -> bool:
     """Whether bare text here could be taken for a field's name, which a parameter never is."""
     if key == "value":
         return "op" not in node and not node.keys().isdisjoint({"as", "handle"})
-    return key in ("args", "then", "else") or (key == "field" and "op" in node)
+    return key in ("args", "then", "else") or (key in ("field", "left", "right") and "op" in node)
 
 
 def _text(value: Any) -> str:
