@@ -62,17 +62,19 @@ def require_rows(registry: dale.DataRegistry, params: RequireRowsParams) -> dale
     For `unique`, missing values are equal to each other. The offending rows are kept for the person.
     """
     table = registry.data(params.handle)
-    if params.min_rows and (count := table.head(params.min_rows).height) < params.min_rows:
-        raise _failure(params, f"has {_rows(count)}, and needs at least {params.min_rows:,}", table)
+    if params.min_rows and not registry.dry_run:
+        count = table.head(min(params.min_rows, table.max_rows)).rows.count()
+        if count < params.min_rows:
+            raise _failure(params, f"has {_rows(count)}, and needs at least {params.min_rows:,}", table)
     if params.predicate:
         query = dale.Query(table)
         broken = query.filter(~dale.mask_of(params.predicate, query).fill_null(False))
-        if broken.height:
+        if broken.rows.count():
             rule = dale.clip(dale.in_words(params.predicate), 160)
-            raise _failure(params, f"has {_rows(broken.height)} without {rule}", broken)
-    if params.unique and (repeated := _repeated(table, params.unique)).height:
+            raise _failure(params, f"has {_rows(broken.max_rows)} without {rule}", broken)
+    if params.unique and (repeated := _repeated(table, params.unique)).rows.count():
         fields = dale.clip(dale.in_words(params.unique), 160)
-        raise _failure(params, f"has {_rows(repeated.height)} that repeat {fields}", repeated)
+        raise _failure(params, f"has {_rows(repeated.max_rows)} that repeat {fields}", repeated)
     return table.with_rows(table.rows)
 
 

@@ -93,7 +93,7 @@ def rows_of(table: dale.Table) -> Items:
     """A table's rows, as records or as bare values."""
     if not table.rows.is_built:
         pages = cache(lambda page: rows_of(_page(table, page)))
-        return Items(table.height, lambda row: pages(row // _PAGE_ROWS)[row % _PAGE_ROWS])
+        return Items(table.rows.count(), lambda row: pages(row // _PAGE_ROWS)[row % _PAGE_ROWS])
     if table.holds == "value":
         return cells(table.column(table.value_fields[0]).values)
     fields = {f.name: f for f in table.frame if table.keys_in_records or f.name not in table.key_fields}
