@@ -1,4 +1,4 @@
-"""Which rows below the header are data. A row that surely is not is skipped; one that may not be is a stop."""
+"""Which rows below the header are data. One that surely is not is skipped, and one in doubt is a stop."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -35,6 +35,7 @@ _SIGNS = (
     _Sign(totals.labelled_totals, "totals", "totals"),
     _Sign(labels.label_rows, "labels, like a second header", "labels", also="header_row"),
     _Sign(totals.unlabelled_totals, "totals", "totals"),
+    _Sign(labels.details, "headings or remarks", "labels"),
     _Sign(labels.footer, "headings or remarks", "labels"),
 )
 

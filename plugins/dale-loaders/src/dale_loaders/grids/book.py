@@ -25,7 +25,7 @@ def is_workbook(data: bytes) -> bool:
 
 
 class Book:
-    """A workbook's sheets. `names` has them all, and `visible` those that a person sees and that hold cells."""
+    """A workbook's sheets. `names` has them all, and `visible` those of cells that a person sees."""
 
     def __init__(self, registry: dale.DataRegistry, file: str, data: bytes) -> None:
         self._registry, self._file = registry, file

@@ -50,7 +50,7 @@ def label_rows(block: Block) -> Finding:
     """Rows with a different word in each column of numbers or dates, as a second row of names has."""
     values = block.values
     if not values:
-        return Finding()
+        return Finding(unsure=places([0] if block.first and _asks_questions(block) else []))
     # Digits sort before letters, which makes this a cheap first test.
     rows = where(values[0] >= "A") if len(values) > 1 else places()
     if len(rows):
@@ -73,12 +73,14 @@ def lone_texts(block: Block) -> Finding:
     count = len(rows)
     others = pl.repeat(True, block.height, eager=True).scatter(rows, False)
     text = block.cells[rows].select(pl.coalesce(pl.all())).to_series().str.strip_chars()
-    misplaced, longer = any_of([], count), pl.zeros(count, pl.Int64, eager=True)
+    misplaced = numbered = any_of([], count)
+    longer = pl.zeros(count, pl.Int64, eager=True)
     for column in block.columns:
         if (here := column.gather(rows).is_not_null()).any():
             rest = column.filter(others)
             shapes = {shape_of(cell) for cell in sample(rest)}
             misplaced |= here & ("word" not in shapes)
+            numbered |= here & text.str.contains(" [0-9]") & (not rest.head(1000).str.contains("[0-9]").any())
             usual = rest.str.count_matches(" ", literal=True).max() or 0
             longer += (text.str.count_matches(" ", literal=True).cast(pl.Int64) - usual) * here.cast(pl.Int64)
     # A lone number or date is a record with gaps.
@@ -94,12 +96,23 @@ def lone_texts(block: Block) -> Finding:
     remark = (prose & (apart | misplaced | marked)) | (marked & (apart | misplaced))
     sure = text.str.contains(_DRAWN) | (trailing & ((trailing & remark).cum_sum() > 0))
     unsure = misplaced | marked | (apart & (~trailing | text.str.contains(" "))) | (prose & trailing)
+    unsure |= numbered & (longer > 0)
     # Where rows often hold one cell, as in a sparse table, one more means nothing.
     if count * 2 > block.height + 2 * trailing.sum():
         unsure &= trailing
     elif _heads_sections(block, rows.filter(worded & ~sure)):
         unsure |= worded
     return Finding(rows.filter(sure), rows.filter(unsure & ~sure))
+
+
+def details(block: Block) -> Finding:
+    """Last rows such as `Printed by:,Ann`, if the rows above them do not start like that."""
+    if not block.last or len(block.columns) < 2:
+        return Finding()
+    ends = block.columns[0].tail(_MAX_FOOTER).str.ends_with(":").fill_null(False)
+    count = int(ends.sum())
+    found = count < len(ends) and ends.tail(count).all()
+    return Finding(unsure=places(range(block.height - count, block.height) if found else ()))
 
 
 def footer(block: Block) -> Finding:
@@ -131,6 +144,12 @@ def _is_second_header(block: Block, row: int) -> bool:
     if len(cells) > 1 and len(set(filter(None, cells))) < 2:
         return False
     return not any((column[row + 1 : 1000] == column[row]).any() for column in block.columns if column[row])
+
+
+def _asks_questions(block: Block) -> bool:
+    """Whether the first row, and no other near it, has questions, as a survey's labels do."""
+    asks = [column.head(100).str.ends_with("?").fill_null(False) for column in block.columns]
+    return block.height > 2 and sum(column[0] and column.sum() == 1 for column in asks) > 1
 
 
 def _heads_sections(block: Block, rows: pl.Series) -> bool:

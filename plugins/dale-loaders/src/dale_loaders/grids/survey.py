@@ -21,7 +21,7 @@ from dale_loaders.source import load_error
 DAMAGED = "is a damaged workbook, or one with a password. Save it again as .xlsx, without one."
 _FAULTS = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, ExpatError, EOFError, OSError)
 _CHUNK = 1 << 22
-_TAG = r"(?:[\w.-]+:)?"
+_TAG = r"(?:[A-Za-z0-9_.-]+:)?"
 _PLACE = r"""\sr\s*=\s*["'](?P<column>[A-Za-z]+)(?P<row>[0-9]+)"""
 _FILLED = rf"<{_TAG}c(?:\s[^<>]*[^<>/]|\s)?>"
 _FORMULA = rf"{_FILLED}\s*<{_TAG}f\b[^<]*(?:</{_TAG}f>\s*)?(?:<{_TAG}v\b[^<]*(?:</{_TAG}v>)?\s*)?</{_TAG}c>"
@@ -171,8 +171,10 @@ def _all(xml: pl.Series, pattern: str) -> pl.Series:
 def _measure(survey: Survey, xml: pl.Series) -> int:
     """Widen the extent to every filled cell. Gives the number of rows that may lie further down."""
     cells = _all(xml, _FILLED)
-    places = cells.str.extract_all(_PLACE).list.first().drop_nulls().str.strip_chars_start(" \t\r\nr=")
-    places = places.str.slice(1)
+    if cells.str.contains(r'^<c r="[A-Z]+[0-9]+"').all():
+        places = cells.str.slice(len('<c r="')).str.splitn('"', 2).struct[0]
+    else:
+        places = cells.str.extract(_PLACE, 0).drop_nulls().str.strip_chars_start(" \t\r\nr=").str.slice(1)
     letters = places.str.strip_chars_end("0123456789").unique()
     rows = places.str.strip_chars_start("".join(set("".join(letters))))
     survey.width = max(survey.width, *map(column_number, letters), 0)

@@ -11,23 +11,25 @@ from dale_loaders.grids.numbers import read_numbers
 from dale_loaders.grids.shapes import sample
 
 _TOTAL = (
-    r"(?:grand |sub-? ?|sous-)?totals?|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis)?|"
-    r"(?:sub|eind)?totaal|(?:sub)?totale|totalt|razem|итого|всего|[合小総总][計计]|총계|합계|소계"
+    r"(?:grand |sub-? ?|sous-)?totals?|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis)?"
+    r"|(?:sub|eind)?totaal|(?:sub)?totale|totalt|razem|итого|всего|[合小総总][計计]|총계|합계|소계"
 )
 _MEAN = "overall|average|mean|median"
 # A label that means nothing else, unless it is the oil company.
 _PLAIN = rf"(?i)^[\s*]*(?:{_TOTAL}|sum)(?: général| general| geral|: .*)?[\s:*]*$"
 # One that may be a name, such as a film's, a person's or a rating.
 _LOOSE = (
-    rf"(?i)^[\s*]*(?:(?:{_TOTAL}|sum of)\b\S*(?: \S+){{0,6}}|(?:\S+ ){{1,6}}\(?(?:{_TOTAL}|ergebnis|result)\)?"
-    rf"|sum|summ?a|all|{_MEAN})[\s:*]*$"
+    rf"(?i)^[\s*]*(?:(?:{_TOTAL}|sum of)\b\S*(?: \S+){{0,6}}"
+    rf"|(?:\S+ ){{1,6}}\(?(?:{_TOTAL}|ergebnis|result)\)?"
+    rf"|sum|summ?a|(?-i:All|ALL)(?: \S+s)?|{_MEAN})[\s:*]*$"
 )
-# Each of those labels holds one of these, so text without them need not be cut into cells.
+# Each of those labels holds one of these. Plain strings are found many times faster than a pattern.
 TOTAL_WORDS = (
-    r"(?i-u:tota|sum|gesamt|ergebnis|result|razem|\ball\b|overall|average|mean|median)"
-    r"|(?i:итого|всего)|[合小総总][計计]|총계|합계|소계"
+    "ota|OTA|[sS]um|SUM|esam|ESAM|rgeb|RGEB|esult|ESULT|azem|AZEM|All|ALL|vera|VERA|[mM]e[ad]|ME[AD]"
+    "|того|ТОГО|сего|СЕГО|計|计|계"
 )
 _LABEL_COLUMNS = 4
+_LAST_ROWS = 5
 _COLUMNS_SUMMED = 20
 _ROWS_SEARCHED = 2_000
 
@@ -82,13 +84,20 @@ def labelled_totals(block: Block) -> Finding:
     likely = (sums.every & several) | (row.plain & (several | (sums.largest & ~row.is_record)))
     unsure = hollow | (likely & (likely.sum() * 2 >= len(rows)))
     fits = (sums.largest & _says(block, rows, _TOTAL)) | (sums.mean & _says(block, rows, _MEAN))
-    unsure |= (rows == block.height - 1) & block.last & ~row.is_record & (row.plain | fits)
+    unsure |= (rows == block.height - 1) & block.last & ~row.is_record & (row.plain | (fits & row.leads))
     if sure.any() or unsure.any():
         unsure |= sums.some & ~row.is_record
     if sure.sum() > 1:
         # Proven totals vouch for others of their kind that stand for a single row.
         sure |= hollow & sums.some
-    return Finding(rows.filter(sure), rows.filter(unsure & ~sure))
+    found = Finding(rows.filter(sure), rows.filter(unsure & ~sure))
+    ends = rows.filter((sure | unsure) & row.plain & ~_says(block, rows, "sub|zwischen|小"))
+    if len(ends) == 1 and block.last and ends[0] > 1 and 1 < block.height - ends[0] <= _LAST_ROWS:
+        # A few rows below the only total are more likely a mean and a count than data.
+        below = places(range(ends[0] + 1, block.height))
+        below = below.filter(~below.is_in(found.sure.implode()))
+        return Finding(found.sure, pl.concat([found.unsure, below]).unique().sort())
+    return found
 
 
 def unlabelled_totals(block: Block) -> Finding:
@@ -103,7 +112,8 @@ def unlabelled_totals(block: Block) -> Finding:
         last = places([block.height - 1])
         sums = _compare(block, last, _figures(block))
         # Of a row that is as full as any other, more is asked. A batch cannot show the whole sum.
-        needed = 2 if block.is_hollow(last).item() else 4
+        gaps = sum(column[-1] is None for column in block.columns)
+        needed = (1 if gaps > 1 else 2) if block.is_hollow(last).item() else 4
         rows = last.filter((sums.every & (sums.weight >= needed)) | (not block.first))
     return Finding(unsure=rows)
 
@@ -137,7 +147,8 @@ def _read_labels(block: Block, rows: pl.Series) -> _Labelled:
             formulas = formulas | (own == UNSAVED)
         # A word that the whole column shares, such as a currency, is no sign of a record.
         elif column.head(_ROWS_SEARCHED).drop_nulls().n_unique() > 1:
-            is_record = is_record | (past_label & ~label & own.str.contains(r"\w"))
+            fits = own.str.contains(r"\pL" if shape == "word" else r"\w")
+            is_record = is_record | (past_label & ~label & fits)
         plain = plain | own.str.contains(_PLAIN)
         among_values = among_values | (label & ~past_label & (shape in ("number", "date")))
         past_label = past_label | label
