@@ -84,7 +84,7 @@ def _by_kind(cells: Sequence[Any]) -> pl.DataFrame:
     for each in types:
         own = cells if len(types) == 1 else [cell if type(cell) is each else None for cell in cells]
         if each is CellError:
-            own, each = [cell and cell.value for cell in own], str
+            own, each = [getattr(cell, "value", None) for cell in own], str
         kind, dtype = _KINDS[each]
         values = pl.Series(own, dtype=dtype).cast(_STORED[kind])
         found[kind] = values.fill_null(found[kind]) if kind in found else values
@@ -115,8 +115,8 @@ def _with_long_clocks(cells: pl.DataFrame) -> pl.DataFrame:
         return cells
     moment = pl.col("moment")
     # The 1900 calendar has a 29 February that never was.
-    start = pl.when(moment.dt.year() == 1904).then(datetime(1904, 1, 1))
-    start = start.when(moment.dt.month() < 3).then(datetime(1899, 12, 31)).otherwise(datetime(1899, 12, 30))
+    in_1904 = pl.when(moment.dt.year() == 1904).then(datetime(1904, 1, 1))
+    start = in_1904.when(moment.dt.month() < 3).then(datetime(1899, 12, 31)).otherwise(datetime(1899, 12, 30))
     return cells.with_columns(length=pl.coalesce(moment - start, "^length$")).drop("moment")
 
 

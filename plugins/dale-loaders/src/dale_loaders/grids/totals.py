@@ -181,7 +181,7 @@ def _ends_high(block: Block) -> bool:
     tails = [column.tail(20) for column, _ in _figures(block)[:_COLUMNS_SUMMED] if column[-1]]
     for tail in tails:
         values = _numbers(tail)[0]
-        if abs(values[-1] or 0) < 0.99 * abs(values[:-1].sum()):
+        if abs(values[-1] or 0) < 0.99 * abs(float(values[:-1].sum())):
             return False
     return bool(tails)
 
