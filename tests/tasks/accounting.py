@@ -24,18 +24,18 @@ def books(random, size, folder):
 
 
 def paired_lines(db):
-    candidates = db.sql("""select bank_line, ledger_line from bank join ledger using (amount)
-        where abs(paid - booked) < 6 order by abs(paid - booked), bank_line, ledger_line""")
-    partner, used = {}, set()
-    for ours, theirs in candidates.fetchall():
-        if ours not in partner and theirs not in used:
-            partner[ours] = theirs
-            used.add(theirs)
-    pairs = [(line, partner.get(line)) for (line,) in db.sql("select bank_line from bank").fetchall()]
-    pairs += [
-        (None, line) for (line,) in db.sql("select ledger_line from ledger").fetchall() if line not in used
-    ]
-    return [{"bank_line": ours, "ledger_line": theirs} for ours, theirs in pairs]
+    """In date order, each bank line takes the earliest that it can. That makes the most pairs."""
+    bank = db.sql("select amount, paid from bank order by paid").fetchall()
+    ledger = db.sql("select amount, booked from ledger order by booked").fetchall()
+    free, pairs = {}, 0
+    for amount, booked in ledger:
+        free.setdefault(amount, []).append(booked)
+    for amount, paid in bank:
+        if near := [booked for booked in free.get(amount, []) if abs((paid - booked).days) < 6]:
+            free[amount].remove(near[0])
+            pairs += 1
+    counts = {"matched": pairs, "left_only": len(bank) - pairs, "right_only": len(ledger) - pairs}
+    return [{"status": status, "lines": lines} for status, lines in counts.items() if lines]
 
 
 def expenses(random, size, folder):
@@ -122,9 +122,8 @@ TASKS = [
         name="bank_reconciliation",
         files=books,
         question="Pair bank and ledger lines that have the same amount and dates under 6 days apart, each "
-        "line at most once. The closest dates pair first; ties go to the lower bank_line, then the lower "
-        "ledger_line. Give bank_line and ledger_line for each pair, and for each leftover with the other "
-        "missing.",
+        "line at most once, making as many pairs as possible. Give each status (matched, left_only for the "
+        "bank, right_only for the ledger) and its number of pairs or leftovers as lines.",
         steps=[
             join(
                 "bank",
@@ -133,7 +132,8 @@ TASKS = [
                 ["amount"],
                 primitive="reconcile",
                 within=[{"left": "paid", "right": "booked", "tolerance": 5 * 86_400}],
-            )
+            ),
+            aggregate("reconciled", "counts", ["status"], lines=measure("count")),
         ],
         reference=paired_lines,
     ),
