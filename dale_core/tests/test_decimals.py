@@ -107,7 +107,8 @@ def test_a_float_sum_does_not_depend_on_its_neighbours(values):
 _FIGURES = """
 import random, dale, polars as pl
 draw = random.Random(0)
-frame = pl.DataFrame({"g": [draw.randrange(3) for _ in range(250_000)], "x": [draw.random() * 1e6 for _ in range(250_000)]})
+rows = [(draw.randrange(3), draw.random() * 1e6) for _ in range(250_000)]
+frame = pl.DataFrame(rows, ["g", "x"], orient="row")
 table = dale.Table(frame.with_columns(tiny=pl.col("x") * 1e-40))
 names = [(fn, field) for fn in ("sum", "mean", "std") for field in ("x", "tiny")]
 measures = [dale.Measure(fn=fn, field=field, as_=fn + field) for fn, field in names]

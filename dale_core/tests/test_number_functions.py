@@ -41,7 +41,10 @@ def agrees(value, python, *columns):
         found = worked(value, *columns)
         assert list(map(type, found)) == list(map(type, expected))
         # A whole number past 2**53 is rounded before it is divided.
-        assert all(a == b or ("divide" in str(value) and math.isclose(a, b, rel_tol=1e-15)) for a, b in zip(found, expected, strict=True))
+        assert all(
+            a == b or ("divide" in str(value) and math.isclose(a, b, rel_tol=1e-15))
+            for a, b in zip(found, expected, strict=True)
+        )
     else:
         with pytest.raises((dale.NumberOverflowError, dale.DivisionByZeroError), match="Row"):
             worked(value, *columns)

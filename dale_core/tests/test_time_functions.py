@@ -148,3 +148,11 @@ def test_a_cell_that_is_no_time_is_an_error_with_its_row(value, good, bad):
 def test_times_with_and_without_a_zone_do_not_subtract():
     with pytest.raises(dale.TypeMismatchError, match="time zone"):
         worked(fn("time_diff", A, B, "hour"), [datetime(2024, 1, 1)], [datetime(2024, 1, 1, tzinfo=UTC)])
+
+
+def test_a_two_digit_year_of_either_century_is_not_guessed():
+    days = ["14/03/58", "22/07/85", "30/11/02"]
+    with pytest.raises(dale.TypeMismatchError, match=r"Row 1 .* century"):
+        worked(fn("to_time", A, "%d/%m/%y"), days)
+    for century, years in ((1900, [1958, 1985, 2002]), (2000, [2058, 1985, 2002])):
+        assert [day.year for day in worked(fn("to_time", A, "%d/%m/%y", None, century), days)] == years

@@ -50,8 +50,9 @@ CASES = {
             ),
             totals(["c_mktsegment"], "l_quantity"),
         ],
-        "select c_mktsegment, sum(l_quantity) from lineitem join orders on l_orderkey = o_orderkey join customer "
-        "on o_custkey = c_custkey where c_nationkey = 7 and l_shipdate > '1998-06-01' group by 1",
+        "select c_mktsegment, sum(l_quantity) from lineitem join orders on l_orderkey = o_orderkey "
+        "join customer on o_custkey = c_custkey "
+        "where c_nationkey = 7 and l_shipdate > '1998-06-01' group by 1",
     ),
     "top rows of a wide table": (
         [step("top_k", "lineitem", k=20, keys=[down("l_extendedprice"), "l_orderkey", "l_linenumber"])],
@@ -86,7 +87,8 @@ CASES = {
             step("filter_where", "orders_csv", predicate=["o_orderdate", ">=", "1997-01-01"]),
             totals(["o_orderpriority"], "o_totalprice"),
         ],
-        "select o_orderpriority, sum(o_totalprice) from orders_csv where o_orderdate >= '1997-01-01' group by 1",
+        "select o_orderpriority, sum(o_totalprice) from orders_csv "
+        "where o_orderdate >= '1997-01-01' group by 1",
     ),
     "JSON Lines": (
         [totals(["c_mktsegment"], "c_acctbal", "customer_json")],

@@ -19,6 +19,5 @@ if __name__ == "__main__":
     }
     compare(cases, data, *map(int, rounds))
     steps = sum(len(json.dumps(plan["steps"], separators=(",", ":"))) for plan, _ in cases.values())
-    print(
-        f"The plans are {steps / sum(len(' '.join(text.split())) for _, text in cases.values()):.2f} times as long as the SQL."
-    )
+    text = sum(len(" ".join(query.split())) for _, query in cases.values())
+    print(f"The plans are {steps / text:.2f} times as long as the SQL.")

@@ -1,4 +1,4 @@
-"""Text that holds a quantity, such as `PHP 900.00`, `2.9.1` or `9h 30m`, which alphabetical order can misrank."""
+"""Text that is a quantity, like `PHP 900.00`, `2.9.1` or `9h 30m`, and so sorts wrongly as text."""
 
 import re
 

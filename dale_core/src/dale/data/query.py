@@ -164,7 +164,7 @@ class Query:
         return cell_width(term.dtype) + term.text_width * (term.kind in ("str", "mixed", *NESTED))
 
     def _reach(self, term: Term, path: str) -> Term | None:
-        """Follow a dotted path below `term`. Names may hold dots themselves, so longer ones are tried first."""
+        """Follow a dotted path below `term`. Names may hold dots, so longer ones are tried first."""
         if term.kind in ("mixed", "null"):
             return self._reach_by_value(term, path)
         if not isinstance(term.dtype, pl.Struct) or term.kind != "record":
@@ -181,7 +181,7 @@ class Query:
         return None
 
     def _reach_by_value(self, term: Term, path: str) -> Term | None:
-        """Only the cells of a mixed field can tell what is inside them, so they are read as a loader would."""
+        """Only its cells can tell what is inside a mixed field, so they are read as a loader would."""
         self.table.rows.build()
         try:
             found = Table.of([self.column(term)]).column(path)

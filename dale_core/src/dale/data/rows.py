@@ -61,6 +61,9 @@ class Rows:
             bool(sources) and all(each.is_small for each in sources) and max_rows * 8 < SMALL_BYTES
         )
 
+    def __reduce__(self) -> tuple[type["Rows"], tuple[pl.DataFrame]]:
+        return Rows, (self.build(),)
+
     @property
     def is_built(self) -> bool:
         """Whether the rows are in memory."""
@@ -72,7 +75,7 @@ class Rows:
         return self._data.lazy()
 
     def width(self, name: str) -> float:
-        """The bytes that a cell of this field takes on average. Until the rows are built it is an estimate."""
+        """The bytes that a cell takes on average. Until the rows are built, it is an estimate."""
         if name not in self._widths:
             if isinstance(self._data, pl.DataFrame):
                 self._widths[name] = size_of(self._data.get_column(name)) / max(self.max_rows, 1)

@@ -99,7 +99,7 @@ class Stages:
         self.checks.append(partial(self._blame, self.narrowed(bad), name, cell, problem, error))
 
     def watch(self, value: pl.Expr, suspect: pl.Expr, judge: Callable[[pl.LazyFrame], None]) -> pl.Expr:
-        """`value`, under a rule about a whole field. `judge` reads the field only if some row is `suspect`."""
+        """`value`, under a rule about a whole field. `judge` reads it only if some row is `suspect`."""
         cleared, active = list[bool](), self._active
 
         def check() -> None:

@@ -204,7 +204,7 @@ class Table:
 
     @property
     def height(self) -> int:
-        """The number of rows. Whoever asks mostly wants the rows too, so they are built if they surely fit."""
+        """The number of rows. The rows are mostly wanted too, so they are built if they surely fit."""
         if not self.rows.counted and self.max_bytes < self.rows.room() // 4:
             self.rows.build()
         return self.rows.count()

@@ -77,7 +77,7 @@ class Term(Typed):
         error: type[DaleError] = TypeMismatchError,
         *others: "Term",
     ) -> "Term":
-        """`expr`, which is missing where it has no result for this term and any `others`. That is an error."""
+        """`expr`, where a missing result for this term and any `others` is an error."""
         result = self.becomes(expr, dtype).staged()
         present = pl.all_horizontal(term.expr.is_not_null() for term in (self, *others))
         return self.checked(result, result.expr.is_null() & present, problem, error)
@@ -142,9 +142,7 @@ class Term(Typed):
         problem = "is not an ISO 8601 time. Convert it with to_time and a format, or guard it with a case."
         times = text.converted(read_iso(text.expr, dtype), dtype, problem)
         if self.traits.time is None:
-            problem = (
-                "has an offset from UTC. Read it with to_time and the zone that it should be counted in."
-            )
+            problem = "has an offset from UTC. Read it with to_time, and give the zone to count it in."
             times = text.checked(times, text.expr.str.contains(SHIFTED), problem)
         own_clock = read_iso(text.expr.str.replace(OFFSET, "$1"), LOCAL) if self.traits.shifted else None
         return replace(times, traits=Traits(shifted=self.traits.shifted), written=own_clock)
@@ -156,7 +154,7 @@ class Term(Typed):
             return times
         if times.written is None:
             raise TypeMismatchError(
-                f"{quote(self.name)} was moved to UTC from other offsets, so its calendar day is not settled. "
+                f"{quote(self.name)} was moved to UTC from other offsets, so its day is not settled. "
                 "Give to_time a zone, such as 'America/New_York' or 'UTC'.",
                 {"settle": ["zone"]},
             )
@@ -194,7 +192,7 @@ class Term(Typed):
         return self.becomes(self.expr.cast(pl.Boolean), pl.Boolean()) if self.kind == "null" else self
 
     def _judge_order(self, rows: pl.LazyFrame) -> None:
-        if pair := misordered_pair(rows.select(self.expr).collect().to_series()):
+        if pair := misordered_pair(rows.select(self.expr).unique().collect().to_series()):
             raise TypeMismatchError(
                 f"{quote(self.name)} holds quantities as text, and alphabetical order would rank them wrongly. "
                 + COLLATE_REPAIR,

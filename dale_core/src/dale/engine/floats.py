@@ -46,7 +46,7 @@ def _restored(floats: Column, original: Column) -> pl.Series | None:
         return None
     if near.n_unique() < len(exact):
         raise TypeMismatchError(
-            f"{quote(original.name)} has more digits than this primitive can carry. Make it text with to_text."
+            f"{quote(original.name)} has more digits than this primitive can carry. Use to_text."
         )
     return floats.values.replace_strict(near, exact, default=None, return_dtype=exact.dtype).cast(exact.dtype)
 

@@ -26,7 +26,7 @@ class Later:
     uses: int = 1
 
     def wants(self, field: str) -> bool:
-        """Whether a later step could mean this field: as it is, with a suffix or a dotted part, or respelt."""
+        """Whether a later step could mean this field, perhaps with a suffix, a dotted part or respelt."""
         if self.names is None or _folded(field) in self._respelt:
             return True
         place = bisect_left(self._sorted, field)

@@ -98,7 +98,7 @@ class DataRegistry:
 
     @property
     def wanted(self) -> Callable[[str], bool]:
-        """Tells whether the rest of the plan may use a field of this step's result. A loader can skip others."""
+        """Tells whether later steps may use a field of this step's result. A loader can skip others."""
         return self._later.wants
 
     @contextmanager

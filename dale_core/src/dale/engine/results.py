@@ -1,4 +1,4 @@
-"""From what a primitive returned to the table that is stored: its types, its promises, and when it is built."""
+"""A primitive's result: its types, its promises, and when its rows are built."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

@@ -101,7 +101,7 @@ class FunctionCall(Node):
 
 
 def _must_be_a_field(function: Function, place: int, text: str) -> bool:
-    """Whether constant text would make no sense here: where a number belongs, or as the one thing to work on."""
+    """Whether text could only be a field: where a number belongs, or as the one thing to work on."""
     if function.option_at(place) or re.match(r"\d{4}-\d\d-\d\d", text):
         return False
     takes = [function.takes_at(n) for n in range(len(function.operands))]
@@ -183,7 +183,9 @@ class _ReadBy:
 
     def __get_pydantic_json_schema__(self, schema: Any, handler: Any) -> Any:
         # The outermost union defines every node, and those inside it only refer to them.
-        defined = {node: TypeAdapter(node).core_schema for node in (*_VALUES, *_PREDICATES)}
+        defined: dict[type[Node], Any] = {
+            node: TypeAdapter(node).core_schema for node in (*_VALUES, *_PREDICATES)
+        }
         choices: list[Any] = [TypeAdapter(self.plain).core_schema] if self.plain else []
         choices += [core_schema.definition_reference_schema(defined[node]["ref"]) for node in self.nodes]
         union, outermost = core_schema.union_schema(choices), not _describing.get()
@@ -202,7 +204,7 @@ _VALUES, _PREDICATES = (FieldValue, Const, FunctionCall, Case), (Comparison, And
 
 def _by_key(raw: Any, nodes: Mapping[str, type[Node]], expected: str) -> Node:
     """Chooses a node by the key that it has, so that an error is about that node alone."""
-    if isinstance(raw, tuple(nodes.values())):
+    if isinstance(raw, Node) and isinstance(raw, tuple(nodes.values())):
         return raw
     for key, node in nodes.items() if isinstance(raw, dict) else ():
         if key in raw or f"{key}_" in raw:
@@ -213,7 +215,7 @@ def _by_key(raw: Any, nodes: Mapping[str, type[Node]], expected: str) -> Node:
 def _value(raw: Any) -> Node:
     if raw is None or isinstance(raw, str | int | float | Decimal):
         return (BareText if isinstance(raw, str) else Const)(const=raw)  # type: ignore[arg-type]
-    nodes = {"fn": FunctionCall, "case": Case, "const": Const, "field": FieldValue}
+    nodes: dict[str, type[Node]] = {"fn": FunctionCall, "case": Case, "const": Const, "field": FieldValue}
     return _by_key(raw, nodes, '{"field": NAME}, {"const": X}, {"fn": F, "args": [...]} or {"case": [...]}')
 
 
@@ -222,7 +224,7 @@ def _predicate(raw: Any) -> Node:
         raw = dict(zip(("field", "op", "value"), raw, strict=False))
     if isinstance(raw, dict) and "fn" in raw and "op" not in raw:
         return Comparison(field=_value(raw), op="==", value=True)  # type: ignore[arg-type]
-    nodes = {"and": And, "or": Or, "not": Not, "field": Comparison}
+    nodes: dict[str, type[Node]] = {"and": And, "or": Or, "not": Not, "field": Comparison}
     return _by_key(raw, nodes, '[FIELD, OP, VALUE], {"and": [...]}, {"or": [...]} or {"not": ...}')
 
 

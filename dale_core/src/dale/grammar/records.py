@@ -186,7 +186,7 @@ class MeasureFunction(Record):
     Attributes:
         streamed: Like `expr`, but it skips missing values itself and does not depend on how the rows are
             split, so they need not fit in memory. Where it gives `None`, or NaN for a group, `expr` is used.
-        any_order: Whether `streamed` gives the same in any order of the rows, as a sum does and `first` does not.
+        any_order: Whether `streamed` gives the same in any order of the rows, as a sum does.
     """
 
     streamed: Callable[..., pl.Expr | Term | None] | None = None

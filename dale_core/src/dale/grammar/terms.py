@@ -40,7 +40,7 @@ def matches(predicate: Predicate, table: Table) -> pl.Series:
 
 
 def evaluate(value: Value | str, table: Table) -> Column:
-    """A value, or a field by its name, in each row. Name it with `Column.named` before adding it to a table."""
+    """A value, or a field by its name, in each row. `Column.named` gives the result another name."""
     if isinstance(value, str | FieldValue):
         return table.column(value if isinstance(value, str) else value.field)
     query = Query(table)

@@ -64,7 +64,7 @@ class HandleMeta:
 
     @property
     def size(self) -> int:
-        """Items: rows of a list, keys of a dict, values of a set. Rows that were never built are counted now."""
+        """Rows of a list, keys of a dict or values of a set. Unbuilt rows are counted now."""
         return self.tally.size()
 
     @property

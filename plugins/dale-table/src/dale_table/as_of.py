@@ -39,7 +39,7 @@ class AsOf:
         return cls(one, op, other, best[1:])
 
     def partners(self, left: Side, right: Side) -> pl.Series | None:
-        """For each left row, the number of its right row. `None` if `where` and `best` rank rows differently."""
+        """Each left row's right row, or `None` if `where` and `best` rank rows differently."""
         wanted, offered = left.table.column(self.left), right.table.column(self.right)
         a, b = dale.comparable(wanted, offered, ordered=True)
         if b.dtype != offered.dtype and not b.rank().equals(offered.ordered().rank()):

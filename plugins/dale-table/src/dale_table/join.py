@@ -127,7 +127,8 @@ def _says(params: JoinParams) -> str:
     on = f" where {' and '.join(tests)}" if tests else ""
     on += " (ignoring case and spaces)" * (params.match == "loose")
     if params.how in ("semi", "anti"):
-        return f"keep rows of {params.left_handle} that have {'a' if params.how == 'semi' else 'no'} row in {params.right_handle}{on}"
+        some = "a" if params.how == "semi" else "no"
+        return f"keep rows of {params.left_handle} that have {some} row in {params.right_handle}{on}"
     best = f", taking the first by {dale.in_words(params.best)}" if params.best else ""
     expect = f", expecting {params.expect.replace('_', ' ')}" if params.expect else ""
     return f"pair {params.left_handle} with {params.right_handle}{on}{best}, {_KEPT[params.how]}{expect}"
@@ -170,7 +171,8 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
 
     A join is priced by the number of row pairs whose keys match. `where` does not lower the price, because
     every pair must still be tested. An as-of lookup is priced by its rows: there, `where` is a single `<`,
-    `<=`, `>` or `>=` between a left and a right field, and `best` starts with that right field, nearest first.
+    `<=`, `>` or `>=` between a left and a right field, and `best` starts with that right field, nearest
+    first.
     """
     step, how = _checked(registry, params), params.how
     left, right = (registry.data(name) for name in (params.left_handle, params.right_handle))

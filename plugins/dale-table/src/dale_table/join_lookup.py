@@ -74,7 +74,8 @@ def _estimate(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.Cos
 def _says(params: JoinLookupParams) -> str:
     dropped = ", dropping rows that have no match" * (params.how == "inner")
     fields = dale.in_words(params.fields) if params.fields else "the fields"
-    return f"add {fields} of {params.index_handle} to {params.base_handle}, by {dale.in_words(params.on)}{dropped}"
+    keys = dale.in_words(params.on)
+    return f"add {fields} of {params.index_handle} to {params.base_handle}, by {keys}{dropped}"
 
 
 @dale.primitive(

@@ -61,8 +61,9 @@ def require_expected(left: Side, right: Side, expect: str) -> None:
             first = dale.first_rows([*keys, apart])
             row = (first != dale.row_numbers(len(first))).arg_true()[0]
             raise dale.DuplicateKeyError(
-                f"The join expects each {_named(side)} once on the {word}, but rows {first[row] + 1} and {row + 1} "
-                "repeat it. Remove the repeat, or match on more keys; or change 'expect' if repeats are right.",
+                f"The join expects each {_named(side)} once on the {word}, but rows {first[row] + 1} and "
+                f"{row + 1} repeat it. Remove the repeat, or match on more keys. If repeats are right, "
+                "change 'expect'.",
                 {"rows": [first[row] + 1, row + 1], "settle": ["expect"]},
                 found=_shown([key.cell(row) for key in keys]),
             )
@@ -71,9 +72,9 @@ def require_expected(left: Side, right: Side, expect: str) -> None:
 def many_to_many(left: Side, key: object) -> dale.DuplicateKeyError:
     """The stop for a key that repeats on both sides."""
     return dale.DuplicateKeyError(
-        f"A value of {_named(left)} repeats on both sides, so the join would multiply rows and inflate totals. "
-        "Match on more keys, or first keep one row for each key on one side, with distinct, top_k or aggregate. "
-        'If every pair is wanted, set "expect": "many_to_many".',
+        f"A value of {_named(left)} repeats on both sides, so the join would multiply rows and inflate "
+        "totals. Match on more keys, or first keep one row for each key on one side, with distinct, top_k or "
+        'aggregate. If every pair is wanted, set "expect": "many_to_many".',
         {"settle": ["expect"]},
         found=key,
     )

@@ -52,7 +52,7 @@ class Side:
         return replace(self, table=self.table.extended(plan, counted=self.table.rows.counted))
 
     def hold(self, registry: dale.DataRegistry) -> bool:
-        """Build the rows if they surely fit, so that they are not worked out again. Says whether they are built."""
+        """Build the rows if they surely fit, to save working them out again. Says whether they are built."""
         if self.table.max_bytes < registry.free_bytes // 4:
             self.table.rows.build()
         return self.table.rows.is_built
@@ -106,7 +106,7 @@ def listed_in(side: Side, other: Side) -> pl.Expr | None:
 
 
 def without_strays(left: Side, right: Side, how: str) -> tuple[Side, Side]:
-    """Builds the smaller side. If a filter cut that down, the other loses early the rows that cannot match."""
+    """Builds the smaller side. If a filter cut that down, the other drops the rows that cannot match."""
     small, large = smaller_first(left, right)
     worth_a_try = (
         small.table.max_rows > _MANY_ROWS

@@ -8,6 +8,7 @@ from dale.data.types import NUMBERS, OPEN_SCALE
 from dale.errors import NumberOverflowError
 from dale.grammar.built_in.numbers import true_divide
 from dale.grammar.built_in.time_formats import (
+    century_number,
     reading_layout,
     to_text_in_format,
     to_time,
@@ -68,13 +69,13 @@ def _without_grouping(text: Term, mark: str) -> Term:
 
 CONVERSIONS = [
     Function(
-        "to_time(value, format?, zone?)",
+        "to_time(value, format?, zone?, century?)",
         "a date or time; format is 'iso', 'epoch', 'epoch_ms' or like '%d/%m/%Y %H:%M'; "
         "a zone like 'Europe/Paris' places local times and converts others",
         to_time,
         "any",
         "time",
-        {"format": reading_layout, "zone": zone_name},
+        {"format": reading_layout, "zone": zone_name, "century": century_number},
     ),
     Function(
         "to_number(value, decimal_mark?, type?)",

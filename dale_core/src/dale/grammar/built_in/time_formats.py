@@ -52,6 +52,12 @@ def writing_layout(value: Any) -> str:
     return _layout(value, _WRITABLE)
 
 
+def century_number(value: Any) -> int:
+    if value not in (1900, 2000):
+        raise ValueError("must be 1900 or 2000")
+    return int(value)
+
+
 def zone_name(value: Any) -> str:
     from zoneinfo import available_timezones
 
@@ -64,9 +70,9 @@ def zone_name(value: Any) -> str:
     return str(value)
 
 
-def to_time(value: Term, format: str = "iso", zone: str | None = None) -> Term:
+def to_time(value: Term, format: str = "iso", zone: str | None = None, century: int | None = None) -> Term:
     """Times from text or numbers, placed in `zone` or converted to it."""
-    times = _read_time(value, format, zone)
+    times = _read_time(value, format, zone, century)
     if zone is None:
         return times
     times = replace(as_type(times, pl.Datetime("us", zone)), traits=PLAIN, written=None).staged()
@@ -76,7 +82,7 @@ def to_time(value: Term, format: str = "iso", zone: str | None = None) -> Term:
     return value.checked(times, outside & times.expr.is_not_null(), OFF_THE_CALENDAR, NumberOverflowError)
 
 
-def _read_time(value: Term, format: str, zone: str | None) -> Term:
+def _read_time(value: Term, format: str, zone: str | None, century: int | None) -> Term:
     if format in _EPOCHS:
         instants = from_microseconds(value, scaled(value, _EPOCHS[format])).dt.replace_time_zone("UTC")
         return value.converted(instants, UTC, OFF_THE_CALENDAR, NumberOverflowError)
@@ -90,7 +96,7 @@ def _read_time(value: Term, format: str, zone: str | None) -> Term:
         raise value.mismatch("a format")
     text = replace(value.filled(), doubt=None)
     if format != "iso":
-        return _parse(text, format)
+        return _parse(text, format, century)
     if zone is None:
         return text.times()
     clock = text.converted(read_iso(text.expr, LOCAL), LOCAL, _UNREAD)
@@ -99,7 +105,7 @@ def _read_time(value: Term, format: str, zone: str | None) -> Term:
     return clock.becomes(placed, pl.Datetime("us", zone))
 
 
-def _parse(text: Term, layout: str) -> Term:
+def _parse(text: Term, layout: str, century: int | None) -> Term:
     letters, cells = {code[1] for code in _CODE.findall(layout)}, text.expr
     if "%S,%f" in layout:
         cells = cells.str.replace(r"([0-9]{2}:?[0-9]{2}),([0-9])", "${1}.${2}")
@@ -120,15 +126,19 @@ def _parse(text: Term, layout: str) -> Term:
     times = text.checked(
         times, ~year.is_between(1000, 9999), "has no four-digit year. Use %y for a year of two digits."
     )
-    if "y" in letters:
-        problem = "has a two-digit year from 30 to 69, which could be of either century. Put 19 or 20 in front of it, and use %Y."
+    if "y" in letters and century is None:
+        problem = "has a two-digit year from 30 to 69. Give to_time the century, 1900 or 2000."
         times = text.checked(times, year.is_between(2030, 2069), problem)
+    back = pl.when(year.is_between(2030, 2069)).then(pl.lit("-100y")).otherwise(pl.lit("0d"))
+    moved = "y" in letters and century == 1900
+    times = times.becomes(times.expr.dt.offset_by(back)) if moved else times
     if "z" not in letters:
         return replace(times, traits=PLAIN)
     # With its offset set to zero, a time reads as its own clock showed it.
     own_clock = cells.str.replace(r"[+-][0-9]{2}:?[0-9]{2}(\D*)$", "+0000$1").str.strptime(
         UTC, layout, strict=False
     )
+    own_clock = own_clock.dt.offset_by(back) if moved else own_clock
     return replace(times, traits=Traits(shifted=True), written=own_clock.dt.replace_time_zone(None))
 
 
