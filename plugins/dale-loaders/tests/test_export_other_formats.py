@@ -23,12 +23,14 @@ def export(tmp_path, monkeypatch):
         registry.files.write_text(params.to, "." * registry.data(params.rows).height)
         return dale.PrimitiveOutput(result={"format": "dots"})
 
-    def export(name, *plugins, **params):
-        catalog = dale.Catalog([dale.get_primitive("export_handle"), export_dots], plugins=plugins)
+    def export(name, **params):
+        catalog = dale.Catalog([dale.get_primitive("export_handle"), export_dots])
         registry = dale.DataRegistry(catalog=catalog)
         registry.files.register_output("out", tmp_path / name)
         registry.create("list", [1, 2, 3], name="rows")
-        output = dale.call_primitive(registry, "export_handle", {"handle": "rows", "destination": "out", **params})
+        output = dale.call_primitive(
+            registry, "export_handle", {"handle": "rows", "destination": "out", **params}
+        )
         assert output.result == {"format": "dots"}
         return (tmp_path / name).read_bytes()
 
@@ -36,7 +38,9 @@ def export(tmp_path, monkeypatch):
 
 
 def test_by_suffix_by_format_and_compressed(export):
-    assert export("a.dots") == export("b.txt", format="dots") == gzip.decompress(export("c.DOTS.gz")) == b"..."
+    assert (
+        export("a.dots") == export("b.txt", format="dots") == gzip.decompress(export("c.DOTS.gz")) == b"..."
+    )
 
 
 def test_an_unknown_format_is_refused(export):
@@ -44,11 +48,12 @@ def test_an_unknown_format_is_refused(export):
         export("a.dots", format="dashes")
 
 
-def test_a_hook_can_veto_the_other_exporter(export, tmp_path):
-    @dale.hookimpl
-    def dale_before_call(call):
-        return "no dots" if call.primitive.name == "export_dots" else None
+def test_a_hook_can_veto_the_other_exporter(export, tmp_path, monkeypatch):
+    def refusals(hook, call):
+        return ["no dots"] if call.primitive.name == "export_dots" else []
 
+    guard = SimpleNamespace(owner="guard 1", distribution="guard", call=refusals)
+    monkeypatch.setattr(dale.Catalog, "watchers", lambda _, hook: [guard] * (hook == "dale_before_call"))
     with pytest.raises(dale.PolicyError, match="no dots"):
-        export("a.dots", dale.Plugin.of(SimpleNamespace(dale_before_call=dale_before_call), "guard"))
+        export("a.dots")
     assert not list(tmp_path.iterdir())

@@ -107,6 +107,10 @@ def test_how_numbers_are_typed(load, extra, numbers, types, loaded):
     assert repr(rows[0]["o"]["v"]) == repr(loaded)
 
 
+def test_numbers_inside_a_mixed_field_are_floats(load):
+    assert repr(load('["x", [1.5], {"a": 2.50}]')) == "['x', [1.5], {'a': 2.5}]"
+
+
 def test_an_objects_numbers_are_exact_too(load):
     assert load('{"ann": 0.10, "bo": 2}') == {"ann": Decimal("0.10"), "bo": 2}
     assert load('{"ann": [{"due": 0.1}, {"due": 2}]}') == {"ann": [{"due": Decimal("0.1")}, {"due": 2}]}

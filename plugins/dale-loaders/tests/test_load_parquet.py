@@ -155,3 +155,10 @@ def test_sizes_agree_with_pyarrow_even_if_a_value_looks_like_a_chunk(path):
         sizes = [sum(group.column(place).total_uncompressed_size for group in groups) for place in (0, 1)]
         leaves = parquet_footer.read_footer(io.BytesIO(path.read_bytes()), {}).leaves
         assert [(leaf.values, leaf.size) for leaf in leaves] == list(zip((10, 20), sizes, strict=True))
+
+
+def test_long_text_that_every_row_repeats_is_priced(path):
+    repeated = pa.DictionaryArray.from_arrays([0] * 100_000, ["x" * 100_000])
+    pq.write_table(pa.table({"v": repeated}), path, store_schema=False, write_statistics=False)
+    with pytest.raises(dale.RegistryLimitError, match="once decompressed"):
+        lazily(path)

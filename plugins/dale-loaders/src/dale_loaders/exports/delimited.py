@@ -6,6 +6,7 @@ import polars as pl
 
 import dale
 from dale_loaders.exports.formulas import formula_rows
+from dale_loaders.exports.pieces import pieces
 
 _WRITTEN_BY_POLARS = ("int", "float", "bool", "date")
 
@@ -17,10 +18,10 @@ def write_csv(table: dale.Table, file: IO[bytes], *, separator: str, escape: boo
     header, escaped = _cells(dale.Column("", pl.Series(table.names)), escape)
     _write(pl.DataFrame([header.to_list()], orient="row"), file, separator)
     rows = 0
-    for batch in table.batches():
+    for batch in pieces(table):
         fields = {}
-        for place, column in enumerate(batch.columns()):
-            fields[str(place)], count = _cells(column, escape)
+        for place, values in enumerate(batch):
+            fields[str(place)], count = _cells(dale.Column("", values), escape)
             escaped += count
         _write(pl.DataFrame(fields), file, separator)
         rows += batch.height

@@ -125,6 +125,7 @@ def _write(
     if chosen == "xlsx":
         from dale_loaders.exports.workbook import write_xlsx
 
-        sheet = params.sheet or "Sheet1"
-        return write_xlsx(table, file, sheet=sheet, earlier=earlier, looks=params.formats, escape=escape)
+        return write_xlsx(
+            table, file, sheet=params.sheet, earlier=earlier, looks=params.formats, escape=escape
+        )
     return {"json": write_json, "jsonl": write_jsonl, "parquet": write_parquet}[chosen](table, file)

@@ -6,8 +6,7 @@ from typing import IO, Any
 import polars as pl
 
 import dale
-
-_BATCH_ROWS = 100_000
+from dale_loaders.exports.pieces import pieces
 
 
 def write_jsonl(table: dale.Table, file: IO[bytes]) -> dict[str, Any]:
@@ -40,9 +39,8 @@ def _has_text_keys(table: dale.Table) -> bool:
 
 def _items(table: dale.Table) -> Iterator[pl.Series]:
     bare = table.holds == "value" and table.kind != "dict"
-    for batch in table.batches():
-        for rows in batch.frame.iter_slices(_BATCH_ROWS):
-            yield dale.to_json_text(rows.to_series() if bare else rows)
+    for rows in pieces(table):
+        yield dale.to_json_text(rows.to_series() if bare else rows)
 
 
 def _members(table: dale.Table) -> Iterator[pl.Series]:

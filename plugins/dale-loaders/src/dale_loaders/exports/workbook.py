@@ -22,17 +22,19 @@ def write_xlsx(
     table: dale.Table,
     file: IO[bytes],
     *,
-    sheet: str,
-    earlier: bytes | None,
-    looks: Mapping[str, Look],
     escape: bool,
+    sheet: str | None = None,
+    earlier: bytes | None = None,
+    looks: Mapping[str, Look] | None = None,
 ) -> dict[str, Any]:
     """Write the `earlier` workbook again, with the rows as `sheet`."""
-    table = table.head(_MAX_ROWS)
+    table, sheet, looks = table.head(_MAX_ROWS), sheet or "Sheet1", looks or {}
     if len(table.names) > _MAX_COLUMNS or table.frame.height >= _MAX_ROWS:
         raise dale.ExportError(
             f"An Excel sheet ends at row {_MAX_ROWS:,} and column {_MAX_COLUMNS:,}. Use CSV or Parquet."
         )
+    if table.nbytes > table.rows.room():
+        raise dale.RegistryLimitError("The sheet does not fit in max_total_bytes. Use CSV or Parquet.")
     columns = table.columns()
     header = text_cells(dale.Column("header", pl.Series(table.names, dtype=pl.String)))
     fields = [to_cells(column, looks.get(column.name), escape) for column in columns]

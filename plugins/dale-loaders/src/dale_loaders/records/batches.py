@@ -4,7 +4,7 @@ import gc
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from itertools import chain, repeat
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import polars as pl
@@ -21,6 +21,8 @@ Batches = Callable[[], Iterable[list[Any]]]
 _BATCH_BYTES = 1 << 18
 # Below this size a file is typed whole, so that an error can still list every field.
 _PRUNED_BYTES = 1_000_000
+# What a short value takes as a Python object, with its place in a list.
+_CELL_BYTES = 64
 
 
 class _Part(NamedTuple):
@@ -47,6 +49,10 @@ def collector_paused() -> Iterator[None]:
 
 def table_of(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table:
     """The same table as from all the values at once. Where batches disagree, they are parsed again."""
+    return _records(columns, text_bytes, batches) or _values(columns, text_bytes, batches)
+
+
+def _records(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table | None:
     parts: dict[str, list[_Part]] = defaultdict(list)
     names: dict[str, None] = {}
     widths: dict[str, int] = defaultdict(int)
@@ -58,7 +64,7 @@ def table_of(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table:
 
     for batch in filter(None, batches()):
         if set(map(type, batch)) != {dict}:
-            return _values(columns, text_bytes, batches)
+            return None
         keys = keys_of(batch)
         names |= dict.fromkeys(keys[0])
         _require_names(columns.file, list(names))
@@ -94,8 +100,11 @@ def _require_names(file: str, names: list[str]) -> None:
 
 def _values(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table:
     columns.require_room(GROWTH * text_bytes)
-    values = columns.series(list(chain.from_iterable(batches())), "value")
-    return dale.Table(values.to_frame("value"), holds="value")
+    values: list[Any] = []
+    for batch in batches():
+        values += batch
+        columns.require_room(GROWTH * text_bytes + _CELL_BYTES * len(values))
+    return dale.Table(columns.series(values, "value").to_frame("value"), holds="value")
 
 
 def _shared(dtypes: list[pl.DataType]) -> pl.DataType | None:
@@ -122,7 +131,7 @@ def _whole_fields(columns: Columns, names: list[str], batches: Batches) -> dict[
     for batch in batches() if names else ():
         for name in names:
             cells[name] += map(dict.get, batch, repeat(name))
-        columns.require_room(len(cells[names[0]]) * len(names) * 48)
+        columns.require_room(len(cells[names[0]]) * len(names) * _CELL_BYTES)
     return {name: columns.series(cells.pop(name), name) for name in names}
 
 

@@ -49,9 +49,6 @@ class Columns:
     def series(self, values: Sequence[Any], name: str, depth: int = 0) -> pl.Series:
         """The values in the one type that they share, or as `mixed`."""
         wanted = self.types.get(name)
-        # Polars refuses anything else among text, so text needs no scan. Among numbers it would convert.
-        if values and type(values[0]) is str and not wanted and (text := _scalars(values, str)) is not None:
-            return text
         kinds = set(map(type, values)) - {NoneType}
         if wanted and list not in kinds:
             return self._as_asked(values, name, wanted)
@@ -109,9 +106,11 @@ class Columns:
         if Raw in kinds:
             return to_numbers(values, None) if kinds <= {int, Raw} else None
         if kinds == {list}:
-            lengths = pl.Series([None if value is None else len(value) for value in values], dtype=pl.Int64)
+            sizes = (
+                [None if v is None else len(v) for v in values] if None in values else list(map(len, values))
+            )
             items = self.series(list(chain.from_iterable(filter(None, values))), name, depth + 1)
-            return dale.make_lists(items, lengths)
+            return dale.make_lists(items, pl.Series(sizes, dtype=pl.Int64))
         if kinds == {dict}:
             return self.records(values, name + ".", depth)
         return _scalars(values, *kinds) if len(kinds) == 1 else None
@@ -141,8 +140,9 @@ class Columns:
         self.typed.add(name)
         spelt = [bytes(value).decode() if type(value) is Raw else value for value in values]
         spelt = [str(value) if type(value) is int else value for value in spelt]
-        if wanted == "text" and (text := _scalars(spelt, str)) is not None:
-            return text
+        if wanted == "text" and set(map(type, spelt)) <= {str, NoneType}:
+            text = _scalars(spelt, str)
+            return self._mixed(spelt) if text is None else text
         spelt = [value.strip() or None if type(value) is str else value for value in spelt]
         for value in spelt:
             if value is not None and not (

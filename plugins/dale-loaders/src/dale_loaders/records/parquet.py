@@ -11,7 +11,7 @@ from dale_loaders.records.folders import FilesParams, Spellings, file_name
 from dale_loaders.records.parquet_file import ParquetFile, open_parquet
 from dale_loaders.records.parquet_footer import Schemas
 from dale_loaders.records.parquet_scan import ParquetScan
-from dale_loaders.records.parquet_times import time_traits
+from dale_loaders.records.parquet_times import first_text, time_traits
 from dale_loaders.source import load_error
 
 
@@ -58,7 +58,14 @@ def load_parquet(registry: dale.DataRegistry, params: LoadParquetParams) -> dale
         if dtype.is_nested() or dtype in (pl.String, pl.Binary)
     }
     table = dale.Table.scan(plan, rows, checks=[scan.check for scan in scans])
-    traits = time_traits(registry, table)
+    first = first_text(registry, table)
+    # A footer counts text once, however many rows repeat it.
+    seen = {cells.name: dale.size_of(cells) / max(first.height, 1) for cells in first}
+    group_rows = max(file.footer.rows // max(file.footer.groups, 1) for file in files)
+    needed = int(group_rows * max(seen.values(), default=0))
+    registry.require_room(needed, f"File {dale.quote(params.file)}, once decompressed,")
+    widths |= {name: max(widths[name], width) for name, width in seen.items()}
+    traits = time_traits(table, first)
     plan = (
         plan.with_columns(blank_times_missing(n, schema[n], t) for n, t in traits.items()) if traits else plan
     )

@@ -60,6 +60,7 @@ class Footer:
     """
 
     rows: int
+    groups: int
     leaves: list[Leaf]
     needs_arrow: bool
     layout: bytes
@@ -100,7 +101,13 @@ def _footer(data: bytes, known: Schemas) -> Footer:
     mixed = b"".join(_MIXED.findall(data, stream.tell()))
     odd_zone = stored is not None and _ODD_ZONE.search(b64decode(stored[1] + b"==")) is not None
     too_wide = any(element.get(_PRECISION, 0) > 38 for _, element in elements)
-    return Footer(rows, leaves, odd_zone or too_wide, start + (stored[1] if stored else b"") + mixed)
+    return Footer(
+        rows,
+        len(chunks) // max(len(elements), 1),
+        leaves,
+        odd_zone or too_wide,
+        start + (stored[1] if stored else b"") + mixed,
+    )
 
 
 def _leaf_elements(schema: list[dict[int, Any]]) -> Iterator[tuple[int, dict[int, Any]]]:

@@ -53,9 +53,7 @@ class ParquetScan:
         for member in self._members:
             member.require_unchanged()
         with self.blaming():
-            for name in self._wanted:
-                for _ in self.plan.select(dale.column_named(name)).collect_batches():
-                    pass
+            _read_through(self.plan.select(map(dale.column_named, self._wanted)))
 
     @contextmanager
     def blaming(self) -> Iterator[None]:
@@ -68,8 +66,7 @@ class ParquetScan:
                     member.require_unchanged()
                     if member.name != self._file and not member.footer.needs_arrow:
                         with blaming(member.name):
-                            for _ in _scan([member]).collect_batches():
-                                pass
+                            _read_through(_scan([member]))
                 raise
 
     def _scan(self, schema: dict[str, pl.DataType] | None = None) -> pl.LazyFrame:
@@ -138,6 +135,10 @@ class ParquetScan:
 def _scan(members: list[ParquetFile], schema: dict[str, pl.DataType] | None = None) -> pl.LazyFrame:
     sources: list[Any] = [member.source for member in members]
     return pl.scan_parquet(sources, glob=False, hive_partitioning=False, schema=schema)
+
+
+def _read_through(plan: pl.LazyFrame) -> None:
+    plan.sink_batches(lambda batch: None, engine="streaming", lazy=False)
 
 
 def sample(plan: pl.LazyFrame, name: str) -> pl.LazyFrame:

@@ -9,11 +9,17 @@ from dale_loaders.records.parquet_types import scalars_in
 _FIRST_ROWS = 200
 
 
-def time_traits(registry: dale.DataRegistry, table: dale.Table) -> dict[str, dale.Traits]:
-    """Which text is ISO 8601. The first filled cells decide, in a file of any size."""
-    plan, schema = table.lazy, table.schema
+def first_text(registry: dale.DataRegistry, table: dale.Table) -> pl.DataFrame:
+    """The first rows of the wanted fields that hold text."""
+    schema = table.schema
     names = [name for name in schema if registry.wanted(name) and pl.String() in scalars_in(schema[name])]
-    first = table.rows.run(plan.select(map(dale.column_named, names)).head(_FIRST_ROWS)) if names else ()
+    query = table.lazy.select(map(dale.column_named, names)).head(_FIRST_ROWS)
+    return table.rows.run(query) if names else pl.DataFrame()
+
+
+def time_traits(table: dale.Table, first: pl.DataFrame) -> dict[str, dale.Traits]:
+    """Which text is ISO 8601. The first filled cells decide, in a file of any size."""
+    plan = table.lazy
     found = {}
     for cells in first:
         if cells.dtype == pl.String and not cells.str.len_bytes().max():
