@@ -1,9 +1,10 @@
-"""load_excel on OpenDocument files, and on web pages, XML and text that are named .xls."""
+"""load_excel on .ods and .xls files, and on web pages, XML and text that are named .xls."""
 
 import zipfile
 from datetime import date, timedelta
 
 import pytest
+import xlwt
 
 import dale
 from dale.testing import call
@@ -115,3 +116,19 @@ def test_repeats_in_an_opendocument_sheet_are_priced_before_they_are_made(ods):
     path = ods(row_of(cell(1, "float", 'table:number-columns-repeated="16000"'), 1_000_000))
     with pytest.raises(dale.RegistryLimitError, match="as cells"):
         load(path)
+
+
+def test_an_xls_workbook_is_priced_and_then_read(tmp_path):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Data")
+    for row, cells in enumerate([("item", "cost"), *COSTS]):
+        for column, value in enumerate(cells, 1):
+            sheet.write(row, column, value)
+    sheet.write(0, 0, "room")
+    sheet.write_merge(1, 2, 0, 0, "study")
+    book.save(tmp_path / "book.xls")
+    assert load(tmp_path / "book.xls").frame.rows() == [("study", *row) for row in COSTS]
+    book.add_sheet("Far").write(65_535, 255, 1)
+    book.save(tmp_path / "book.xls")
+    with pytest.raises(dale.RegistryLimitError, match="as cells"):
+        load(tmp_path / "book.xls", limits=dale.RegistryLimits(max_total_bytes=10**8))

@@ -14,6 +14,7 @@ from dale_loaders.grids.ods_survey import survey_ods
 from dale_loaders.grids.options import Area, LoadExcelParams
 from dale_loaders.grids.sheets import read_sheet
 from dale_loaders.grids.survey import DAMAGED, Archive, Survey, XlsxSurveyor, intact
+from dale_loaders.grids.xls_survey import survey_xls
 from dale_loaders.source import load_error
 
 _ZIP, _XLS = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
@@ -30,15 +31,15 @@ class Book:
     def __init__(self, registry: dale.DataRegistry, file: str, data: bytes) -> None:
         self._registry, self._file = registry, file
         self._xlsx, self._surveys = None, dict[str, Survey]()
-        if data.startswith(_ZIP):
-            with intact(file):
-                archive = Archive(registry, file, data)
-                if "content.xml" in archive:
-                    self._surveys = survey_ods(archive)
-                else:
-                    self._xlsx = XlsxSurveyor(archive, file)
-        # Opening an .ods file parses all its sheets.
-        self._require_room(*self._surveys.values())
+        # Opening an .xls or .ods file parses all its sheets.
+        with intact(file):
+            if data.startswith(_XLS):
+                self._require_room(*survey_xls(data))
+            elif "content.xml" in (archive := Archive(registry, file, data)):
+                self._surveys = survey_ods(archive)
+                self._require_room(*self._surveys.values())
+            else:
+                self._xlsx = XlsxSurveyor(archive, file)
         with self._parsing():
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = self._book.sheets_metadata
@@ -56,8 +57,6 @@ class Book:
         self._require_room(survey)
         with self._parsing():
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=survey.merged is None)
-            bottom, right = sheet.end or (-1, -1)
-            self._require_room(Survey(right + 1, bottom + 1))
             rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
             grid = read_sheet(rows, sheet.start[1] if sheet.start else 0, params.decimal)
             merged = survey.merged

@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import struct
 import zipfile
 import zlib
 from collections.abc import Iterator
@@ -19,7 +20,15 @@ from dale_loaders.grids.options import Area, column_number
 from dale_loaders.source import load_error
 
 DAMAGED = "is a damaged workbook, or one with a password. Save it again as .xlsx, without one."
-_FAULTS = (zipfile.BadZipFile, zlib.error, ElementTree.ParseError, ExpatError, EOFError, OSError)
+_FAULTS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    ElementTree.ParseError,
+    ExpatError,
+    struct.error,
+    EOFError,
+    OSError,
+)
 _CHUNK = 1 << 22
 _TAG = r"(?:[A-Za-z0-9_.-]+:)?"
 _PLACE = r"""\sr\s*=\s*["'](?P<column>[A-Za-z]+)(?P<row>[0-9]+)"""
@@ -59,7 +68,7 @@ def intact(file: str) -> Iterator[None]:
     """Report a fault in an archive or its XML as damage to the file."""
     try:
         yield
-    except (*_FAULTS, LookupError, RuntimeError, ValueError):
+    except (*_FAULTS, ArithmeticError, LookupError, RuntimeError, ValueError):
         raise load_error(file, DAMAGED) from None
 
 
