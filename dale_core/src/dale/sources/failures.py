@@ -9,7 +9,12 @@ from pathlib import Path
 from dale.errors import ExportError, LoadError, quote
 from dale.sources.guard import stamp
 
-_PASSWORD = re.compile(r"(?<=password=).*|(?<=:)[^:/\\]*(?=@)", re.IGNORECASE)
+_PASSWORD = re.compile(r"(?<=password=).*|(?<=\w\w:).*(?=@)", re.IGNORECASE)
+
+
+def told(path: Path) -> str:
+    """A path for a message. A mistyped address is taken for a path, so it is given without its password."""
+    return _PASSWORD.sub("***", str(path))
 
 
 @contextmanager
@@ -18,9 +23,7 @@ def reading(name: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        # A mistyped address is taken for a path.
-        found = _PASSWORD.sub("***", str(path))
-        raise LoadError(f"File {quote(name)} cannot be read: {_reason(error)}.", found=found) from None
+        raise LoadError(f"File {quote(name)} cannot be read: {_reason(error)}.", found=told(path)) from None
 
 
 @contextmanager

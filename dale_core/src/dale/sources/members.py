@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dale.errors import LoadError, clip, quote
+from dale.sources.failures import told
 
 # What systems and spreadsheets leave in a folder unasked.
 _LITTER = re.compile(r"[.~].*|__MACOSX|_SUCCESS|_(common_)?metadata|thumbs\.db|desktop\.ini", re.IGNORECASE)
@@ -76,14 +77,14 @@ def find_members(name: str, given: Path) -> Members:
         names, left_out = _in_folder(root)
     if not names:
         what = "is a folder with no data file in it" if root == given else "matches no file"
-        raise LoadError(f"Input {quote(name)} {what}. Check the path.", found=str(given))
+        raise LoadError(f"Input {quote(name)} {what}. Check the path.", found=told(given))
     formats = sorted(set(map(format_of, names)))
     if len(formats) > 1:
         example = quote(f"{name}=FOLDER/*{formats[-1]}")
         raise LoadError(
             f"Input {quote(name)} has several formats ({clip(', '.join(map(quote, formats)), 100)}). "
             f"Choose one with a pattern, such as {example}.",
-            found=str(given),
+            found=told(given),
         )
     return Members(given, root, {each: root / each for each in names}, tuple(left_out))
 
