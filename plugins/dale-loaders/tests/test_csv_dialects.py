@@ -78,7 +78,7 @@ def test_large_files_have_the_same_encodings():
         ('"say ""when"""', 'say "when"'),
         ('"one, two\r\nthree"', "one, two\r\nthree"),
         ('"  kept  "', "  kept  "),
-        ("'=A1", "'=A1"),
+        ("'A1", "'A1"),
         ("a;b|c", "a;b|c"),
     ],
 )
@@ -95,12 +95,21 @@ def test_one_column_keeps_other_delimiters():
     assert rows("cost\n1,5\n20\n3,25\n") == [["cost"], [1.5], [20], [3.25]]
 
 
-def test_short_rows_are_filled_and_reported():
-    table = load('a,b,c\n1,"x\ny",3\n4,z\n5,w,6\n')
+def test_short_rows_are_filled_on_request():
+    table = load('a,b,c\n1,"x\ny",3\n4,z\n5,w,6\n', short_rows="keep")
     assert table.frame.rows() == [(1, "x\ny", 3), (4, "z", None), (5, "w", 6)]
-    assert "line 4" in table.warnings[0]
-    assert "line 3" in load("a,b,c\r\n1,x,\r\n4,z\r\n").warnings[0]
-    assert not load("a,b,c\r\n1,x,\r\n\r\n4,z,\r\n").warnings
+    with pytest.raises(dale.LoadError, match="line 3"):
+        load("a,b,c\r\n1,x,\r\n4,z\r\n")
+    assert load("a,b,c\r\n1,x,\r\n\r\n4,z,\r\n").height == 2
+
+
+def test_an_exports_apostrophe_is_taken_off():
+    assert rows("'=k,v\n'+44 20 7946 0958,1\n''=x,2\n'tis,3\n") == [
+        ["=k", "v"],
+        ["+44 20 7946 0958", 1],
+        ["'=x", 2],
+        ["'tis", 3],
+    ]
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=120)
@@ -134,5 +143,5 @@ def test_both_readers_agree(pieces):
 
     first = outcome()
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(csv_blocks, "_tidy", lambda data, layout: None)
+        patch.setattr(csv_blocks, "_tidy", lambda data, layout, places: None)
         assert outcome() == first

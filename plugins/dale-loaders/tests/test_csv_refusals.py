@@ -37,6 +37,24 @@ def test_the_error_names_the_line_and_the_cause(content, words):
         load(content)
 
 
+@pytest.mark.parametrize("last", ["3,c", "3,c,4", "3"])
+def test_a_file_cut_short_stops_and_both_repairs_hold(last):
+    content = "id,name,amt,note\n1,a,10,x\n2,b,20,y\n" + last
+    with pytest.raises(dale.LoadError, match=r"line 4.*cut short") as stop:
+        load(content)
+    assert stop.value.details["settle"] == ["footer_rows", "short_rows"]
+    assert load(content, footer_rows=1).column("id").values.to_list() == [1, 2]
+    assert load(content, short_rows="keep").column("id").values.to_list() == [1, 2, 3]
+
+
+def test_a_remark_with_no_line_end_is_not_a_file_cut_short():
+    assert load("id,amt\n1,10\n2,20\n(2 rows)").height == 2
+
+
+def test_a_row_with_too_many_cells_can_be_skipped():
+    assert load("p,q\n1,2\n3,4,5\n6,7\n", skip_rows=[3]).frame.rows() == [(1, 2), (6, 7)]
+
+
 @pytest.mark.parametrize(("bad", "words"), [("1,2,3", "has more cells"), ('1,"2', "opens a quote")])
 def test_lines_are_counted_across_blocks(monkeypatch, bad, words):
     monkeypatch.setattr(csv_body, "BLOCK_BYTES", 500)

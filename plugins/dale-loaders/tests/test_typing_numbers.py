@@ -1,13 +1,23 @@
 """How cells become numbers, and when they do not."""
 
 import math
+from datetime import date
+from decimal import Decimal
 
+import polars as pl
 import pytest
 from grid_files import beside_words, column, load, rows, values
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import dale
+import dale_loaders
 
 MANY = [str(n) for n in range(1, 400)]
+
+
+def exact(*numbers):
+    return [None if number is None else Decimal(str(number)) for number in numbers]
 
 
 @pytest.mark.parametrize(
@@ -17,18 +27,26 @@ MANY = [str(n) for n in range(1, 400)]
         (["1", "2.5", ".5", "1.5e3", "2E3"], [1.0, 2.5, 0.5, 1500.0, 2000.0]),
         (["1e-7", "1e+21"], [1e-7, 1e21]),
         (["1,234,567", "12"], [1234567, 12]),
-        (["12,34,567.5", "1"], [1234567.5, 1.0]),
-        (["4.321,09", "7,5", "1.000"], [4321.09, 7.5, 1000.0]),
-        (["4\u202f321,09", "1 000"], [4321.09, 1000.0]),
-        (["4'321.09", "1’000"], [4321.09, 1000.0]),
-        (["£2,400.10", " £3.20 ", "(£0.75)", "-£1", "£-2", "4"], [2400.1, 3.2, -0.75, -1.0, -2.0, 4.0]),
-        (["12,50 €", "−3,00 €"], [12.5, -3.0]),
+        (["12,34,567.5", "1"], exact(1234567.5, 1.0)),
+        (["4.321,09", "7,5", "1.000"], exact(4321.09, 7.5, 1000.0)),
+        (["4\u202f321,09", "1 000"], exact(4321.09, 1000.0)),
+        (["4'321.09", "1’000"], exact(4321.09, 1000.0)),
+        (["£2,400.10", " £3.20 ", "(£0.75)", "-£1", "£-2", "4"], exact(2400.1, 3.2, -0.75, -1.0, -2.0, 4.0)),
+        (["12,50 €", "−3,00 €"], exact(12.5, -3.0)),
         (["CHF 5", "6 CHF"], [5, 6]),
         (["15-", "(4)", "１２"], [-15, -4, 12]),
         (["3", "N/A", "null", "-", "", "#N/A", "NaN"], [3, *[None] * 6]),
         (["0.5", "nan", "inf", "-Infinity"], [0.5, None, math.inf, -math.inf]),
         (["NA"] * 500 + ["4"], [None] * 500 + [4]),
-        ([*MANY, "0.25"], [*map(float, range(1, 400)), 0.25]),
+        ([*MANY, "0.25"], exact(*range(1, 400), 0.25)),
+        (["0.1", "None", "n.a.", "9007199254740993"], exact(0.1, None, None, 2**53 + 1)),
+        (["0.123456789012", "14.5000000000000000"], exact("0.123456789012", 14.5)),
+        (["0.1234567890123", "1"], [0.1234567890123, 1.0]),
+        (["12%", "0.5 %", "-3%", "(4%)", "0"], exact(0.12, 0.005, -0.03, -0.04, 0)),
+        (["12,5 %", "100 %"], exact(0.125, 1)),
+        (["35.0000000000001%", "35%"], [35.0000000000001 / 100, 0.35]),
+        (["12.00", "5.50 CR", "1,000.00"], exact(12, -5.5, 1000)),
+        (["12.00", "5.50Dr"], exact(12, -5.5)),
         ([*MANY, "$1,000"], [*range(1, 400), 1000]),
     ],
 )
@@ -73,7 +91,7 @@ def test_one_cell_spoils_a_column_and_the_overrides_repair_it(odd, place):
     assert odd in refused.value.message
     assert odd not in str(refused.value.to_payload())
 
-    assert column(cells, types={"v": "text"}).ordered().to_list() == cells
+    assert values(cells, types={"v": "text"}) == cells
     repaired = load(beside_words(cells), types={"v": "number_or_missing"})
     assert repaired.column("v").values.to_list() == [None if cell == odd else int(cell) for cell in cells]
     assert f"line {place + 2}" in repaired.notes[0]
@@ -82,7 +100,7 @@ def test_one_cell_spoils_a_column_and_the_overrides_repair_it(odd, place):
 
 
 @pytest.mark.parametrize(
-    "cells", [["0.5", "9007199254740993"], ["0.5", "1e999"], ["1.5", "2,5"], ["0.5", "-9007199254740993"]]
+    "cells", [["5e-9", "9007199254740993"], ["0.5", "1e999"], ["1.5", "2,5"], ["0.5", "-" + "9" * 30]]
 )
 def test_no_number_is_rounded_or_guessed(cells):
     read = column(cells)
@@ -91,17 +109,88 @@ def test_no_number_is_rounded_or_guessed(cells):
 
 
 @pytest.mark.parametrize(
-    ("cells", "reason", "numbers"),
+    ("cells", "reason", "wanted", "numbers"),
     [
-        (["$5", "€6"], "mixes currencies", [5, 6]),
-        (["12%", "0.5 %"], "percentages", [12, 0.5]),
-        (["008.45", "250.01"], "leading zeros", [8.45, 250.01]),
+        (["$5", "6 USD"], "mixes currencies", "number", [5, 6]),
+        (["12%", "0.5"], "percentages", "number", exact(0.12, 0.5)),
+        (["12%", "15"], "percentages", "percent", exact(0.12, 0.15)),
+        (["008.45", "250.01"], "leading zeros", "number", exact(8.45, 250.01)),
+        (["5e-9", "9007199254740993"], "more digits", "float", [5e-9, 2.0**53]),
+        (
+            ["45730", "45731", "2025-01-09"],
+            "day numbers",
+            "date",
+            [date(2025, 3, 14), date(2025, 3, 15), date(2025, 1, 9)],
+        ),
     ],
 )
-def test_numbers_that_must_be_asked_for(cells, reason, numbers):
-    assert reason in column(cells).doubt.reason
-    assert 'types {"v": "number"}' in column(cells).doubt.reason
-    assert values(cells, types={"v": "number"}) == numbers
+def test_following_a_repair_gives_the_right_numbers(cells, reason, wanted, numbers):
+    doubt = column(cells).doubt
+    assert reason in doubt.reason
+    assert f'types {{"v": "{wanted}"}}' in doubt.reason
+    assert "types" in doubt.settle
+    assert values(cells, types={"v": wanted}) == numbers
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=40)
+@given(
+    st.lists(st.decimals(-(10**9), 10**9, places=2), min_size=1, max_size=6), st.sampled_from(["{}", "${:,}"])
+)
+def test_money_is_exact(amounts, layout):
+    assert values([layout.format(amount) for amount in amounts]) == amounts
+
+
+def test_decimals_and_floats_can_be_asked_for():
+    assert values(["0.10", "2"], types={"v": "float"}) == [0.1, 2.0]
+    assert values(["1.5e-3", "2"], types={"v": "decimal"}) == exact(0.0015, 2)
+    assert column(["1", "2"], types={"v": "decimal"}).kind == "decimal"
+    with pytest.raises(dale.LoadError, match="line 3 is not a decimal of 12 places"):
+        column(["1", "0.1234567890123"], types={"v": "decimal"})
+
+
+def test_a_currency_is_part_of_the_type():
+    assert column(["$5", "6"]).traits.unit == "$"
+    assert column(["5 EUR", "€6"]).traits.unit == "€"
+    assert column(["5", "6"]).traits.unit is None
+
+
+def test_two_currencies_stop_even_when_numbers_are_asked_for(tmp_path):
+    cells = ["$1,005.50", "¥600", "$2"]
+    assert "line 3" in column(cells).doubt.reason
+    with pytest.raises(dale.LoadError, match=r"mixes currencies.*replace before to_number"):
+        column(cells, types={"v": "number_or_missing"})
+    (tmp_path / "t.csv").write_text(beside_words(cells), "utf-8")
+    amount = {"fn": "to_number", "args": [{"fn": "replace", "args": [{"field": "v"}, "$", ""]}, "."]}
+    steps = [
+        {"primitive": "load_csv", "file": "t", "types": {"v": "text"}, "name": "a"},
+        {
+            "primitive": "filter_where",
+            "handle": "a",
+            "predicate": {"field": "v", "op": "contains", "value": "$"},
+            "name": "b",
+        },
+        {"primitive": "select_fields", "handle": "b", "add": [{"as": "n", "value": amount}], "name": "c"},
+    ]
+    dollars = dale.run_plan({"version": 1, "steps": steps}, t=tmp_path / "t.csv").value
+    assert [row["n"] for row in dollars] == exact(1005.5, 2)
+
+
+def test_debits_and_credits_need_to_be_told_which_is_negative():
+    cells = ["1,100.00 CR", "9.00 DR", "Dr 1.50", "0.00"]
+    assert column(cells).doubt.settle == column(["5 CR"]).doubt.settle == ("negative",)
+    with pytest.raises(dale.LoadError, match="negative 'DR'"):
+        column(cells, types={"v": "number"})
+    assert values(cells, negative="DR") == exact(1100, -9, -1.5, 0)
+    assert values(cells, negative="CR") == exact(-1100, 9, 1.5, 0)
+
+
+def test_another_loader_can_use_the_typing():
+    text = pl.DataFrame({"code": ["007", "8"], "price": ["€1.50", ""], "day": ["01/02/2025", "x"]})
+    table = dale_loaders.type_columns(text, first_line=5)
+    assert table.types == {"code": "str", "price": "decimal", "day": "str"}
+    assert "line 6" in table.doubts["day"].reason
+    told = dale_loaders.TypeParams(types={"day": "date_or_missing"}, date_order="month")
+    assert dale_loaders.type_columns(text, told).frame["day"].to_list() == [date(2025, 1, 2), None]
 
 
 def test_a_mark_that_could_be_either():
@@ -132,7 +221,7 @@ def test_booleans():
 
 def test_the_last_rows_of_a_large_file_count():
     table = load("n,half,code\n" + "".join(f"{n},{n / 2},{n:06}\n" for n in range(200_000, 99_998, -1)))
-    assert table.types == {"n": "int", "half": "float", "code": "str"}
+    assert table.types == {"n": "int", "half": "decimal", "code": "str"}
     assert table.frame.row(-1) == (99_999, 49_999.5, "099999")
 
 
@@ -141,12 +230,11 @@ def test_the_accounting_format():
     assert values([" 1.200,00 € ", " -   € ", "-   5,00 € "]) == [1200, 0, -5]
 
 
-@pytest.mark.parametrize(
-    "cells", [["5 kg", "12 kg"], ["100.00 CR", "9.00 DR"], ["25:30:00", "100:00:00"], ["15K", "1.2M", "950"]]
-)
+@pytest.mark.parametrize("cells", [["5 kg", "12 kg"], ["15K", "1.2M", "950"]])
 def test_numbers_with_units_are_not_ordered_as_text(cells):
     assert values(cells) == cells
-    assert "to_number" in column(cells).doubt.reason
+    with pytest.raises(dale.TypeMismatchError, match="to_number"):
+        column(cells).ordered()
 
 
 def test_codes_wrapped_in_a_formula():

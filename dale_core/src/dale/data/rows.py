@@ -31,6 +31,7 @@ class Rows:
         is_small: Whether the rows, and all that they are made from, are few.
         unsorted: If the query ends in a sort: the rows before it, and their hidden column that it sorts by.
             A step that can do without the order uses them, and then nothing has to hold all the rows.
+        pieces: For a large file, picklable queries that together give its rows in order, with one schema.
         room: Gives the bytes that building the rows may take.
     """
 
@@ -54,6 +55,7 @@ class Rows:
         )
         self.depth: int = max((each.depth + 1 for each in sources), default=0)
         self.first_bound: int = max([self.max_rows, *(each.first_bound for each in sources[:1])])
+        self.pieces: Sequence[pl.LazyFrame] = ()
         self.unsorted: tuple[pl.LazyFrame, str] | None = None
         self.room: Callable[[], int] = sources[0].room if sources else lambda: _UNLIMITED
         self.is_small: bool = self.is_built and self.max_rows * len(self.schema) * 8 < SMALL_BYTES

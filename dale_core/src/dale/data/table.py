@@ -100,6 +100,7 @@ class Table:
         counted: bool = True,
         widths: Mapping[str, float] | None = None,
         checks: Iterable[Check] = (),
+        pieces: Sequence[pl.LazyFrame] = (),
         **shape: Any,
     ) -> Self:
         """A table that a loader reads only when, and as far as, it is needed. `plan` has DALE's dtypes.
@@ -108,8 +109,11 @@ class Table:
             max_rows: The number of rows or, if not `counted`, a bound on it.
             widths: The bytes that a cell of each text or nested field takes on average.
             checks: Called in turn if a query on the table fails. Each raises if the file is to blame.
+            pieces: Picklable queries that together give the same rows in order, for reading them apart.
         """
-        return cls(Rows(plan, max_rows, counted=counted, widths=widths, checks=checks), **shape)
+        rows = Rows(plan, max_rows, counted=counted, widths=widths, checks=checks)
+        rows.pieces = pieces
+        return cls(rows, **shape)
 
     def __repr__(self) -> str:
         return f"Table({self.kind}, {self.types})"

@@ -11,6 +11,7 @@ from dale_loaders.grids.block import Block, Finding, block_of, places
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header
 from dale_loaders.grids.options import LayoutParams, column_letters
+from dale_loaders.grids.reading import first_true
 from dale_loaders.grids.shapes import shape_of
 from dale_loaders.grids.tables import later_tables, table_beside
 from dale_loaders.source import stop
@@ -52,7 +53,7 @@ def is_plain(cells: pl.DataFrame, header: Header, *, first: bool, last: bool) ->
 
 def data_rows(grid: Grid, header: Header, params: LayoutParams) -> tuple[Grid, Header]:
     """The grid without the rows that are not data."""
-    short = None if grid.uneven is None else grid.lines()[grid.uneven]
+    short = None if grid.uneven is None else grid.lines().gather(grid.uneven)
     grid = grid.note(*header.notes)
     if params.skip_rows:
         grid = grid.without(grid.lines().is_in(params.skip_rows))
@@ -129,10 +130,9 @@ def _unsure(grid: Grid, rows: pl.Series, sign: _Sign, params: LayoutParams) -> d
     return stop(params.file, problem, settle, line=line, found=found)
 
 
-def _require_even(grid: Grid, block: Block, line: int, file: str) -> None:
+def _require_even(grid: Grid, block: Block, lines: pl.Series, file: str) -> None:
     """Stop at a row with too few cells, unless the kinds of its cells show that none has moved left."""
-    row = int(grid.lines().search_sorted(line))
-    if row == block.height or grid.lines()[row] != line:
+    if (row := first_true(grid.lines().is_in(lines.implode()))) is None:
         return
     (short,) = block.rows(row, 1)
     shapes = dict(zip(block.used, block.shapes, strict=True))
@@ -145,7 +145,7 @@ def _require_even(grid: Grid, block: Block, line: int, file: str) -> None:
         f"has rows with fewer or more cells than the header, first on {grid.place(row)}. If only their last "
         "cells are left out, set short_rows to 'keep'. Otherwise repair them, or list them in skip_rows.",
         ["short_rows", "skip_rows"],
-        line=line,
+        line=grid.lines()[row],
     )
 
 

@@ -1,140 +1,115 @@
-"""Gives each column its type, or the reason why it has none."""
+"""Chooses how to read a column, from what was asked for and from a sample of its cells."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import polars as pl
 
-import dale
-from dale_loaders.grids import dates
-from dale_loaders.grids.numbers import are_codes, are_quantities, read_numbers
-from dale_loaders.grids.options import GridParams
-from dale_loaders.grids.reading import Reading, account_for
-from dale_loaders.grids.shapes import marks_of, sample, shape_of
+from dale_loaders.exports.formulas import unescaped
+from dale_loaders.grids import clocks, dates, numbers
+from dale_loaders.grids.reading import Reading, account_for, only
+from dale_loaders.grids.shapes import shape_of
 
-_QUESTIONS = {
-    "number": "its marks could be decimal or thousands marks, as on {}. Load it with decimal '.' or ','.",
-    "date": "day and month could be swapped, as on {}. Load it with date_format '%d/%m/%Y' or '%m/%d/%Y'.",
-}
 # How an export stops a spreadsheet from dropping leading zeros.
 _QUOTED_BY_FORMULA = re.compile(r'^="([^"]*)"$')
-_NAMES = {"number": "a number", "date": "a date", "time": "a time", "bool": "true or false"}
+_KINDS = {"decimal": "number", "float": "number", "percent": "number", "mm:ss": "duration"}
 
 
-@dataclass(frozen=True, eq=False)
-class Candidate:
-    """A column of text, the kind of value that it seems or is asked to hold, and its readings as that."""
+@dataclass(frozen=True)
+class Reader:
+    """Reads any piece of one column, in any of the ways that may fit it.
 
-    name: str
-    text: pl.Series
-    wanted: str | None
-    kind: str
-    readings: list[Reading]
+    Attributes:
+        wanted: The column's entry in `types`.
+        mark: The decimal mark, if it is known.
+        order: Whether the day or the month comes first, if that is known.
+        escaped: Whether an apostrophe before a formula is an export's, to be taken off.
+        kind: What the column seems or is asked to hold. It is `None` until a cell shows that.
+        cells: The sample.
+        ways: The decimal marks, or the orders of day and month, that the sample leaves open.
+    """
 
-    @property
-    def proof(self) -> str | None:
-        """The convention that this column shows its file to follow."""
-        first = self.readings[0]
-        return first.convention if len(self.readings) == 1 and first.spoiler is None else None
+    wanted: str | None = None
+    mark: str | None = None
+    order: str | None = None
+    date_format: str | None = None
+    century: int | None = None
+    negative: str | None = None
+    escaped: bool = False
+    kind: str | None = None
+    cells: list[str] = field(default_factory=list)
+    ways: tuple[str, ...] = ("",)
 
+    def fitted(self, cells: list[str]) -> "Reader":
+        """This reader, for a column that has these cells."""
+        kind = (
+            self.kind
+            or (self.wanted or "").removesuffix("_or_missing")
+            or _likely_kind(cells, self.date_format)
+        )
+        fitted = replace(self, kind=_KINDS.get(kind, kind), cells=cells)
+        if fitted.kind == "number":
+            return replace(fitted, ways=tuple([self.mark] if self.mark else numbers.possible_marks(cells)))
+        if fitted.kind == "date":
+            layout = dates.format_for(cells, self.date_format)
+            ways = [self.order] if self.order else dates.possible_orders(cells, layout)
+            return replace(fitted, date_format=layout, ways=tuple(ways))
+        return fitted
 
-def consider(name: str, text: pl.Series, params: GridParams) -> Candidate:
-    """Read one column as the kind that was asked for, or else as what most of it looks like."""
-    wanted = params.types.get(name)
-    cells = [] if wanted == "text" else sample(text)
-    if any(map(_QUOTED_BY_FORMULA.fullmatch, cells)) and not wanted:
-        text = text.str.replace(_QUOTED_BY_FORMULA.pattern, "${1}")
-        text = dale.blank_where(text, (text == "").fill_null(False))
-        return Candidate(name, text, None, "text", [Reading(text, ('cells such as ="007" were unwrapped',))])
-    kind = wanted.removesuffix("_or_missing") if wanted else _likely_kind(cells, params.date_format)
-    readings = [Reading(text)]
-    if kind in ("decimal", "float"):
-        kind, readings = "number", read_numbers(text, cells, params.decimal, asked=True)
-        if wanted == "float":
-            readings = [replace(each, values=each.values.cast(pl.Float64)) for each in readings]
-    elif kind == "number":
-        readings = read_numbers(text, cells, params.decimal, asked=bool(wanted))
-    elif kind == "date":
-        readings = _read_dates(text, cells, params.date_format)
-    elif kind == "time" and (wanted or not text.str.contains("^[0-9]{2}:[0-9:]+$").all()):
-        readings = [dates.read_clocks(text)]
-    elif kind == "bool":
-        readings = [_read_booleans(text, asked=bool(wanted))]
-    elif not wanted and text.null_count() == len(text):
-        readings = [Reading(dale.missing(len(text)))]
-    elif not wanted and are_quantities(cells):
-        caveat = "its numbers have units. Use split_part and to_number or, to order it as text, set"
-        readings = [Reading(text, caveat=caveat)]
-    return Candidate(name, text, wanted, kind, readings)
+    def read(self, text: pl.Series, way: str) -> Reading:
+        """The cells, read in one of the ways."""
+        asked = self.wanted is not None
+        if self.kind == "number":
+            return numbers.read_with(text, self.cells, way, self.wanted, self.negative)
+        if self.kind == "date":
+            return dates.read_dates(text, self.cells, way, self.date_format, self.century, asked=asked)
+        if self.kind == "time":
+            return clocks.read_clocks(text)
+        if self.kind == "duration":
+            return clocks.read_lengths(text, minutes=self.wanted == "mm:ss")
+        if self.kind == "bool":
+            return _read_booleans(text, asked=asked)
+        if self.escaped and text.str.starts_with("'").any():
+            text = unescaped(text)
+        if self.kind == "formula":
+            text = text.str.replace(_QUOTED_BY_FORMULA.pattern, "${1}")
+            return Reading(only(text, text != ""), {"unwrapped": 0})
+        return Reading(text)
 
-
-def settle(
-    candidate: Candidate, conventions: set[str], place: Callable[[int], str]
-) -> tuple[dale.Column, tuple[str, ...]]:
-    """The column, and what was decided. Between two readings, the file's `conventions` choose."""
-    name, text = candidate.name, candidate.text
-    readings = [reading for reading in candidate.readings if reading.convention in conventions]
-    if len(candidate.readings) > 1 and len(readings) == 1:
-        note = "it could be read two ways, and follows the rest of the file"
-        readings = [replace(readings[0], notes=(*readings[0].notes, note))]
-    else:
-        readings = candidate.readings
-    reading = readings[0]
-    problem = _problem(candidate, readings, place)
-    if problem is None:
-        notes = reading.notes
-        if reading.spoiler is not None:
-            notes += (f"unreadable cells were made missing, first on {place(reading.spoiler)}",)
-        return dale.Column(name, reading.values), notes
-    reason, found = problem
-    if candidate.wanted:
-        raise dale.LoadError(f"{dale.quote(name)} cannot be read as asked: {reason}", found=found)
-    if candidate.kind == "bool":
-        return dale.Column(name, text), ()
-    doubt = dale.Doubt("date" if candidate.kind in ("date", "time") else "number", reason, found)
-    return dale.Column(name, text, doubt), ()
+    def as_text(self) -> "Reader":
+        """The reader that leaves this column's cells as they are written."""
+        return self if self.kind in ("text", "formula") else Reader(escaped=self.escaped, kind="text")
 
 
-def _problem(
-    candidate: Candidate, readings: list[Reading], place: Callable[[int], str]
-) -> tuple[str, str | None] | None:
-    """Why the first reading will not do, and the cell that shows it."""
-    reading, kind, text = readings[0], candidate.kind, candidate.text
-    if reading.spoiler is not None and not (candidate.wanted or "").endswith("_or_missing"):
-        return _spoiled(candidate, reading, place(reading.spoiler)), text[reading.spoiler]
-    if len(readings) > 1:
-        first, second = (reading.values.cast(pl.Float64) for reading in readings)
-        row = first.ne_missing(second).arg_max() or 0
-        return _QUESTIONS[kind].format(place(row)), text[row]
-    if reading.caveat and not candidate.wanted:
-        return f"{reading.caveat} {_override(candidate, kind)} when loading.", None
-    return None
+@dataclass(frozen=True)
+class Rule:
+    """How a column is read, once all of it has been seen."""
 
+    reader: Reader
+    way: str
+    dtype: pl.DataType
 
-def _spoiled(candidate: Candidate, reading: Reading, where: str) -> str:
-    kind = candidate.kind
-    repairs = [f"{_override(candidate, 'text')} to order it as text"]
-    if kind in ("number", "date") and reading.values.null_count() < len(reading.values):
-        repairs.insert(0, f"{_override(candidate, kind + '_or_missing')} to make such cells missing")
-    if kind == "date":
-        repairs.insert(0, "a date_format that fits")
-    elif kind == "number" and len(marks := marks_of(candidate.text[reading.spoiler or 0])) == 1:
-        repairs.insert(0, f"decimal '{marks.pop()}' if that is the file's mark")
-    if reading.spoiler == 0:
-        repairs.append("header_row if that is the header")
-    return f"{where} is not {_NAMES[kind]}. Load it with {', or '.join(repairs)}."
+    def read(self, text: pl.Series) -> pl.Series:
+        """The values of any piece of the column."""
+        return self.widened(self.reader.read(text, self.way).values)
 
-
-def _override(candidate: Candidate, wanted: str) -> str:
-    return "types " + json.dumps({candidate.name[:60]: wanted}, ensure_ascii=False)
+    def widened(self, values: pl.Series) -> pl.Series:
+        """One piece's values in the type that holds those of every piece."""
+        if values.dtype == self.dtype:
+            return values
+        if self.dtype == pl.Float64:
+            return numbers.as_floats(values)
+        if self.dtype == pl.String and self.reader.kind == "time":
+            return values.dt.to_string("%H:%M:%S" if self.way == "seconds" else "%H:%M")
+        return dates.as_iso(values) if self.dtype == pl.String else values.cast(self.dtype)
 
 
 def _likely_kind(cells: list[str], date_format: str | None) -> str:
     if not cells:
         return "text"
+    if any(map(_QUOTED_BY_FORMULA.fullmatch, cells)):
+        return "formula"
     shapes = Counter[str]()
     for cell in cells:
         shape = shape_of(cell)
@@ -144,18 +119,11 @@ def _likely_kind(cells: list[str], date_format: str | None) -> str:
     kind, count = max(shapes.items(), key=lambda item: (item[1], item[0] != "word"))
     if date_format and dates.fits_format(cells, date_format) >= (1 if kind == "number" else 0.5):
         return "date"
-    if kind == "word" or count * 2 < len(cells) or (kind == "number" and are_codes(cells)):
+    if kind in ("word", "time") and clocks.are_lengths(cells):
+        return "duration"
+    if kind == "word" or count * 2 < len(cells) or (kind == "number" and numbers.are_codes(cells)):
         return "text"
     return kind
-
-
-def _read_dates(text: pl.Series, cells: list[str], date_format: str | None) -> list[Reading]:
-    if cells and not (date_format and dates.fits_format(cells, date_format)):
-        if sum(bool(re.fullmatch(r"[0-9]{5}(?:\.[0-9]+)?", cell)) for cell in cells) * 2 > len(cells):
-            return [dates.read_serials(text)]
-        if all(re.fullmatch("[0-9]{8}", cell) for cell in cells):
-            date_format = "%Y%m%d"
-    return dates.read_dates(text, cells, date_format)
 
 
 def _read_booleans(text: pl.Series, *, asked: bool) -> Reading:
@@ -168,5 +136,5 @@ def _read_booleans(text: pl.Series, *, asked: bool) -> Reading:
         text.is_in(spelt.filter(meant.is_in([word for word in words if words[word] is value])).to_list())
         for value in (True, False)
     )
-    values = dale.blank_where(true, ~(true | false).fill_null(True))
-    return Reading(values, *account_for(text, values))
+    values = only(true, true | false)
+    return Reading(values, account_for(text, values))

@@ -1,13 +1,17 @@
 """One block of delimited text as cells: by Polars' reader if it is tidy, and cell by cell if it is not."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import cast
 
 import polars as pl
 
 import dale
 from dale_loaders.grids.csv_head import QUOTED, cell_pattern, literal
 from dale_loaders.grids.reading import first_true
+
+_WIDE = 64
 
 
 @dataclass(frozen=True)
@@ -36,20 +40,50 @@ class NotUtf8Error(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Block:
-    """A row for each row of the text, empty ones too, and what was odd, by the first row that shows it."""
+    """A row for each row of the text, empty ones too, and what was odd.
+
+    Attributes:
+        tidy: Whether Polars' reader could read it.
+        uneven: The rows with fewer or more cells than the others, if there are any.
+        too_long: The rows with a value past the layout's width, if there are any.
+        widest: The most cells that such a row has.
+        open_quote: The first row with a quote that does not close.
+        runs_on: Whether that quote is still open where the block ends.
+    """
 
     cells: pl.DataFrame
     quoted: bool
     padded: bool = False
-    uneven: int | None = None
-    too_long: int | None = None
+    tidy: bool = True
+    uneven: pl.Series | None = None
+    too_long: pl.Series | None = None
+    widest: int = 0
     open_quote: int | None = None
     runs_on: bool = False
 
 
-def read_block(data: bytes, layout: Layout) -> Block:
-    """The cells of `data`, which is the layout's header and then whole lines."""
-    return _tidy(data, layout) or _untidy(data[len(layout.header) :], layout)
+def read_block(data: bytes, layout: Layout, places: Sequence[int] | None = None) -> Block:
+    """The cells of `data`, which is the layout's header and then whole lines.
+
+    With `places`, other columns may be left out. Each column keeps its scratch name.
+    """
+    return _tidy(data, layout, places) or _untidy(data[len(layout.header) :], layout)
+
+
+def read_again(data: bytes, layout: Layout, places: Sequence[int], *, padded: bool) -> pl.DataFrame:
+    """Some columns of a block that is known to be tidy."""
+    cells = _parse(data, layout, places, quoted=b'"' in data)
+    return _unpadded(cells) if padded else cells
+
+
+def _parse(data: bytes, layout: Layout, places: Sequence[int] | None, *, quoted: bool) -> pl.DataFrame:
+    schema, empty = dict.fromkeys(layout.names, pl.String), [""] if quoted else None
+    columns = None if places is None else [layout.names[place] for place in places]
+    return pl.read_csv(data, separator=layout.delimiter, schema=schema, null_values=empty, columns=columns)
+
+
+def _unpadded(cells: pl.DataFrame) -> pl.DataFrame:
+    return cells.select(pl.all().str.strip_chars(" ").replace("", None))
 
 
 def _as_text(data: bytes) -> pl.Series:
@@ -59,15 +93,21 @@ def _as_text(data: bytes) -> pl.Series:
         raise NotUtf8Error from None
 
 
-def _tidy(data: bytes, layout: Layout) -> Block | None:
+def _tidy(data: bytes, layout: Layout, places: Sequence[int] | None) -> Block | None:
     """The block, unless it has something that Polars would refuse or, worse, misread."""
     quoted = b'"' in data
     tidy, padded = _inspect(data, layout, quoted)
-    if not tidy:
+    # Polars would fill out every short row, which in a wide file takes far more memory than the text.
+    if not tidy or (layout.usual > _WIDE and len(data) < data.count(b"\n") * layout.usual // 2):
         return None
     try:
-        schema, empty = dict.fromkeys(layout.names, pl.String), [""] if quoted else None
-        cells = pl.read_csv(data, separator=layout.delimiter, schema=schema, null_values=empty)
+        if places is not None and not quoted and layout.usual == layout.width:
+            cells = _parse(data, layout, sorted({*places, layout.width - 1}), quoted=False)
+            # No row is short if each has its last cell. Then none is long if the delimiters add up.
+            count = data.count(layout.delimiter.encode())
+            if not cells.to_series(-1).has_nulls() and count == (cells.height + 1) * (layout.width - 1):
+                return Block(_unpadded(cells) if padded else cells, False, padded)
+        cells = _parse(data, layout, None, quoted=quoted)
     except pl.exceptions.PolarsError:
         return None
     if layout.usual > layout.width:
@@ -76,9 +116,7 @@ def _tidy(data: bytes, layout: Layout) -> Block | None:
         cells = cells[:, : layout.width]
     if cells.to_series(layout.named - 1).null_count() and not _is_even(data, cells, layout, quoted):
         return None
-    if padded:
-        return Block(cells.select(pl.all().str.strip_chars(" ").replace("", None)), quoted, padded=True)
-    return Block(cells, quoted)
+    return Block(_unpadded(cells) if padded else cells, quoted, padded)
 
 
 def _inspect(data: bytes, layout: Layout, quoted: bool) -> tuple[bool, bool]:
@@ -108,7 +146,10 @@ def _is_even(data: bytes, cells: pl.DataFrame, layout: Layout, quoted: bool) -> 
     short = (layout.usual - 1) * cells.height - count
     if not short:
         return True
-    empty = cells.select(pl.all_horizontal(pl.all().is_null()).sum()).item()
+    # Only empty lines may account for what is lacking, and one inside quotes is no row.
+    if quoted and data.count(b"\n") != cells.height + 1:
+        return False
+    empty = _as_text(data).str.count_matches(r"(?mR)^$").item() - 1
     return bool(short == empty * (layout.usual - 1))
 
 
@@ -135,8 +176,10 @@ def _untidy(data: bytes, layout: Layout) -> Block:
     filled = pl.concat([pl.Series([0]), text.is_not_null().cast(pl.Int64).cum_sum()])
     beyond = (starts + layout.width).clip(upper_bound=stops)
     uneven = ~widths.is_between(layout.named, layout.usual) & (filled.gather(stops) > filled.gather(starts))
+    too_long = filled.gather(stops) > filled.gather(beyond)
+    widest, blank = cast(int, widths.max() or 0), dale.missing(len(widths), pl.String())
     columns = {
-        name: text.gather(dale.blank_where(starts + place, widths <= place))
+        name: text.gather(dale.blank_where(starts + place, widths <= place)) if place < widest else blank
         for place, name in enumerate(layout.names[: layout.width])
     }
     opening = first_true(unclosed)
@@ -144,8 +187,10 @@ def _untidy(data: bytes, layout: Layout) -> Block:
         pl.DataFrame(columns),
         quoted.any(),
         padded,
-        first_true(uneven),
-        first_true(filled.gather(stops) > filled.gather(beyond)),
+        False,
+        uneven.arg_true().cast(pl.Int64) if uneven.any() else None,
+        too_long.arg_true().cast(pl.Int64) if too_long.any() else None,
+        widest,
         None if opening is None else int(ends.head(opening).sum()),
         opening is not None and _runs_on(data, int(pieces.head(opening).str.len_bytes().sum())),
     )

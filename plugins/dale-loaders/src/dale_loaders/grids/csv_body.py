@@ -4,152 +4,203 @@ They are read in blocks, so that the file is never held whole and one odd row do
 """
 
 import re
-from collections import Counter, deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from functools import cache
-from typing import BinaryIO
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import TypeVar
 
 import polars as pl
 
 import dale
 from dale_loaders.grids.csv_blocks import Block, Layout, read_block
-from dale_loaders.grids.csv_head import Head, count_lines, literal
+from dale_loaders.grids.csv_file import CsvFile, CsvParams, Text
+from dale_loaders.grids.csv_head import count_lines, literal
 from dale_loaders.grids.grid import Grid
-from dale_loaders.grids.header import Header
-from dale_loaders.grids.table import require_shape
-from dale_loaders.source import load_error
+from dale_loaders.grids.pick import find_table
+from dale_loaders.grids.scan import ahead
+from dale_loaders.grids.table import CELL_BYTES, Part, part_of, require_shape
+from dale_loaders.source import load_error, stop
 
-BLOCK_BYTES = 1 << 21
+More = TypeVar("More")
+
+BLOCK_BYTES = 1 << 22
 MAX_ROW_BYTES = 1 << 28
+PADDED = "Dropped the spaces around unquoted cells."
 _SEARCHED_BYTES = 1 << 16
-_MAX_THREADS = 4
 _LINE_END = re.compile(rb"\r\n|\n|\r(?!\Z)")
 
 
-def read_body(registry: dale.DataRegistry, file: str, stream: BinaryIO, head: Head, header: Header) -> Grid:
-    """Every row below the header, empty ones too."""
-    layout = _layout(head, header)
-    require_shape(registry, file, layout.usual)
-    start, end = head.spans[header.row.line]
-    stream.seek(start)
-    first_line = header.row.line + (0 if header.is_data else count_lines(stream.read(end - start)))
-    blocks: list[Block] = []
-    height, uneven = 0, None
-    for block in _blocks(registry, file, stream, layout):
-        blocks.append(block)
-        if block.open_quote is not None or block.too_long is not None:
-            raise _fault(file, block, layout, _joined(blocks, layout, first_line).lines()[height:])
-        if uneven is None and block.uneven is not None:
-            uneven = height + block.uneven
-        height += block.cells.height
-        require_shape(registry, file, layout.width, height)
-    return _joined(blocks, layout, first_line, uneven)
+@dataclass(frozen=True, eq=False)
+class Span:
+    """Whole lines of one file."""
+
+    text: Text
+    start: int
+    end: int
+
+    def read(self) -> bytes:
+        """The bytes, with a line end after the last."""
+        data = self.text.read(self.start, self.end)
+        return data if data.endswith((b"\n", b"\r")) or not data else data + b"\n"
 
 
-def _layout(head: Head, header: Header) -> Layout:
-    below = [len(row.cells) for row in head.rows if row.line > header.row.line]
-    usual = Counter(below).most_common(1)[0][0] if below else 0
-    width = max(len(header.row.cells), usual if header.is_data else 0)
-    return Layout(head.delimiter, width if header.is_data else header.row.extent, width, max(usual, width))
+def block_size(registry: dale.DataRegistry) -> int:
+    """How many bytes to read at a time. Several blocks are in memory at once, each as many cells."""
+    return min(BLOCK_BYTES, max(registry.free_bytes // 256, _SEARCHED_BYTES))
 
 
-def _blocks(registry: dale.DataRegistry, file: str, stream: BinaryIO, layout: Layout) -> Iterator[Block]:
-    """The blocks in order, while the next few are being read."""
+def priced(registry: dale.DataRegistry, file: str, layout: Layout, bodies: Sequence[bytes]) -> bytes:
+    """Lines under a header of scratch names, unless their cells would not fit."""
+    data = b"".join([layout.header, *bodies])
+    # Short rows are filled out, so a small file can stand for a great many cells.
+    if len(data) * layout.usual * CELL_BYTES > registry.free_bytes:
+        require_shape(registry, file, layout.usual, count_lines(data) - 1)
+    return data
 
-    def take(size: int) -> bytes:
-        data = _take(file, stream, size, layout)
-        # Short rows are filled out, so a small file can stand for a great many cells.
-        if len(data) * layout.usual * dale.cell_width(pl.String()) > registry.free_bytes:
-            require_shape(registry, file, layout.usual, count_lines(data) - 1)
-        return data
 
-    # Each column of each block has a fixed cost.
-    usual = BLOCK_BYTES * min(1 + layout.usual // 64, 4)
-    start, data = stream.tell(), take(usual)
-    if _at_end(stream):
-        yield from [read_block(data, layout)] if data else []
+def blocks_of(
+    file: CsvFile, size: int, read: Callable[[Span], tuple[Block, More]]
+) -> Iterator[tuple[Span, Block, More]]:
+    """Each span of about `size` bytes, with what `read` makes of it. There is always at least one."""
+    text, start, first = file.text, file.start, size
+    if text.size - start <= size * 3 // 2:
+        yield (span := Span(text, start, text.size)), *read(span)
         return
-    threads = min(pl.thread_pool_size(), _MAX_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        waiting = deque[tuple[int, Future[Block]]]([(start, pool.submit(read_block, data, layout))])
-        while waiting:
-            while len(waiting) <= threads and not _at_end(stream):
-                waiting.append((stream.tell(), pool.submit(read_block, take(usual), layout)))
-            start, future = waiting.popleft()
-            block = future.result()
-            if block.runs_on and waiting and (closing := _next_quote(stream, waiting[0][0], start)):
+    while start < text.size:
+        for span, block, more in ahead(lambda span: (span, *read(span)), _spans(file, start, first, size)):
+            if block.runs_on and (closing := _next_quote(span)) is not None:
                 # The block ended inside a quoted cell, so those after it began in the wrong place.
-                size = max(closing, 2 * waiting[0][0] - start) - start
-                stream.seek(start)
-                waiting = deque([(start, pool.submit(read_block, take(size), layout))])
-            else:
-                yield block
+                first = max(closing, 2 * span.end - span.start) - span.start
+                break
+            yield span, block, more
+            start = span.end
 
 
-def _next_quote(stream: BinaryIO, place: int, block_start: int) -> int | None:
-    """Where the first quote from `place` on is, if one row could reach that far."""
-    stream.seek(place)
-    while place - block_start < MAX_ROW_BYTES and (text := stream.read(_SEARCHED_BYTES)):
+def read_part(registry: dale.DataRegistry, file: CsvFile, params: CsvParams) -> Part:
+    """All of one file's rows of data, as text."""
+    name, layout = file.text.file, file.layout
+    registry.require_room(file.text.size, f"File {dale.quote(name)}")
+
+    def read(span: Span) -> tuple[Block, None]:
+        return read_block(priced(registry, name, layout, [span.read()]), layout), None
+
+    blocks, height = list[Block](), 0
+    for _, block, _ in blocks_of(file, block_size(registry), read):
+        if params.picks_part and block.too_long is not None and block.open_quote is None:
+            wider = replace(layout, width=block.widest, usual=block.widest)
+            require_shape(registry, name, wider.width)
+            return read_part(registry, replace(file, layout=wider), params)
+        blocks.append(block)
+        height += block.cells.height
+        require_shape(registry, name, layout.width, height)
+        if block.open_quote is not None:
+            break
+    return data_part(file, blocks, file.first_line, params, last=True)
+
+
+def data_part(file: CsvFile, blocks: list[Block], first_line: int, params: CsvParams, *, last: bool) -> Part:
+    """The rows of data in consecutive blocks, which are the `last` of their file or not."""
+    params = params.model_copy(update={"file": file.text.file})
+    grid, header, above = joined(blocks, first_line).note(*file.notes), file.header, 0
+    for block in blocks:
+        _require_sound(grid, block, above, file.layout, params)
+        above += block.cells.height
+    if params.picks_part:
+        header, grid = find_table(grid, params)
+    if not (last and params.short_rows is None and _may_be_cut_short(file, grid)):
+        return part_of(grid, header, params, file.layout.delimiter)
+    line, part = grid.lines()[-1], part_of(replace(grid, uneven=None), header, params, file.layout.delimiter)
+    if part.grid.cells.height and part.grid.lines()[-1] == line:
+        problem = (
+            "has too few cells and no line end, so the file seems to be cut short. Fetch it again. To go on "
+            "without that line set footer_rows to 1, or if it is whole set short_rows to 'keep'."
+        )
+        raise stop(params.file, f"at line {line} {problem}", ["footer_rows", "short_rows"], line)
+    return part
+
+
+def joined(blocks: Sequence[Block], first_line: int) -> Grid:
+    """Consecutive blocks as one grid."""
+    cells, above, uneven = pl.concat([block.cells for block in blocks]), 0, []
+    for block in blocks:
+        uneven += [] if block.uneven is None else [block.uneven + above]
+        above += block.cells.height
+    lines = cache(partial(lines_of, cells, first_line, quoted=any(block.quoted for block in blocks)))
+    notes = (PADDED,) * any(block.padded for block in blocks)
+    return Grid(cells, lines, notes=notes, uneven=pl.concat(uneven) if uneven else None)
+
+
+def lines_of(cells: pl.DataFrame, first_line: int, *, quoted: bool) -> pl.Series:
+    """The line on which each row starts."""
+    places = pl.int_range(first_line, first_line + cells.height, eager=True)
+    if not quoted:
+        return places
+    breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches(r"\r\n?|\n"))).to_series()
+    return places + breaks.cast(pl.Int64).cum_sum() - breaks
+
+
+def _may_be_cut_short(file: CsvFile, grid: Grid) -> bool:
+    """Whether the last row, and no other, lacks cells, and the file ends in the middle of its line."""
+    if grid.uneven is None or grid.uneven.to_list() != [grid.cells.height - 1]:
+        return False
+    return file.text.read(file.text.size - 1, file.text.size) not in b"\r\n"
+
+
+def _spans(file: CsvFile, start: int, first: int, size: int) -> Iterator[Span]:
+    while start < file.text.size:
+        # The last block is never small, so that it shows how the table ends.
+        whole = file.text.size - start <= first + size // 2
+        end = file.text.size if whole else _line_start(file, start + first)
+        yield Span(file.text, start, end)
+        start, first = end, size
+
+
+def _line_start(file: CsvFile, place: int) -> int:
+    """Where a line starts, soon after `place`. If there is a choice, it is one outside any quotes."""
+    mark, text = literal(file.layout.delimiter), file.text
+    near = text.read(place, place + _SEARCHED_BYTES)
+    # A line whose first quote opens a cell cannot start inside quotes.
+    opening = rf'\n(?=(?:[^"\n]*{mark})?"[^"{mark}\r\n])'.encode()
+    found = (re.search(opening, near) if b'"' in near else None) or _LINE_END.search(near)
+    start = place
+    while near and not found:
+        place += len(near)
+        if place - start > MAX_ROW_BYTES:
+            raise load_error(
+                text.file, f"has a line longer than {MAX_ROW_BYTES >> 20} MB. Check that it is CSV."
+            )
+        near = text.read(place, place + _SEARCHED_BYTES)
+        found = _LINE_END.search(near)
+    return place + (found.end() if found else 0)
+
+
+def _next_quote(span: Span) -> int | None:
+    """Where the first quote after a span is, if one row could reach that far."""
+    place = span.end
+    while place - span.start < MAX_ROW_BYTES and (text := span.text.read(place, place + _SEARCHED_BYTES)):
         if b'"' in text:
             return place + text.index(b'"')
         place += len(text)
     return None
 
 
-def _at_end(stream: BinaryIO) -> bool:
-    if not stream.read(1):
-        return True
-    stream.seek(-1, 1)
-    return False
-
-
-def _take(file: str, stream: BinaryIO, size: int, layout: Layout) -> bytes:
-    """About `size` bytes of whole lines, under a header of scratch names."""
-    start = stream.tell()
-    stream.seek(start + size)
-    mark, near = literal(layout.delimiter), stream.read(_SEARCHED_BYTES)
-    # A line whose first quote opens a cell cannot start inside quotes.
-    opening = rf'\n(?=(?:[^"\n]*{mark})?"[^"{mark}\r\n])'.encode()
-    found = (re.search(opening, near) if b'"' in near else None) or _LINE_END.search(near)
-    searched = 0
-    while near and not found:
-        searched += len(near)
-        if searched > MAX_ROW_BYTES:
-            raise load_error(file, f"has a line longer than {MAX_ROW_BYTES >> 20} MB. Check that it is CSV.")
-        near = stream.read(_SEARCHED_BYTES)
-        found = _LINE_END.search(near)
-    stream.seek(start)
-    text = stream.read(size + searched + (found.end() if found else 0))
-    ending = b"" if text.endswith((b"\n", b"\r")) else b"\n"
-    return b"".join([layout.header, text, ending]) if text else b""
-
-
-def _fault(file: str, block: Block, layout: Layout, lines: pl.Series) -> dale.LoadError:
-    row = min(row for row in (block.open_quote, block.too_long) if row is not None)
-    if row == block.open_quote:
+def _require_sound(grid: Grid, block: Block, above: int, layout: Layout, params: CsvParams) -> None:
+    """Stop at a quote that never closes, or at a row with too many cells that is not to be skipped."""
+    row = None
+    if block.too_long is not None:
+        rows = block.too_long + above
+        row = rows.filter(~grid.lines().gather(rows).is_in(params.skip_rows)).first()
+    if block.open_quote is not None and (row is None or block.open_quote + above <= row):
         problem = "opens a quote that never closes. Close it, and double any quote inside the cell."
-    elif row and not any(block.cells.row(row - 1)):
-        problem = f"has more cells than the header. If it starts a table, set header_row to {lines[row]}."
-    else:
-        problem = (
-            f"has more cells than the {layout.width} of the header. Put quotes around a cell that holds "
-            f"{dale.quote(layout.delimiter)}, or set delimiter or header_row."
-        )
-    return load_error(file, problem, lines[row])
-
-
-def _joined(blocks: list[Block], layout: Layout, first_line: int, uneven: int | None = None) -> Grid:
-    no_rows = dict.fromkeys(layout.names[: layout.width], pl.String)
-    cells = pl.concat([block.cells for block in blocks]) if blocks else pl.DataFrame(schema=no_rows)
-    quoted = any(block.quoted for block in blocks)
-
-    def lines() -> pl.Series:
-        places = pl.int_range(first_line, first_line + cells.height, eager=True)
-        if not quoted:
-            return places
-        breaks = cells.select(pl.sum_horizontal(pl.all().str.count_matches(r"\r\n?|\n"))).to_series()
-        return places + breaks.cast(pl.Int64).cum_sum() - breaks
-
-    notes = ("Dropped the spaces around unquoted cells.",) if any(block.padded for block in blocks) else ()
-    return Grid(cells, cache(lines), notes=notes, uneven=uneven)
+        raise load_error(params.file, problem, grid.lines()[block.open_quote + above])
+    if row is None:
+        return
+    line = grid.lines()[row]
+    if row and sum(map(bool, grid.cells.row(row - 1))) < min(2, layout.width):
+        problem = "has more cells than the header. If it starts another table, set table to 1 or 2."
+        raise stop(params.file, f"at line {line} {problem}", ["table"], line)
+    problem = (
+        f"has more cells than the {layout.width} of the header. Put quotes around a cell that holds "
+        f"{dale.quote(layout.delimiter)}, or set delimiter or header_row, or list the line in skip_rows."
+    )
+    raise stop(params.file, f"at line {line} {problem}", ["delimiter", "header_row", "skip_rows"], line)

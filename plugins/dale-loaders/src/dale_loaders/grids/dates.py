@@ -1,22 +1,29 @@
 """Text to dates and times."""
 
-from dataclasses import replace
+import re
 from typing import Literal, cast
 
 import polars as pl
 
 import dale
 from dale_loaders.grids.layouts import FRILLS, layout_of
-from dale_loaders.grids.reading import Reading, account_for
-from dale_loaders.grids.shapes import CLOCK, sample
+from dale_loaders.grids.reading import Reading, Signs, account_for, only, shown
+from dale_loaders.grids.shapes import sample
 
 _MAX_LAYOUTS = 12
-_ROWS_WORTH_THREADS = 50_000
+_ROWS_WORTH_THREADS = 1_000_000
 _DAY = 86_400_000_000
 # In microseconds from 1970.
 _YEAR_1, _YEAR_1000, _YEAR_10000 = -719_162 * _DAY, -354_285 * _DAY, 2_932_897 * _DAY
 _ZEROS = str.maketrans("123456789", "0" * 9)
 _ORDERS = {"day": ("%d", "%m"), "month": ("%m", "%d")}
+_DAY_NUMBER = r"^ *[0-9]{2,5}(?:\.[0-9]+)? *$"
+# A spreadsheet's day numbers from 1954 to 2064. Among dates, these are taken for dates unasked.
+_LIKELY_DAYS = (20_000, 60_000)
+_OFFSET = r" ?(?:Z|[-+][0-9]{2}(?::?[0-9]{2})?)$"
+_SHIFTED = r"[-+][0:]*[1-9][0-9:]*$"
+_NORMAL = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}[-+][0-9]{2}:[0-9]{2}$"
+_ISO = "%Y-%m-%dT%H:%M:%S%.f"
 
 
 def order_of(date_format: str | None) -> str | None:
@@ -27,100 +34,170 @@ def order_of(date_format: str | None) -> str | None:
     return None
 
 
-def read_dates(text: pl.Series, cells: list[str], date_format: str | None) -> list[Reading]:
-    """The best readings of a column that `cells` is a sample of: two if day and month could swap."""
-    order = order_of(date_format)
-    readings = [_read(text, cells, order or "day", date_format)]
-    if not order and (readings[0].convention or readings[0].spoiler is not None):
-        if readings[0].spoiler is None and _dotted(cells):
-            return readings
-        # One cell that fails the other way round spares a second pass.
-        probe = pl.Series(cells, dtype=pl.String)
-        if readings[0].spoiler is None and _read(probe, cells, "month", date_format).spoiler is not None:
-            return readings
-        readings.append(_read(text, cells, "month", date_format))
-    fewest = min(reading.values.null_count() for reading in readings)
-    readings = [reading for reading in readings if reading.values.null_count() == fewest]
-    if len(readings) > 1 and readings[0].values.equals(readings[1].values):
-        return [replace(readings[0], convention=None)]
-    return readings
-
-
 def fits_format(cells: list[str], date_format: str) -> float:
     """The share of these cells that are written in `date_format`."""
     return 1 - _parse(pl.Series(cells).str.strip_chars(), date_format).null_count() / len(cells)
 
 
-def read_serials(text: pl.Series) -> Reading:
-    """A spreadsheet's day numbers as dates, or as times if any has a fraction."""
-    days = text.cast(pl.Float64, strict=False)
-    # Spreadsheets count a 29 February 1900, so earlier days are not to be trusted.
-    days = dale.blank_where(days, ~days.is_between(61, 2_958_465).fill_null(True))
-    times = (((days - 25_569) * 86_400_000).round().cast(pl.Int64) * 1000).cast(pl.Datetime("us"))
-    values = times.cast(pl.Date) if (days == days.floor()).all() else times
-    notes, spoiler = account_for(text, values)
-    return Reading(values, (*notes, "read as a spreadsheet's day numbers"), spoiler)
+def format_for(cells: list[str], date_format: str | None) -> str | None:
+    """The format to try first on a column that `cells` is a sample of."""
+    packed = cells and all(re.fullmatch("[0-9]{8}", cell) for cell in cells)
+    return "%Y%m%d" if packed and not (date_format and fits_format(cells, date_format)) else date_format
 
 
-def read_clocks(text: pl.Series) -> Reading:
-    """Times of day as 24-hour text with two digits for the hour, which orders and compares rightly."""
-    plain = text.str.strip_chars()
-    plain = dale.blank_where(plain, ~plain.str.contains(CLOCK).fill_null(True))
-    halves = plain.str.contains("[Mm]$").any()
-    uneven = plain.str.contains("^[0-9]:").any() and plain.str.contains("^[0-9]{2}:").any()
-    clocks = dale.missing(len(text), pl.Time())
-    for layout in ("%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p"):
-        clocks = clocks.fill_null(plain.str.to_time(layout, strict=False))
-    values = clocks.dt.to_string("%H:%M:%S" if plain.str.contains(":..:").any() else "%H:%M")
-    notes, spoiler = account_for(text, values)
-    caveat = (
-        "its hours have one digit or two. If they are times of day, set" if uneven and not halves else None
+def possible_orders(cells: list[str], date_format: str | None) -> list[str]:
+    """The orders of day and month that these cells do not rule out."""
+    if cells and all(cell[:4].isdigit() for cell in cells):
+        return list(_ORDERS)
+    probe = pl.Series(cells, dtype=pl.String)
+    unread = {order: read_dates(probe, cells, order, date_format).values.null_count() for order in _ORDERS}
+    # Nobody writes 31.01.2024 with the month first.
+    if cells and not unread["day"] and all("." in cell[:3] for cell in cells):
+        return ["day"]
+    return [order for order in _ORDERS if unread[order] == min(unread.values())]
+
+
+def read_dates(
+    text: pl.Series,
+    cells: list[str],
+    order: str,
+    date_format: str | None,
+    century: int | None = None,
+    *,
+    asked: bool = False,
+) -> Reading:
+    """The cells as dates or times: with the sample's formats, then with those of whatever cells are left."""
+    found = _Found(text, order, century)
+    found.read(
+        text, [date_format] if date_format and cells and fits_format(cells, date_format) else _layouts(cells)
     )
-    return Reading(values, (*notes, "written as 24-hour times"), spoiler, caveat)
-
-
-def _dotted(cells: list[str]) -> bool:
-    """Whether these are written as 31.01.2024, which nobody does with the month first."""
-    return all("." in cell[:3] for cell in cells)
-
-
-def _read(text: pl.Series, cells: list[str], order: str, date_format: str | None) -> Reading:
-    """Read with the sample's formats, then with those of whatever cells are left."""
-    layouts = [date_format] if date_format and cells and fits_format(cells, date_format) else _layouts(cells)
-    used: list[str] = []
-    times = _fill(dale.missing(len(text), pl.Datetime("us")), text, layouts, order, used)
-    plain = text
-    if account_for(text, times)[1] is not None:
-        plain = dale.blank_where(text, times.is_not_null()).str.strip_chars()
-        times = _fill(times, plain, [date_format] if date_format else [], order, used)
+    if "unread" in account_for(text, found.times):
+        plain = only(text, found.times.is_null()).str.strip_chars()
+        found.read(plain, [date_format] if date_format else [])
+        found.read_day_numbers(plain, asked)
         for frill, replacement in FRILLS:
             plain = plain.str.replace_all(frill, replacement)
         tried: list[str] = []
         while len(tried) < _MAX_LAYOUTS:
-            left = sample(dale.blank_where(plain, times.is_not_null()))
+            left = sample(only(plain, found.times.is_null()))
             if not (layouts := [layout for layout in _layouts(left) if layout not in tried]):
                 break
             tried += layouts
-            times = _fill(times, plain, layouts, order, used)
-    return _described(text, times, used, order)
+            found.read(plain, layouts)
+    return found.reading()
+
+
+def as_iso(times: pl.Series) -> pl.Series:
+    """Dates or times in UTC as the text that a column with offsets holds."""
+    return times.cast(pl.Datetime("us")).dt.to_string(_ISO + "+00:00")
+
+
+class _Found:
+    """The times read so far from some cells, in UTC if they have a zone."""
+
+    def __init__(self, text: pl.Series, order: str, century: int | None) -> None:
+        self.text, self.order, self.century = text, order, century
+        self.times = dale.missing(len(text), pl.Datetime("us"))
+        self.shifted = dale.missing(len(text), pl.String())
+        self.signs: Signs = {}
+
+    def read(self, text: pl.Series, layouts: list[str]) -> None:
+        """Fill the gaps from `text`, by each layout in turn."""
+        first, second = _ORDERS[self.order]
+        for layout in layouts:
+            unread = self.times.null_count()
+            left = text if unread == len(text) else only(text, self.times.is_null())
+            exact = layout.replace("%1", first).replace("%2", second)
+            times = _parse(left, exact)
+            if times.null_count() == len(text):
+                continue
+            self._see(_signs_of(layout, left, times))
+            walls = (
+                _parse(left.str.replace(_OFFSET, ""), _zoneless(exact)) if _is_shifted(layout, left) else None
+            )
+            if "%y" in layout:
+                times, walls = self._in_century(times, walls)
+            if walls is not None:
+                self.shifted = self.shifted.fill_null(_with_offsets(left, walls, times))
+            self.times = times if unread == len(text) else self.times.fill_null(times)
+
+    def read_day_numbers(self, text: pl.Series, asked: bool) -> None:
+        """Fill the gaps from a spreadsheet's day numbers."""
+        days = only(text, text.str.contains(_DAY_NUMBER)).cast(pl.Float64, strict=False)
+        days = only(
+            days, days.is_between(*((10_000, 99_999) if asked else _LIKELY_DAYS)) & self.times.is_null()
+        )
+        times = (((days - 25_569) * 86_400_000).round().cast(pl.Int64) * 1000).cast(pl.Datetime("us"))
+        timed = days != days.floor()
+        self._see(shown(day_number=days.is_not_null(), clock=timed, unzoned=timed))
+        self.times = self.times.fill_null(times)
+
+    def reading(self) -> Reading:
+        """Dates, times, or text that keeps each offset, since UTC's calendar day may not be the writer's."""
+        signs = self.signs | account_for(self.text, self.times)
+        if self.shifted.null_count() < len(self.text):
+            others = only(self.times, self.shifted.is_null())
+            return Reading(self.shifted.fill_null(as_iso(others)), signs)
+        if "zoned" in signs:
+            return Reading(self.times.dt.replace_time_zone("UTC"), signs)
+        return Reading(self.times if "clock" in signs else self.times.cast(pl.Date), signs)
+
+    def _see(self, signs: Signs) -> None:
+        self.signs |= {sign: min(row, self.signs.get(sign, row)) for sign, row in signs.items()}
+
+    def _in_century(self, times: pl.Series, walls: pl.Series | None) -> tuple[pl.Series, pl.Series | None]:
+        open_years = (times if walls is None else walls).dt.year().is_between(2030, 2069).fill_null(False)
+        self._see(shown(century=open_years))
+        if self.century != 1900:
+            return times, walls
+        if walls is None:
+            return times.dt.offset_by("-100y").zip_with(open_years, times), None
+        earlier = walls.dt.offset_by("-100y").zip_with(open_years, walls)
+        return times + (earlier - walls), earlier
+
+
+def _signs_of(layout: str, text: pl.Series, times: pl.Series) -> Signs:
+    row = times.is_not_null().arg_max() or 0
+    clock, zoned = "%M" in layout, layout.endswith("z")
+    facts = {
+        "marked": "%1" in layout,
+        "respelt": not layout.startswith("%Y-%m-%d"),
+        "short_year": "%y" in layout,
+        "clock": clock,
+        "zoned": zoned,
+        "unzoned": clock and not zoned,
+    }
+    signs = {sign: row for sign, holds in facts.items() if holds}
+    if "%.f" in layout:
+        signs |= shown(cut=text.str.contains(r":[0-9]{2}[.,][0-9]{6}0*[1-9]"))
+    if layout == "%1.%2.%y":
+        signs |= shown(version=text.str.contains(r"^[0-9]+\.[0-9]+\.[0-9]$|^[0-9]\.[0-9]+\.[0-9]{2}$"))
+    return signs
+
+
+def _is_shifted(layout: str, text: pl.Series) -> bool:
+    return layout.endswith("z") and text.str.contains(_SHIFTED).any()
+
+
+def _zoneless(layout: str) -> str:
+    return re.sub(" ?%[:#]?z$", "", layout)
+
+
+def _with_offsets(text: pl.Series, walls: pl.Series, instants: pl.Series) -> pl.Series:
+    """Times as ISO 8601 text, by their own clock and with their own offset."""
+    if text.str.contains(_NORMAL).all():
+        return only(text, instants.is_not_null())
+    minutes = (walls - instants).dt.total_minutes()
+    offsets = {
+        each: f"{'-' if each < 0 else '+'}{abs(each) // 60:02}:{abs(each) % 60:02}"
+        for each in minutes.drop_nulls().unique()
+    }
+    return walls.dt.to_string(_ISO) + minutes.replace_strict(offsets, default=None, return_dtype=pl.String)
 
 
 def _layouts(cells: list[str]) -> list[str]:
     unlike = dict.fromkeys(cell.translate(_ZEROS) for cell in cells)
     return list(dict.fromkeys(filter(None, map(layout_of, unlike))))[:_MAX_LAYOUTS]
-
-
-def _fill(times: pl.Series, text: pl.Series, layouts: list[str], order: str, used: list[str]) -> pl.Series:
-    """`times` with its gaps filled from `text`. The layouts that gave anything are added to `used`."""
-    first, second = _ORDERS[order]
-    for layout in layouts:
-        unread = times.null_count()
-        left = text if unread == len(text) else dale.blank_where(text, times.is_not_null())
-        parsed = _parse(left, layout.replace("%1", first).replace("%2", second))
-        times = parsed if unread == len(text) else times.fill_null(parsed)
-        if times.null_count() < unread:
-            used.append(layout)
-    return times
 
 
 def _parse(text: pl.Series, layout: str) -> pl.Series:
@@ -137,35 +214,3 @@ def _parse(text: pl.Series, layout: str) -> pl.Series:
         real &= (instants >= _YEAR_1000) | text.str.contains(r"(?:^|[-/. ])0[0-9]{3}\b")
         instants = dale.blank_where(instants, ~real.fill_null(True))
     return instants.cast(pl.Datetime("us"))
-
-
-def _short_year_caveat(text: pl.Series, times: pl.Series, used: list[str]) -> str | None:
-    if "%1.%2.%y" in used and text.str.contains(r"^[0-9]+\.[0-9]+\.[0-9]$|^[0-9]\.[0-9]+\.[0-9]{2}$").any():
-        return "it could hold version numbers. If they are dates, set"
-    if (times.dt.year().is_between(2040, 2069) & ~text.str.contains("20[4-6][0-9]")).any():
-        return "years such as 65 could be in either century. Write them in full or, for 2065, set"
-    return None
-
-
-def _described(text: pl.Series, times: pl.Series, used: list[str], order: str) -> Reading:
-    notes, spoiler = account_for(text, times)
-    clocks = [layout for layout in used if "%M" in layout]
-    zoned = [layout for layout in clocks if layout.endswith("z")]
-    ordered = any("%1" in layout for layout in used)
-    caveat = None
-    if ordered:
-        notes += (f"dates were read with the {order} first",)
-    elif not all(layout.startswith("%Y-%m-%d") for layout in used):
-        notes += ("read as dates",)
-    if any("%y" in layout for layout in used):
-        notes += ("two-digit years were read as 1970 to 2069",)
-        caveat = _short_year_caveat(text, times, used)
-    if any("%.f" in layout for layout in used) and text.str.contains(r":[0-9]{2}[.,][0-9]{6}0*[1-9]").any():
-        notes += ("times were cut to microseconds",)
-    if zoned:
-        times, notes = times.dt.replace_time_zone("UTC"), (*notes, "times were converted to UTC")
-        if zoned != clocks:
-            caveat = "only some of its times have a zone. To read the others as UTC, set"
-    return Reading(
-        times if clocks else times.cast(pl.Date), notes, spoiler, caveat, order if ordered else None
-    )

@@ -20,7 +20,7 @@ class Grid:
         cells: Text, missing where a cell is empty, under scratch names.
         lines: Gives each row's line in the file. Only a message needs them, so they are found late.
         unit: What the file's owner calls a line.
-        uneven: The first row, as the file was read, with fewer or more cells than the others.
+        uneven: The rows, as the file was read, with fewer or more cells than the others.
         pointed: The columns, from 0, with fractions that a workbook stores as numbers: their mark is a point.
         lengths: The columns that a workbook formats as lengths of time.
         merged: A workbook's merged cells. Each has its value in its first cell only.
@@ -31,8 +31,7 @@ class Grid:
     lines: Callable[[], pl.Series]
     unit: str = "line"
     notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
-    uneven: int | None = None
+    uneven: pl.Series | None = None
     pointed: frozenset[int] = frozenset()
     lengths: frozenset[int] = frozenset()
     merged: tuple[Area, ...] = ()
@@ -55,7 +54,3 @@ class Grid:
     def note(self, *notes: str) -> "Grid":
         """This grid, with decisions added."""
         return replace(self, notes=self.notes + notes)
-
-    def warn(self, *warnings: str) -> "Grid":
-        """This grid, with signs that the file is not what it seems."""
-        return replace(self, warnings=self.warnings + warnings)

@@ -1,14 +1,12 @@
 """Text to numbers."""
 
-import math
 import re
-from dataclasses import replace
 from typing import cast
 
 import polars as pl
 
 import dale
-from dale_loaders.grids.reading import Reading, account_for
+from dale_loaders.grids.reading import Reading, Signs, account_for, only, shown
 from dale_loaders.grids.shapes import (
     CURRENCY,
     DASHED_ZERO,
@@ -19,15 +17,27 @@ from dale_loaders.grids.shapes import (
     number_pattern,
 )
 
-_EXACT_FLOAT = 2**53
+_EXACT_FLOAT, _LARGEST = 2**53, 2**63
 _PLAIN = re.compile(r"[-+]?[0-9]*\.?[0-9]*(?:[eE][-+]?[0-9]+)?")
-# A padded code, or a telephone number.
-_CODE = r"^(?:0[0-9]|\+[0-9][0-9 ]{6,}$)"
+_PADDED, _TELEPHONE = r"^[-+]?0[0-9]", r"^\+[0-9][0-9 ]{6,}$"
 _ALWAYS_A_CODE = re.compile(r"(?:[0-9]{1,3}\.){3}[0-9]{1,3}|[0-9]{3} [0-9]{3} [0-9]{3}|[0-9]+[eE][0-9]+")
-_QUANTITY = re.compile(r"(-?[0-9][0-9,]*)(?:\.[0-9,]+)?(?: [^\W\d]{1,7}\.?|(?::[0-5][0-9]){1,2})")
-# Without a fraction, 12B is as likely a seat or a flat.
-_SHORTENED = re.compile(r"\D?[0-9]+[.,][0-9]+[kKmMB]")
-_AS_CODES = "kept as text, since some cells are codes (a leading zero or plus, or too many digits)"
+_SAME_CURRENCY = {"EUR": "€", "GBP": "£", "PLN": "zł", "CZK": "Kč", "HUF": "Ft", "INR": "₹", "KRW": "₩"} | {
+    "TRY": "₺",
+    "BRL": "R$",
+    "US$": "USD",
+    "円": "JPY",
+    "￥": "¥",
+    "kr.": "kr",
+    "Rs.": "Rs",
+    "Fr.": "CHF",
+}
+# Signs that several currencies use.
+_SHARED_SIGNS = {
+    "$": {"USD", "CAD", "AUD", "NZD", "SGD", "HKD", "MXN", "R$", "A$", "C$", "CA$", "AU$", "NZ$", "HK$"},
+    "¥": {"JPY", "CNY", "元"},
+    "kr": {"SEK", "NOK", "DKK"},
+    "Rs": {"₹"},
+}
 
 
 def are_codes(cells: list[str]) -> bool:
@@ -39,71 +49,37 @@ def are_codes(cells: list[str]) -> bool:
     return len(marked) == len(cells) or "e" in codes[0].lower()
 
 
-def are_quantities(cells: list[str]) -> bool:
-    """Whether these are like `5 kg` and `12 kg`, or `950` and `1.2K`, whose order as text is wrong."""
-    if not all(map(_QUANTITY.fullmatch, cells)):
-        return any(map(_SHORTENED.fullmatch, cells)) and all(marks_of(cell.rstrip("kKmMB")) for cell in cells)
-    return len({len(_QUANTITY.sub(r"\1", cell)) for cell in cells}) > 1
+def may_be_one_currency(units: list[str]) -> bool:
+    """Whether two signs could mean the same, as `$` and `USD` can."""
+    return len(units) == 2 and any(b in _SHARED_SIGNS.get(a, ()) for a, b in (units, units[::-1]))
 
 
-def read_numbers(text: pl.Series, cells: list[str], mark: str | None, *, asked: bool) -> list[Reading]:
-    """The best readings of a column that `cells` is a sample of: two if either decimal mark fits.
-
-    Unless numbers were `asked` for, a column of codes is read as its own text.
-    """
-    if plain := _plain(text, cells, mark):
-        return [plain]
-    digits, negative, dresses = _undress(text, cells)
-    marks = [mark] if mark else _possible_marks(cells)
-    readings = [_read(text, digits, mark) for mark in marks]
-    most = min(reading.values.null_count() for reading in readings)
-    readings = [reading for reading in readings if reading.values.null_count() == most]
-    if readings[0].values.equals(readings[-1].values) and len(readings) > 1:
-        readings = [replace(readings[0], convention=None)]
-    if not asked and (codes := _as_codes(text, digits, readings[0], dresses)):
-        return [codes]
-    return [_dressed(reading, negative, dresses) for reading in readings]
-
-
-def _fit_floats(values: pl.Series) -> bool:
-    """Whether these floats are small enough that no whole number among them was rounded."""
-    return cast(float, values.min() or 0) > -_EXACT_FLOAT and cast(float, values.max() or 0) < _EXACT_FLOAT
-
-
-def _possible_marks(cells: list[str]) -> list[str]:
-    fits = [marks for marks in map(marks_of, cells) if marks]
+def possible_marks(cells: list[str]) -> list[str]:
+    """The decimal marks that these cells do not rule out."""
+    fits = [marks for marks in map(marks_of, filter(lambda cell: not cell.isdigit(), cells)) if marks]
     return [mark for mark in ".," if all(mark in marks for marks in fits)] or [".", ","]
 
 
-def _plain(text: pl.Series, cells: list[str], mark: str | None) -> Reading | None:
-    """The usual case, by one cast. Each thing that a cast lets through is looked for where it would sort."""
-    if not all(map(_PLAIN.fullmatch, cells)):
-        return None
-    fractions = [cell for cell in cells if "." in cell]
-    if fractions and (mark == "," or (mark is None and all("," in marks_of(cell) for cell in fractions))):
-        return None
-    values = text.cast(pl.Float64 if fractions else pl.Int64, strict=False)
-    if fractions and math.isnan(values.sum()):
-        values = values.fill_nan(None)
-    if fractions and not _fit_floats(values):
-        return None
-    notes, spoiler = account_for(text, values)
-    if spoiler is not None:
-        return None
-    if cast(str, text.min() or "1") < "1" and text.filter(text < "1").str.contains(_CODE).any():
-        return None
-    return Reading(
-        _exact(text, values) if fractions else values, notes, convention="." if fractions else None
-    )
+def read_numbers(text: pl.Series, cells: list[str], mark: str | None, *, asked: bool) -> list[Reading]:
+    """A reading of a column that `cells` is a sample of, for each decimal mark that may fit."""
+    wanted = "number" if asked else None
+    return [read_with(text, cells, each, wanted) for each in ([mark] if mark else possible_marks(cells))]
 
 
-def _exact(digits: pl.Series, floats: pl.Series) -> pl.Series:
-    """The numbers as decimals, unless exponents or very many places show them to be measurements."""
-    digits = dale.blank_where(digits, floats.is_null())
-    places = cast(int, (digits.str.len_bytes() - digits.str.find(".", literal=True) - 1).max() or 0)
-    if places > dale.MAX_PLACES or digits.str.contains("[eEiI]").any():
-        return floats
-    return digits.cast(pl.Decimal(38, places))
+def read_with(
+    text: pl.Series, cells: list[str], mark: str, wanted: str | None, negative: str | None = None
+) -> Reading:
+    """The cells as numbers with this decimal mark. Without `negative`, both DR and CR make an amount so."""
+    if wanted != "percent" and (plain := _plain(text, cells, mark, wanted)):
+        return plain
+    digits, dress = _undress(text, cells)
+    digits, signs = _unmarked(digits, mark)
+    signs |= shown(padded=digits.str.contains(_PADDED))
+    values, found = _cast(digits, wanted)
+    signs |= found | account_for(text, values) | shown(bare=values != 0)
+    if dress is None:
+        return Reading(_hundredths(values) if wanted == "percent" else values, signs)
+    return _dressed(text, Reading(values, signs), dress, wanted, negative)
 
 
 def without_noise(numbers: pl.Series) -> pl.Series:
@@ -115,75 +91,158 @@ def without_noise(numbers: pl.Series) -> pl.Series:
     return short if ((numbers - short).abs() <= allowed).all() else numbers
 
 
-def _undress(text: pl.Series, cells: list[str]) -> tuple[pl.Series, pl.Series | None, list[str]]:
-    """Each cell's digits, whether it is negative, and the distinct ways that they were dressed."""
+def as_floats(values: pl.Series) -> pl.Series:
+    """The nearest floats. Polars' own cast of a long decimal can miss by one step."""
+    return (values.cast(pl.String) if values.dtype.is_decimal() else values).cast(pl.Float64)
+
+
+def _plain(text: pl.Series, cells: list[str], mark: str, wanted: str | None) -> Reading | None:
+    """The usual case, by one cast. What a cast lets through is looked for where it would sort."""
+    if not all(map(_PLAIN.fullmatch, cells)):
+        return None
+    signs = {"unread": 0}
+    if wanted not in ("float", "decimal") and not any("." in cell for cell in cells):
+        values = text.cast(pl.Int64, strict=False)
+        signs = account_for(text, values) | _past_floats(text, values)
+    if "unread" in signs:
+        values, signs = _cast(text, wanted)
+        if "unread" in (gaps := account_for(text, values)):
+            return None
+        if gaps:
+            # The letters and points of cells such as `None` and `n.a.` are no part of a number.
+            values, signs = _cast(only(text, values.is_not_null()), wanted)
+        if "fraction" in signs and mark != ".":
+            return None
+        signs |= gaps | ({"marked": 0} if "fraction" in signs else {})
+    if cast(str, text.min() or "1") < "1" and _has_codes(text.filter(text < "1")):
+        signs |= shown(padded=text.str.contains(_PADDED), telephone=text.str.contains(_TELEPHONE))
+    probe = values.head(64)
+    return Reading(values, signs | (shown(bare=probe != 0) or shown(bare=values != 0)))
+
+
+def _has_codes(text: pl.Series) -> bool:
+    return text.str.contains(f"{_PADDED}|{_TELEPHONE}").any()
+
+
+def _cast(digits: pl.Series, wanted: str | None) -> tuple[pl.Series, Signs]:
+    """Numbers with a point and no dress as whole numbers, decimals or, if they are measurements, floats."""
+    joined = digits.str.join("").item()
+    signs = {"fraction": 0} if "." in joined else {}
+    measured = any(letter in joined for letter in "eEiI")
+    if measured:
+        signs |= shown(exponent=digits.str.contains("[0-9][eE][0-9]"))
+    if not (signs or measured or wanted in ("float", "decimal")):
+        values = digits.cast(pl.Int64, strict=False)
+        return values, _too_long(digits, values) | _past_floats(digits, values)
+    places = _places(digits)
+    if places > dale.MAX_PLACES:
+        places = _places(digits.str.strip_chars_end("0"))
+    if wanted != "float" and not measured and places <= dale.MAX_PLACES:
+        values = digits.cast(pl.Decimal(38, places), strict=False)
+        if not _within(values, _LARGEST):
+            values = only(values, values.abs() < pl.Series([_LARGEST], dtype=pl.Decimal(38, 0)))
+        return values, signs | _too_long(digits, values) | _past_floats(digits, values)
+    values = digits.cast(pl.Float64, strict=False).fill_nan(None)
+    if wanted == "decimal":
+        return _as_decimals(digits, values), signs
+    if not _within(values, _EXACT_FLOAT):
+        values = only(values, values.is_finite() | digits.str.contains("[iI]"))
+    return values, signs | _past_floats(digits, values)
+
+
+def _as_decimals(digits: pl.Series, floats: pl.Series) -> pl.Series:
+    floats = only(floats, (floats.round(dale.MAX_PLACES) == floats) & (floats.abs() < _LARGEST))
+    places = next((n for n in range(dale.MAX_PLACES) if (floats.round(n) == floats).all()), dale.MAX_PLACES)
+    return only(digits, floats.is_not_null()).cast(pl.Decimal(38, places), strict=False)
+
+
+def _places(digits: pl.Series) -> int:
+    return cast(int, (digits.str.len_bytes() - digits.str.find(".", literal=True)).max() or 1) - 1
+
+
+def _within(values: pl.Series, size: int) -> bool:
+    return -size < cast(float, values.min() or 0) and cast(float, values.max() or 0) < size
+
+
+def _too_long(digits: pl.Series, values: pl.Series) -> Signs:
+    if values.null_count() == digits.null_count():
+        return {}
+    return shown(long=values.is_null() & digits.str.contains("^-?[0-9]+$"))
+
+
+def _past_floats(digits: pl.Series, values: pl.Series) -> Signs:
+    """The first number written in full that a float would round, should the column turn out to be floats."""
+    if _within(values, _EXACT_FLOAT):
+        return {}
+    floats = as_floats(values)
+    exact = digits.cast(pl.Int64, strict=False) == floats.cast(pl.Int64, strict=False)
+    return shown(
+        huge=(floats.abs() >= _EXACT_FLOAT) & ~digits.str.contains("[eEiI]") & ~exact.fill_null(False)
+    )
+
+
+def _undress(text: pl.Series, cells: list[str]) -> tuple[pl.Series, pl.Series | None]:
+    """Each cell's digits, and what stood round them, with the digits shown as 0."""
     bare = r"^-?[0-9](?:[0-9.,]*[0-9])?$"
     if all(re.match(bare, cell) for cell in cells):
-        digits = dale.blank_where(text, ~text.str.contains(bare).fill_null(True))
-        if account_for(text, digits)[1] is None:
-            return digits, None, []
+        digits = only(text, text.str.contains(bare))
+        if "unread" not in account_for(text, digits):
+            return digits, None
     text = text.str.strip_chars().str.replace_many(LOOKALIKES)
     dress = text.str.replace(DIGITS, "0")
-    dresses = dress.unique().sort()
+    dresses = dress.unique()
     if zeros := dresses.filter(dresses.str.contains(DASHED_ZERO)).to_list():
         return _undress(text.replace({zero: zero.replace("-", "0") for zero in zeros}), cells)
-    dresses = dresses.filter(dresses.str.contains(DRESS))
-    digits = dale.blank_where(text.str.extract(DIGITS, 0), ~dress.is_in(dresses.to_list()).fill_null(True))
-    return digits, dress.is_in(dresses.filter(dresses.str.contains("[-(]")).to_list()), dresses.to_list()
+    dress = only(dress, dress.is_in(dresses.filter(dresses.str.contains(DRESS)).to_list()))
+    return only(text.str.extract(DIGITS, 0), dress.is_not_null()), dress
 
 
-def _read(text: pl.Series, digits: pl.Series, mark: str) -> Reading:
-    digits = dale.blank_where(digits, ~digits.str.contains(f"^-?{number_pattern(mark)}$").fill_null(True))
-    present = _characters(digits, ".,' eEiI")
-    thousands = sorted(present & set(".,' ") - {mark})
-    notes: tuple[str, ...] = ("thousands marks were dropped",) if thousands else ()
-    for gap in thousands:
-        digits = digits.str.replace_all(gap, "", literal=True)
-    if mark == "," and "," in present:
-        digits = digits.str.replace(",", ".", literal=True)
-        notes += ("read with a decimal comma",)
-    whole = not present & {mark, *"eEiI"}
-    values = digits.cast(pl.Int64 if whole else pl.Float64, strict=False)
-    if not whole and not _fit_floats(values):
-        # A float would round a long whole number, or turn a huge one into infinity.
-        exact = digits.cast(pl.Int64, strict=False) == values.cast(pl.Int64, strict=False)
-        lost = (values.abs() >= _EXACT_FLOAT) & ~digits.str.contains("[eEiI]") & ~exact.fill_null(False)
-        lost |= values.is_infinite() & ~digits.str.contains("[iI]")
-        values = dale.blank_where(values, lost.fill_null(False))
-    if not whole and _fit_floats(values):
-        values = _exact(digits, values)
-    gaps, spoiler = account_for(text, values)
-    return Reading(values, notes + gaps, spoiler, convention=mark if present & set(".,") else None)
+def _unmarked(digits: pl.Series, mark: str) -> tuple[pl.Series, Signs]:
+    """The digits that are a number under this mark, with a point for it and nothing between thousands."""
+    digits = only(digits, digits.str.contains(f"^-?{number_pattern(mark)}$"))
+    joined = digits.str.join("").item()
+    signs = {"marked": 0} if "." in joined or "," in joined else {}
+    for gap in ".,' ".replace(mark, ""):
+        if gap in joined:
+            digits, signs["thousands"] = digits.str.replace_all(gap, "", literal=True), 0
+    if mark == "," and "," in joined:
+        digits, signs["comma"] = digits.str.replace(",", ".", literal=True), 0
+    return digits, signs
 
 
-def _characters(text: pl.Series, wanted: str) -> set[str]:
-    joined = text.str.join("").item()
-    return {character for character in wanted if character in joined}
+def _dressed(
+    text: pl.Series, reading: Reading, dress: pl.Series, wanted: str | None, negative: str | None
+) -> Reading:
+    values, signs = reading.values, dict(reading.signs)
+    dresses = dress.drop_nulls().unique(maintain_order=True).to_list()
+
+    def wearing(pattern: str) -> pl.Series:
+        found = [each for each in dresses if re.search(pattern, each)]
+        return dress.is_in(found).fill_null(False) if found else pl.Series([False])
+
+    for each in dresses:
+        for unit in re.findall(CURRENCY, each):
+            signs.setdefault(f"unit {_SAME_CURRENCY.get(unit, unit)}", (dress == each).arg_true()[0])
+    percent, debit, credit = wearing("%"), wearing(r"(?i)dr\.?$|^dr\b"), wearing(r"(?i)cr\.?$|^cr\b")
+    signs.pop("bare", None)
+    signs |= shown(percent=percent, DR=debit, CR=credit, brackets=wearing(r"\("))
+    signs |= shown(bare=(values != 0) & ~(percent | debit | credit))
+    if "+0" in dresses:
+        signs |= shown(telephone=text.str.contains(_TELEPHONE))
+    below = wearing("[-(]") | {"DR": debit, "CR": credit, None: debit | credit}[negative]
+    if below.any():
+        values = (0 - values).cast(values.dtype).zip_with(below, values)
+    if wanted == "percent":
+        values = _hundredths(values)
+    elif "percent" in signs:
+        parts = _hundredths(values)
+        values = parts.zip_with(percent, values.cast(parts.dtype))
+    return Reading(values, signs)
 
 
-def _as_codes(text: pl.Series, digits: pl.Series, reading: Reading, dresses: list[str]) -> Reading | None:
-    padded = digits.str.contains("^0[0-9]").any()
-    if reading.convention:
-        caveat = "some cells have leading zeros, as codes do. If they are amounts, set"
-        return replace(reading, caveat=caveat) if padded and reading.spoiler is None else None
-    telephone = "+0" in dresses and text.str.contains(_CODE).any()
-    exponent = digits.str.contains("[0-9][eE][0-9]").any()
-    too_long = reading.spoiler is not None and re.fullmatch("-?[0-9]+", digits[reading.spoiler] or "")
-    return Reading(text, (_AS_CODES,)) if padded or telephone or exponent or too_long else None
-
-
-def _dressed(reading: Reading, negative: pl.Series | None, dresses: list[str]) -> Reading:
-    if negative is None:
-        return reading
-    units = {unit for dress in dresses for unit in re.findall(f"{CURRENCY}|%", dress)}
-    notes, caveat = reading.notes, None
-    if any("(" in dress for dress in dresses):
-        notes += ("amounts in brackets were read as negative",)
-    if units:
-        notes += ("percent signs were dropped" if "%" in units else "currency signs were dropped",)
-    if len(units) > 1:
-        caveat = "it mixes currencies or units. To drop the signs all the same, set"
-    elif "%" in units:
-        caveat = "it holds percentages. To read 12% as 12, set"
-    values = (0 - reading.values).zip_with(negative.fill_null(False), reading.values)
-    return replace(reading, values=values, notes=notes, caveat=caveat)
+def _hundredths(values: pl.Series) -> pl.Series:
+    places = dale.scale_of(values.dtype) + 2
+    if values.dtype.is_float() or places > dale.MAX_PLACES:
+        # Polars divides by a constant as a product with its reciprocal, which is not the nearest float.
+        return as_floats(values) / (pl.int_range(len(values), eager=True) * 0 + 100)
+    return values.cast(pl.Decimal(38, places)) / 100

@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field
 
 import dale
-from dale_loaders.grids.type_options import TypeParams
+from dale_loaders.grids.type_options import FolderParams, TypeParams
 
 _RANGE = re.compile(r"([A-Z]{0,3})([1-9][0-9]{0,8})?:([A-Z]{0,3})([1-9][0-9]{0,8})?")
 _NO_END = 2**31
@@ -78,7 +78,7 @@ class LayoutParams(dale.NewHandleParams):
         return self.range is not None or isinstance(self.table, int)
 
 
-class GridParams(TypeParams, LayoutParams):
+class GridParams(FolderParams, TypeParams, LayoutParams):
     pass
 
 

@@ -1,29 +1,30 @@
-"""One way to read a column of text."""
+"""One way to read a column of text, or a piece of one."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import polars as pl
 
+import dale
 from dale_loaders.grids.shapes import is_gap
+
+Signs = dict[str, int]
 
 
 @dataclass(frozen=True, eq=False)
 class Reading:
-    """What a column's cells would become.
+    """What some cells would become.
+
+    A cell's value never depends on its neighbours, so a column may be read in pieces. Whatever does depend
+    on the whole column is judged afterwards, from the signs.
 
     Attributes:
-        values: Missing for gaps, and for the cells that `spoiler` is the first of.
-        notes: What was decided, each worded to follow a list of field names.
-        spoiler: The first row that is neither a gap nor a value.
-        caveat: Why these values are not to be taken unasked, and how to ask.
-        convention: The decimal mark, or the order of day and month, that the cells rely on.
+        values: Missing for gaps and for unreadable cells.
+        signs: What the cells showed, such as `unread` or `percent`, with the first row that showed it.
     """
 
     values: pl.Series
-    notes: tuple[str, ...] = ()
-    spoiler: int | None = None
-    caveat: str | None = None
-    convention: str | None = None
+    signs: Mapping[str, int] = field(default_factory=dict)
 
 
 def first_true(mask: pl.Series) -> int | None:
@@ -31,12 +32,20 @@ def first_true(mask: pl.Series) -> int | None:
     return mask.arg_true()[0] if mask.any() else None
 
 
-def account_for(text: pl.Series, values: pl.Series) -> tuple[tuple[str, ...], int | None]:
-    """For the cells that gave no value: a note if some are gaps, and the first row that is not one."""
+def shown(**masks: pl.Series) -> Signs:
+    """The signs whose masks are true anywhere."""
+    return {sign: row for sign, mask in masks.items() if (row := first_true(mask)) is not None}
+
+
+def only(values: pl.Series, wanted: pl.Series) -> pl.Series:
+    """`values`, missing wherever `wanted` is not true."""
+    return dale.blank_where(values, ~wanted.fill_null(False) & values.is_not_null())
+
+
+def account_for(text: pl.Series, values: pl.Series) -> Signs:
+    """The first cell with no value that is a `gap`, such as NA, and the first that is `unread`."""
     if values.null_count() == text.null_count():
-        return (), None
+        return {}
     rows = (values.is_null() & text.is_not_null()).arg_true()
     gaps = is_gap(text.gather(rows))
-    notes = ("cells such as NA were read as missing",) if gaps.any() else ()
-    spoiler = first_true(~gaps)
-    return notes, None if spoiler is None else rows[spoiler]
+    return {sign: rows[row] for sign, row in shown(gap=gaps, unread=~gaps).items()}

@@ -24,7 +24,11 @@ CURRENCY = (
 DIGITS = r"(?:[0-9](?:[0-9.,' ]*[0-9])?\.?|[.,][0-9]+)(?:[eE][-+]?[0-9]+)?|(?i:\binf(?:inity)?\b)"
 # What may stand around a number's digits, which are shown as 0.
 _UNIT = rf"(?:{CURRENCY} *0|0 *{CURRENCY}|0 ?%|0)"
-DRESS = rf"^(?:[-+]? *{_UNIT}|{_UNIT}-|\( ?{_UNIT} ?\)|{CURRENCY} *(?:[-+]0|\(0\))|(?:\(0\)|0-) *{CURRENCY})$"
+_SIDE = r"(?:[DC][Rr]|[dc]r)\.?"
+DRESS = (
+    rf"^(?:[-+]? *{_UNIT}|{_UNIT}-|\( ?{_UNIT} ?\)|{CURRENCY} *(?:[-+]0|\(0\))|(?:\(0\)|0-) *{CURRENCY}"
+    rf"|\(0\) ?%|{_UNIT} *{_SIDE}|{_SIDE} +{_UNIT})$"
+)
 # Zero, as a spreadsheet's accounting format shows it.
 DASHED_ZERO = rf"^(?:{CURRENCY} *-|- *{CURRENCY})$"
 LOOKALIKES = {"−": "-", "–": "-", "’": "'", "\xa0": " ", "\u202f": " ", "\u2009": " "} | dict(

@@ -10,8 +10,20 @@ _DIRECTIVE = re.compile(r"%(?:[YymdebBaAjHIMSpz%]|\.f|[:#]z)")
 _SYNONYMS = {"str": "text", "int": "number", "datetime": "date", "boolean": "bool"}
 
 Mark = Literal[".", ","]
+Order = Literal["day", "month"]
 Wanted = Literal[
-    "text", "number", "decimal", "float", "number_or_missing", "date", "date_or_missing", "time", "bool"
+    "text",
+    "number",
+    "decimal",
+    "float",
+    "percent",
+    "number_or_missing",
+    "date",
+    "date_or_missing",
+    "time",
+    "duration",
+    "mm:ss",
+    "bool",
 ]
 
 
@@ -33,4 +45,13 @@ class TypeParams(BaseModel):
     date_format: Annotated[str, Field(max_length=80), AfterValidator(_checked_format)] | None = Field(
         None, description="such as %d/%m/%Y"
     )
-    decimal: Mark | None = None
+    decimal: Mark | dict[str, Mark] | None = None
+    date_order: Order | dict[str, Order] | None = Field(None, description="which comes first")
+    century: Literal[1900, 2000] | None = Field(None, description="of two-digit years from 30 to 69")
+    negative: Literal["DR", "CR"] | None = None
+    codes: list[str] = Field(default_factory=list, description="fields to keep as text, if present")
+
+
+class FolderParams(BaseModel):
+    file_field: str | None = Field(None, min_length=1, description="new field for each row's file name")
+    union: bool = Field(False, description="keep apart fields that files name differently")

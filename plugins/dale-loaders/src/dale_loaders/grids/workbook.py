@@ -7,32 +7,37 @@ import dale
 from dale_loaders.grids.book import Book, is_workbook
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import HEAD_ROWS, Header, field_names
+from dale_loaders.grids.load_csv import text_part
 from dale_loaders.grids.markup import IS_MARKUP, read_markup
 from dale_loaders.grids.merged import with_merged_labels
+from dale_loaders.grids.names import listed
 from dale_loaders.grids.options import LoadExcelParams
 from dale_loaders.grids.pick import find_table
-from dale_loaders.grids.table import listed, to_table
+from dale_loaders.grids.table import Part, part_of, to_table
 from dale_loaders.source import decoded, read_bytes, require_content, stop
 
 _COVER = re.compile(r"(?i)read ?me|cover(?: ?(?:page|sheet))?|about|instructions|contents")
 
 
 def read_workbook(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.Table:
-    """The table on the chosen sheet."""
+    """The table on the chosen sheet of each file."""
+    files = registry.files.members(params.file)
+    parts = (_part(registry, params.model_copy(update={"file": file})) for file in files)
+    return to_table(registry, parts, params)
+
+
+def _part(registry: dale.DataRegistry, params: LoadExcelParams) -> Part:
     source = require_content(params.file, read_bytes(registry, params.file))
     if is_workbook(source.data):
         grid = _chosen_sheet(Book(registry, params.file, source.data), params)
     else:
         source = decoded(params.file, source)
         if not IS_MARKUP.match(source.data):
-            from dale_loaders.grids.load_csv import LoadCsvParams, load_csv
-
-            shared = params.model_dump(include=set(LoadCsvParams.model_fields))
-            return load_csv.fn(registry, LoadCsvParams(**shared))
+            return text_part(registry, params)
         grid = read_markup(registry, params.file, source.data)
     header, grid = find_table(grid.note(*source.notes), params)
     grid = with_merged_labels(_trimmed(grid, header, params), header, params)
-    return to_table(grid, header, params, usual_mark=".")
+    return part_of(grid, header, params)
 
 
 def visible_sheets(registry: dale.DataRegistry, file: str) -> list[str]:

@@ -3,7 +3,7 @@
 import re
 
 import dale
-from dale_loaders.grids.numbers import are_codes, are_quantities
+from dale_loaders.grids.numbers import are_codes
 from dale_loaders.grids.shapes import sample, shape_of
 
 _PADDED_OR_PHONE = re.compile(r"0[0-9]+|\+[0-9 ]{7,}")
@@ -29,7 +29,7 @@ def doubt_of(column: dale.Column) -> dale.Doubt | None:
         dates = (cell for cell, shape in zip(cells, shapes, strict=True) if shape == "date")
         return None if all(map(_YEAR_FIRST.match, dates)) else _SPELT_DATES
     if shapes.count("number") * 2 <= len(cells):
-        return _QUOTED_NUMBERS if are_quantities(cells) else None
+        return None
     if are_codes(cells) or any(map(_PADDED_OR_PHONE.fullmatch, cells)):
         return None
     # Digits of one length, as identifiers often are, have the same order either way.
