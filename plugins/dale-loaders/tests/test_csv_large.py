@@ -73,7 +73,9 @@ def test_a_column_gets_the_same_type_in_blocks_as_whole(usual, late, held):
 
     def outcome():
         table = load(content, header_row=1)
-        return table.schema, table.frame.rows(), table.doubts, table.traits, table.decisions
+        # Of two cells that contradict each other, either may be named.
+        doubts = table.doubts if len(late) == 1 else list(table.doubts)
+        return table.schema, table.frame.rows(), doubts, table.traits, table.decisions
 
     whole = outcome()
     with pytest.MonkeyPatch.context() as patch:

@@ -28,6 +28,13 @@ def test_a_file_that_has_changed_its_ways_stops_and_says_how():
         table.column("amount").exact()
 
 
+def test_cells_written_the_other_way_are_never_made_missing():
+    with pytest.raises(dale.LoadError, match=r"line 3 .*date_order 'month'"):
+        load("day,n\n02/03/2025,1\n02/13/2025,2\n", types={"day": "date_or_missing"}, date_order="day")
+    with pytest.raises(dale.LoadError, match="mixed"):
+        load("k;n\na;1.5\nb;2,5\n", types={"n": "number_or_missing"})
+
+
 def test_columns_that_differ_are_remembered_apart():
     decisions = load("sent on,due\n31/01/2025,01/31/2025\n").decisions
     assert decisions == {"date_order": {"sent on": "day", "due": "month"}}

@@ -8,11 +8,12 @@ import polars as pl
 
 from dale_loaders.exports.formulas import unescaped
 from dale_loaders.grids import clocks, dates, numbers
-from dale_loaders.grids.reading import Reading, account_for, only
+from dale_loaders.grids.reading import Reading, account_for, first_true, only
 from dale_loaders.grids.shapes import shape_of
 
 # How an export stops a spreadsheet from dropping leading zeros.
 _QUOTED_BY_FORMULA = re.compile(r'^="([^"]*)"$')
+OTHER_WAY = {".": ",", ",": ".", "day": "month", "month": "day"}
 _KINDS = {"decimal": "number", "float": "number", "percent": "number", "mm:ss": "duration"}
 
 
@@ -58,7 +59,15 @@ class Reader:
         return fitted
 
     def read(self, text: pl.Series, way: str) -> Reading:
-        """The cells, read in one of the ways."""
+        """The cells, read in one way. The sign `other_way` marks one that only the other way reads."""
+        reading = self._read(text, way)
+        if "unread" not in reading.signs or way not in OTHER_WAY:
+            return reading
+        rows = (reading.values.is_null() & text.is_not_null()).arg_true()
+        row = first_true(self._read(text.gather(rows), OTHER_WAY[way]).values.is_not_null())
+        return reading if row is None else replace(reading, signs={**reading.signs, "other_way": rows[row]})
+
+    def _read(self, text: pl.Series, way: str) -> Reading:
         asked = self.wanted is not None
         if self.kind == "number":
             return numbers.read_with(text, self.cells, way, self.wanted, self.negative)

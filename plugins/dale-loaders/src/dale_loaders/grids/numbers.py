@@ -175,7 +175,9 @@ def _past_floats(digits: pl.Series, values: pl.Series) -> Signs:
     if _within(values, _EXACT_FLOAT):
         return {}
     floats = as_floats(values)
-    exact = digits.cast(pl.Int64, strict=False) == floats.cast(pl.Int64, strict=False)
+    exact = digits.str.replace(r"\.0*$", "").cast(pl.Int64, strict=False) == floats.cast(
+        pl.Int64, strict=False
+    )
     return shown(
         huge=(floats.abs() >= _EXACT_FLOAT) & ~digits.str.contains("[eEiI]") & ~exact.fill_null(False)
     )

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import polars as pl
 
 import dale
-from dale_loaders.grids.columns import Rule
+from dale_loaders.grids.columns import OTHER_WAY, Rule
+from dale_loaders.grids.dates import order_of
 from dale_loaders.grids.numbers import may_be_one_currency
-from dale_loaders.grids.shapes import marks_of, shape_of
+from dale_loaders.grids.shapes import shape_of
 from dale_loaders.grids.tally import Outcome, Tally, Witness
 
 _NAMES = {
@@ -78,7 +79,7 @@ def judge(tally: Tally, conventions: set[str]) -> Verdict:
     ):
         return Verdict(as_text, (_AS_CODES,), is_code=True)
     rule = _rule(tally, ways[0])
-    problem = next(_problems(tally, outcome, rule.dtype, undecided=tally.is_open and len(ways) > 1), None)
+    problem = next(_problems(tally, ways[0], rule.dtype, undecided=tally.is_open and len(ways) > 1), None)
     if problem is None:
         relied_on = "marked" in signs and len(ways) == 1
         notes = [*_notes(tally, ways[0], rule.dtype), *notes]
@@ -139,10 +140,12 @@ def _notes(tally: Tally, way: str, dtype: pl.DataType) -> Iterator[str]:
         yield f"unreadable cells were made missing, first on {signs['unread'].place}"
 
 
-def _problems(tally: Tally, outcome: Outcome, dtype: pl.DataType, *, undecided: bool) -> Iterator[_Problem]:
-    reader, signs = tally.reader, outcome.signs
+def _problems(tally: Tally, way: str, dtype: pl.DataType, *, undecided: bool) -> Iterator[_Problem]:
+    reader, signs = tally.reader, tally.ways[way].signs
+    if "other_way" in signs:
+        yield _written_both_ways(tally, way)
     if "unread" in signs and not (reader.wanted or "").endswith("_or_missing"):
-        yield _spoiled(tally, outcome)
+        yield _spoiled(tally, tally.ways[way])
     if undecided and tally.fork and reader.kind == "number":
         reason = "its marks could be decimal or thousands marks, as on {}. Load it with decimal '.' or ','."
         yield _Problem(reason, tally.fork, ("decimal",))
@@ -159,7 +162,7 @@ def _problems(tally: Tally, outcome: Outcome, dtype: pl.DataType, *, undecided: 
 def _amount_problems(tally: Tally, signs: Mapping[str, Witness], dtype: pl.DataType) -> Iterator[_Problem]:
     wanted, units = tally.reader.wanted, _units(signs)
     number, text = _asking(tally, "number"), _asking(tally, "text")
-    apart = f"load it with {text}, keep the rows that contain one sign, and take it off with replace before to_number."
+    apart = f"load it with {text}, keep one sign's rows, and use replace before to_number."
     if len(units) > 1:
         second, mixed = signs[f"unit {units[1]}"], "it mixes currencies, first on {}."
         if not may_be_one_currency(units):
@@ -210,6 +213,21 @@ def _time_problems(tally: Tally, signs: Mapping[str, Witness]) -> Iterator[_Prob
         )
 
 
+def _written_both_ways(tally: Tally, way: str) -> _Problem:
+    """Making such cells missing is no repair, since others that fit both ways would be misread."""
+    reader, is_date = tally.reader, tally.reader.kind == "date"
+    what = f"a date with the {way} first" if is_date else f"a number with decimal '{way}'"
+    option = "date_order" if is_date else "decimal"
+    if is_date and order_of(reader.date_format):
+        option = "date_format"
+    other = "the other date_format" if option == "date_format" else f"{option} '{OTHER_WAY[way]}'"
+    reason = (
+        f"{{}} is not {what}. If all its cells are written the other way, load it with {other}. If they are "
+        f"mixed, repair the file or load it with {_asking(tally, 'text')}."
+    )
+    return _Problem(reason, tally.ways[way].signs["other_way"], (option, "types"))
+
+
 def _spoiled(tally: Tally, outcome: Outcome) -> _Problem:
     reader, witness = tally.reader, outcome.signs["unread"]
     kind, cell = reader.kind or "text", witness.cell or ""
@@ -221,12 +239,6 @@ def _spoiled(tally: Tally, outcome: Outcome) -> _Problem:
         )
     if kind == "number" and shape_of(cell) == "date":
         repairs["types"] = f"{_asking(tally, 'date')} if its numbers are a spreadsheet's day numbers"
-    elif kind == "number" and reader.mark and marks_of(cell) - {reader.mark}:
-        what += f" with decimal '{reader.mark}'"
-        repairs = {"decimal": "the other decimal mark if the file has changed", **repairs}
-    elif kind == "date" and reader.order and shape_of(cell) == "date":
-        what += f" with the {reader.order} first"
-        repairs = {"date_order": "another date_order or date_format if the file has changed", **repairs}
     elif kind == "date":
         repairs = {"date_format": "a date_format that fits", **repairs}
     if witness.is_top and shape_of(cell) == "word":
