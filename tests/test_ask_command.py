@@ -140,8 +140,8 @@ def test_in_private_no_value_reaches_the_wire(dale):
     header = {"primitive": "load_csv", "file": "sales", "header_row": 2, "name": "shifted"}
     describe = {"primitive": "describe", "handle": "sales", "field": "amount"}
     replies = [*map(plan, [PEEK, describe, index, header, LARGE]), final(handle="large")]
-    assert dale("ask", "large", "sales.csv", "--private", replies=replies)[0] == 0
-    assert "DUPLICATE_KEY" in dale.server.sent
+    status, _, err = dale("ask", "large", "sales.csv", "--private", replies=replies)
+    assert status == 1 and "DUPLICATE_KEY" in err and "DUPLICATE_KEY" not in dale.server.sent
     assert [word for word in ("Northmark", "Southmark", "51234", "2 rows") if word in dale.server.sent] == []
 
 

@@ -59,7 +59,7 @@ def test_the_log_lists_each_message_that_was_sent_and_no_other():
     assert "find_primitives" in tools.text and instructions.text == model.infos[0].instructions
     assert [[shown.text] for shown in messages] == model.heard
     assert outcome.usage.requests == 3 and outcome.usage.input_tokens > outcome.usage.peak_context_tokens > 0
-    assert outcome.usage.disclosed_bytes == len(messages[1].text) - len("look: ")
+    assert outcome.usage.disclosed_bytes == len(messages[1].text) - len("1. look: ")
 
 
 def test_an_ending_sent_along_with_a_doubtful_plan_waits():
@@ -99,7 +99,7 @@ def test_blocked_is_a_failure_that_keeps_its_accounts_and_writes_nothing(tmp_pat
     model = Script(plan(step("save", to="out")), {"blocked": "There is no normality test."})
     with pytest.raises(dale.agent.BlockedError, match="no normality test") as caught:
         ask(model, out=tmp_path / "out.json")
-    assert caught.value.usage.requests == 2 and caught.value.log.entries[0].status == "ok"
+    assert caught.value.usage.requests == 2 and caught.value.log.entries == []
     assert list(tmp_path.iterdir()) == []
 
 

@@ -1,6 +1,8 @@
 """What reaches a model, even from a primitive that is careless with values."""
 
+import re
 from dataclasses import replace
+from typing import Annotated
 
 import polars as pl
 import pytest
@@ -66,7 +68,7 @@ def told(session):
 )
 def test_a_careless_primitive_leaks_no_value(careless, private):
     session = open_session(careless, private=private)
-    session.run_plan(plan(step(careless.name, "made" if careless.creates_handle else None)))
+    session.run_plan(plan(step(careless.name, "made" if careless.creates_handle else None), handle="people"))
     session.handles()
     assert len(session.log.entries) == 1
     assert [cell for cell in [*CELLS, "Quillfeat"] if cell in told(session)] == []
@@ -111,52 +113,90 @@ def test_in_private_a_revealing_primitive_is_neither_offered_nor_run():
     session = open_session(private=True)
     assert "look" not in session.opening("show everything")
     reply = session.run_plan(plan(step("look"), WELL_PAID, handle="kept"))
-    assert "withheld" in reply.text and reply.result.handle == "kept"
+    assert "look: skipped" in reply.text and reply.result.handle == "kept"
     assert [entry.primitive for entry in session.log.entries] == ["keep"]
+
+
+def test_a_cell_is_masked_even_if_the_word_is_in_our_own_code():
+    def names_it(registry, params):
+        raise dale.TypeMismatchError(f"No use for {registry.materialize(params.handle)[0]['os']} here.")
+
+    for cell in ("Linux", "registry"):
+        reply = open_session(toy(names_it), rows=[{"os": cell}]).run_plan(plan(step("names_it", "a")))
+        assert "No use for <value> here." in reply.text
+
+
+def test_a_message_marks_the_parts_that_its_author_wrote():
+    cell = "an odd cell".upper()
+    error = dale.TypeMismatchError(f"Row 3 holds {cell}, which is no number.")
+    assert error.safe_parts == ("Row 3 holds ", ", which is no number.")
 
 
 def test_in_private_the_replies_do_not_depend_on_the_values():
     def transcript(rows):
-        session = open_session(
-            toy(warns_values), toy(notes_values), private=True, rows=rows, max_result_rows=1
-        )
+        session = open_session(toy(warns_values), toy(notes_values), private=True, rows=rows)
         steps = [where("city", "==", "Oslo"), step("warns_values", "w"), step("notes_values", "n")]
-        session.run_plan(plan(*steps, step("square", "big")))
+        session.run_plan(plan(*steps))
         result = session.run_plan(plan(where("pay", ">", 5, "rich"), handle="rich")).result
         # A later session must not mistake the handles made so far for inputs.
         dale.agent.Session(session.registry, session.log).handles()
         return told(session), result.warnings
 
     some, no_warning = transcript([{"city": "Oslo", "pay": 9}] * 3)
-    none, warning = transcript([{"city": "Rome", "pay": 1}] * 3)
-    assert some == none and "people: list, 3 rows" in some
+    none, warning = transcript([{"city": "Rome", "pay": 1}] * 7)
+    assert some == none and "people: list {city: str, pay: int}" in some
     assert (no_warning, warning) == ((), ("'rich' is empty.",))
 
 
-def test_in_private_an_error_gives_no_row_number():
-    def fussy(registry, params):
-        column = registry.data(params.handle).column("pay")
-        column.reject(column.values > 60000, "is too high.")
+def fussy(registry, params):
+    column = registry.data(params.handle).column("pay")
+    column.reject(column.values > 60000, "is too high.")
+    return registry.data(params.handle)
 
+
+def test_in_private_a_failure_on_the_rows_ends_the_task_and_is_the_persons():
     assert "Row 2 of" in open_session(toy(fussy)).run_plan(plan(step("fussy", "a"))).text
-    reply = open_session(toy(fussy), private=True).run_plan(plan(step("fussy", "a")))
-    assert "Row N of" in reply.text and "62342" in str(reply.error)
+    session = open_session(toy(fussy), private=True)
+    assert not session.run_plan(plan(WELL_PAID, step("fussy", "a"))).failed
+    assert session.log.entries == []
+    reply = session.final_result({"handle": "a"})
+    assert reply.stop and "62342" in str(reply.error) and "Step 2 (fussy)" in str(reply.error)
+    assert "fussy" not in reply.text and "did not finish" in reply.text
+    assert session.registry.handle_names() == ["people"] and "kept" not in session.handles()
 
 
-@pytest.mark.parametrize("cell", ["open", "A", "New York", "2024-03-09", 17])
-def test_a_pivot_is_caught_whatever_its_values_look_like(cell):
+@pytest.mark.parametrize("approved", [True, False])
+def test_in_private_the_gate_waits_for_the_person_and_says_nothing_to_the_model(approved):
+    session = open_session(private=True, max_result_rows=5)
+    waiting = session.run_plan(plan(WELL_PAID, step("square", "big"), handle="big"), pause=True)
+    assert (waiting.pending.estimated_rows, waiting.text) == (9, "")
+    reply = session.resume(approved)
+    assert (reply.result is not None, "big" in session.registry) == (approved, approved)
+    assert "9" not in told(session) and "gate" not in told(session).lower()
+
+
+def test_in_private_a_release_is_taken_back_with_the_task_that_failed():
+    class Free(dale.Params):
+        handle: Annotated[str, dale.HandleRef(releases=True)]
+
+    def free(registry, params):
+        registry.release(params.handle)
+        return dale.PrimitiveOutput()
+
+    session = open_session(toy(fussy), toy(free, Free), private=True)
+    before = session.handles()
+    steps = [WELL_PAID, step("free"), step("fussy", "a", handle="kept")]
+    assert session.run_plan(plan(*steps, handle="a")).stop
+    assert session.handles() == before and len(session.registry.materialize("people")) == 3
+
+
+@pytest.mark.parametrize("cell", ["open", "A", "New York", "2024-03-09"])
+def test_the_names_of_an_undeclared_pivot_count_as_values(cell):
     def spread(registry, params):
         return pl.DataFrame({f"sum_{row['key']}": [1] for row in registry.materialize(params.handle)})
 
-    session = open_session(toy(spread), private=True, rows=[{"key": cell}])
-    assert session.run_plan(plan(step("spread", "wide"))).error.code == "POLICY_REFUSED"
-
-
-def test_a_pivot_is_caught_whatever_the_model_has_written():
-    session = open_session(toy(pivots), private=True)
-    session.run_plan(plan(where("name", "in", [*CELLS, "Nobody"])))
-    labelled = step("pivots", "wide", description=f"the wide table of {' '.join(CELLS)}")
-    assert session.run_plan(plan(labelled)).error.code == "POLICY_REFUSED"
+    session = open_session(toy(spread), rows=[{"key": cell}])
+    assert cell in session.run_plan(plan(step("spread", "wide"))).text and session.log.shown[-1].values
 
 
 def header_from_a_row(session, folder):
@@ -170,9 +210,10 @@ def header_from_a_row(session, folder):
 )
 def test_field_names_made_from_cells_count_as_values(make, tmp_path):
     private = open_session(toy(pivots), private=True)
-    assert private.run_plan(plan(WELL_PAID, make(private, tmp_path))).failed
-    private.handles()
-    assert "Quillfeather" not in told(private) and "made" not in private.registry
+    assert private.run_plan(plan(WELL_PAID, make(private, tmp_path), handle="made")).result
+    assert "made: its fields depend on the data" in private.handles()
+    dale.agent.Session(private.registry, private.log).handles()
+    assert "Quillfeather" not in told(private) and "Quillfeather" in private.registry.meta("made").fields
     session = open_session(toy(pivots))
     assert "Quillfeather" in session.run_plan(plan(make(session, tmp_path))).text
     assert session.log.shown[-1].values and session.value_bytes_left < 16_384
@@ -198,8 +239,9 @@ def test_the_keys_of_a_nested_dict_are_values(value, private):
 
     session = open_session(toy(lists_fields, One), toy(first, Derive), private=private, rows=[])
     session.registry.create(type(value).__name__, value, name="maps")
-    assert "<key>" in session.opening("anything")
-    session.run_plan(plan(step("first", "one", handle="maps"), step("lists_fields", handle="one")))
+    assert re.search("mixed|unnamed_1" if private else "<key>", session.opening("anything"))
+    steps = [step("first", "one", handle="maps"), step("lists_fields", handle="one")]
+    session.run_plan(plan(*steps, handle="one"))
     assert [entry.status for entry in session.log.entries] == ["ok", "error"]
     assert [cell for cell in CELLS if cell in told(session)] == []
 

@@ -49,7 +49,7 @@ def test_a_parameter_that_json_cannot_express_does_not_break_the_prompt():
 
 def test_wrong_parameters_bring_the_signature():
     reply = open_session().run_plan(plan(step("keep", "a", condition={})))
-    assert "keep(handle: list handle, predicate: Predicate)" in reply.text
+    assert "keep(handle, predicate:Predicate)" in reply.text
 
 
 @pytest.mark.parametrize(
@@ -64,7 +64,9 @@ def test_wrong_parameters_bring_the_signature():
         {"steps": [None]},
         {"steps": [{"primitive": ["keep"], "intent": "x"}]},
         {"steps": [{**WELL_PAID, "name": ["x"]}]},
-        {"steps": [{**WELL_PAID, "intent": " "}]},
+        {"steps": [{**WELL_PAID, "intent": 3}]},
+        {"steps": [WELL_PAID], "replace": 1},
+        {"steps": [WELL_PAID], "parameters": {"least": [1]}},
         {"steps": [{**WELL_PAID, "confirm": True}]},
         {"steps": [WELL_PAID], "confirm": True},
         {"steps": [WELL_PAID], "finish": {"handle": 3}},

@@ -2,11 +2,14 @@
 
 import difflib
 import reprlib
+import sys
 from collections.abc import Iterable, Mapping
+from types import FrameType
 from typing import Any, Self
 
 _MAX_MESSAGE_BYTES = 720
 _NOTHING: Any = object()
+_WORDING_FRAMES = 4
 
 
 def clip(text: str, limit: int) -> str:
@@ -37,6 +40,10 @@ class DaleError(Exception):
 
     `message` and `details` may reach a model, so they name fields and row numbers, never a cell value
     or a path. Give that as `found`: only the host's copy of the message shows it.
+
+    Attributes:
+        safe_parts: The phrases of the message that its author wrote out, which no data can be in. The rest
+            was filled in, and is searched for cell values before a model reads it.
     """
 
     code = "DALE_ERROR"
@@ -44,6 +51,7 @@ class DaleError(Exception):
     def __init__(self, message: str, details: Mapping[str, Any] | None = None, *, found: Any = _NOTHING):
         super().__init__(message)
         self.safe_message = clip(message, _MAX_MESSAGE_BYTES)
+        self.safe_parts = _written_out(self.safe_message, sys._getframe(1))
         self.details = dict(details or {})
         # The log entry of the step at fault, if its rows were only worked out during a later step.
         self.origin: Any = None
@@ -65,6 +73,16 @@ class DaleError(Exception):
     def to_payload(self) -> dict[str, Any]:
         """The error as JSON, without the offending value."""
         return {"status": "error", "code": self.code, "message": self.safe_message, "details": self.details}
+
+
+def _written_out(message: str, frame: FrameType | None) -> tuple[str, ...]:
+    """The phrases of a message that are literal text in the functions that made it."""
+    constants: list[object] = []
+    for _ in range(_WORDING_FRAMES):
+        if frame is not None:
+            constants += frame.f_code.co_consts
+            frame = frame.f_back
+    return tuple(text for text in constants if isinstance(text, str) and " " in text and text in message)
 
 
 def _show(value: object) -> str:

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from dale.agent.prompt.tools import TOOLS as TOOLS
     from dale.agent.prompt.tools import DaleResult as DaleResult
     from dale.agent.runtime.delivery import export_answer as export_answer
-    from dale.agent.runtime.delivery import load_inputs as load_inputs
+    from dale.agent.runtime.inputs import load_inputs as load_inputs
     from dale.agent.runtime.loop import build_agent as build_agent
     from dale.agent.runtime.loop import run_agent as run_agent
     from dale.agent.runtime.loop import run_agent_async as run_agent_async
@@ -34,7 +34,7 @@ _HOMES = {
     "Usage": "dale.agent.runtime.outcomes",
     "build_agent": "dale.agent.runtime.loop",
     "export_answer": "dale.agent.runtime.delivery",
-    "load_inputs": "dale.agent.runtime.delivery",
+    "load_inputs": "dale.agent.runtime.inputs",
     "pick_model": "dale.agent.runtime.models",
     "run_agent": "dale.agent.runtime.loop",
     "run_agent_async": "dale.agent.runtime.loop",

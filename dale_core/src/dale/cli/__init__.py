@@ -1,5 +1,6 @@
 """The command line, and the parts of it that a plugin's command can reuse. Importing it stays light."""
 
+from dale.cli.ask import review_names
 from dale.cli.inputs import open_plan, open_registry, side_files
 from dale.cli.options import (
     AsJson,
@@ -45,6 +46,7 @@ __all__ = [
     "print_answer",
     "print_table",
     "run_with",
+    "review_names",
     "say",
     "show_step",
     "side_files",

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import json
+import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,6 +27,7 @@ from dale.cli.options import (
 from dale.cli.starting import starting_up
 from dale.cli.terminal import agree, approver, print_answer
 from dale.engine.progress import say
+from dale.errors import clip
 
 if TYPE_CHECKING:
     from dale.plans.answer import Answer
@@ -77,6 +80,9 @@ def ask(
 
             approve = approver(yes)
             agent = build_agent(registry, record.log, model=chosen, approve=approve, structured=structured)
+            agent.driver.session.review_names = review_names
+        shown: list[str] = []
+        record.log.listeners.append(lambda entry: shown.extend(entry.output.warnings if entry.output else ()))
         confirm = (lambda answer: _confirmed(answer, yes)) if structured else None
         try:
             answer = record.answer = run_blocking(answer_task(agent, task, confirm))
@@ -85,9 +91,21 @@ def ask(
                 say(f"{chosen}: {agent.driver.usage}")
         if save_plan:
             records.write_text("plan", answer.plan.to_json())
-    if answer.note:
-        say(answer.note)
+    for line in answer.note.splitlines():
+        if line.removeprefix("Warning: ") not in shown:
+            say(line)
     print_answer(answer.data, answer.result, as_json=as_json)
+
+
+def review_names(source: str, names: Sequence[str], unsure: Sequence[str]) -> bool:
+    """Show a person at a terminal the names that private mode will send, and ask about the unsure ones."""
+    if sure := [name for name in names if name not in unsure and sys.stderr.isatty()]:
+        say(f"The model is told these fields of {source}: {clip(', '.join(sure), 2000)}")
+    question = f"These names in {source} may be data: {clip(', '.join(unsure), 2000)}. Tell the model too?"
+    if not unsure or agree(question):
+        return bool(unsure)
+    say(f"{len(unsure):,} of the names in {source} may be data, so the model gets neutral ones.")
+    return False
 
 
 def _confirmed(answer: Answer, yes: bool) -> bool:
@@ -97,8 +115,8 @@ def _confirmed(answer: Answer, yes: bool) -> bool:
         say(f"{number:>2}. {step['primitive']} {json.dumps(params, ensure_ascii=False)}")
     if yes:
         return True
-    if answer.note:
-        say(answer.note)
+    for line in answer.note.splitlines():
+        say(line)
     if not (agreed := agree("Is that what you asked for?")):
         say("Confirm a structured plan at a terminal, or pass --yes to deliver it unseen.")
     return agreed

@@ -1,6 +1,7 @@
 """A primitive's parameters in short words, for people and for models."""
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from types import NoneType, UnionType
@@ -24,6 +25,13 @@ _NAMED: dict[Any, str] = {
     Measure: "Measure",
     Computed: "Named",
 }
+# A quotation mark costs two characters in a request, and a name often says what its type would.
+_NEEDLESS = (
+    (r'"(\w+)"', r"\1"),
+    (r"(handle\??): (?:list |list/dict )?handle", r"\1"),
+    (r"(_field\??): field(?![|\w])", r"\1"),
+    (r"(?<=[\w?]): (?![^()]*\))", ":"),
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +45,7 @@ class Parameter:
 
     @property
     def terse(self) -> str:
-        """The parameter as `how?: "left"|"inner"="left" (its description)`."""
+        """The parameter as `how?: "left"|"inner"="left" (its description)`, which is how a lock has it."""
         text = self.name if self.default == "required" else f"{self.name}?"
         text += "" if self.type == self.name else f": {self.type}"
         text += "" if self.default in ("required", "") else f"={self.default}"
@@ -61,13 +69,16 @@ def describe_parameters(model: type[BaseModel], enclosing: tuple[type, ...] = ()
 
 
 def signature(spec: Primitive) -> str:
-    """A primitive's parameters on one line, without the `name` and `description` of a new handle."""
+    """A primitive's parameters in as few characters as a model needs, without `name` and `description`."""
     naming = ("name", "description") if spec.creates_handle else ()
     try:
-        return ", ".join(p.terse for p in describe_parameters(spec.param_schema) if p.name not in naming)
+        text = ", ".join(p.terse for p in describe_parameters(spec.param_schema) if p.name not in naming)
     except Exception:
         # One plugin's faulty model must not spoil a listing of the whole catalog. A call names the fault.
         return ", ".join(name for name in spec.param_schema.model_fields if name not in naming)
+    for needless, kept in _NEEDLESS:
+        text = re.sub(needless, kept, text)
+    return text
 
 
 def _type(annotation: Any, markers: Sequence[Any], enclosing: tuple[type, ...]) -> str:
@@ -107,3 +118,12 @@ def _marked(markers: Sequence[Any]) -> str | None:
         if isinstance(marker, FileRef):
             return "output file" if marker.output else "file"
     return None
+
+
+def choices_of(spec: Primitive) -> str:
+    """The fixed words that a primitive's own parameters choose between, such as the names of tests."""
+    annotations = [info.annotation for info in spec.param_schema.model_fields.values()]
+    annotations += [inner for annotation in annotations for inner in get_args(annotation)]
+    return " ".join(
+        str(word) for each in annotations if get_origin(each) is Literal for word in get_args(each)
+    )

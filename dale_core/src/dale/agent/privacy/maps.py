@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from dale.agent.privacy.masks import KEY
+from dale.agent.privacy.names import unsure_names
 from dale.data.table import Table
 from dale.data.types import contains_kind, kind_of, list_items, record_parts, type_name
 
@@ -16,7 +17,11 @@ _FEW = 3
 
 def map_keys(table: Table) -> set[str]:
     """The names in a table, at any depth, that are a map's keys rather than a record's fields."""
-    keys = {key for column in table.frame for key in _keys_within(column)} - set(table.names)
+    keys = unsure_names(table) - set(table.names)
+    if not table.rows.is_built:
+        # A file that is read in pieces declares its fields, or its loader has said which are unsure.
+        return keys
+    keys |= {key for column in table.frame for key in _keys_within(column)} - set(table.names)
     if table.kind == "dict" and table.holds == "record" and not table.keys_in_records:
         parts = {name: table.frame.get_column(name) for name in table.value_fields}
         keys.update(_keys_among(parts, in_dict=True))
@@ -27,7 +32,7 @@ def fields_without(table: Table, keys: set[str]) -> dict[str, str]:
     """A table's names and types, with one `<key>` in place of each record's `keys`."""
     if not keys:
         return dict(table.types)
-    return {name: type_name(dtype) for name, dtype in _renamed(table.frame.schema.items(), keys).items()}
+    return {name: type_name(dtype) for name, dtype in _renamed(table.schema.items(), keys).items()}
 
 
 def _renamed(fields: Iterable[tuple[str, Any]], keys: set[str]) -> dict[str, pl.DataType]:

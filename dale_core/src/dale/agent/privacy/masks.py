@@ -2,10 +2,8 @@
 
 import json
 import re
-import sys
-from collections.abc import Iterable, Iterator
-from functools import cache
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
 import polars as pl
@@ -13,18 +11,22 @@ import polars as pl
 from dale.data.table import Table
 from dale.data.text import to_text
 from dale.data.types import NUMBERS, kind_of, list_items, record_parts
-from dale.primitives.spec import Primitive
+from dale.errors import DaleError
 from dale.sources.files import FileRegistry
 
 TOKEN = re.compile(r"\w+(?:[-.@:/+]\w+)*")
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
 QUOTED = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")""")
-PLACES = re.compile(
-    r"(?i)\b(rows?|lines?|items?|records?) \d+(?:,\d{3})*(?:(?:, | and | to )\d+(?:,\d{3})*)*"
+KEY = "<key>"
+# Places and counts, which a model may know outside private mode.
+_FIGURES = (
+    r"(?i:\b(?:rows?|lines?|items?|records?) \d+(?:,\d{3})*(?:(?:, | and | to )\d+(?:,\d{3})*)*"
+    r"|\b\d[\d,]*(?: of (?:the )?\d[\d,]*)? (?:\w+ )?(?:rows?|lines?|keys?|cells?|values?)\b)"
 )
 _SHORTEST = 3
 _WORD = re.compile(r"\w+")
-KEY = "<key>"
+# Of rows that are not in memory, no more than these are read for the sake of a message.
+_SEARCHED_ROWS = 10_000
 
 
 def tokens_of(value: Any) -> set[str]:
@@ -36,33 +38,31 @@ def tokens_of(value: Any) -> set[str]:
 def mask_paths(text: str, files: FileRegistry) -> str:
     """`text` without the registered files' paths and folders."""
     paths = [*files.inputs.values(), *(output.path for output in files.outputs.values())]
-    paths += [path.resolve() for path in paths]
+    paths = [each for path in paths if path.is_absolute() for each in (path, path.resolve())]
     places = {str(place) for path in paths for place in (path, path.parent) if place.name}
     for place in sorted(places, key=len, reverse=True):
         text = text.replace(place, "<path>")
     return text
 
 
-def mask_cells(text: str, tables: Iterable[Table], known: set[str], spec: Primitive | None) -> str:
-    """`text` without the words that it can only have taken from these tables' cells.
+def mask(text: str, safe: Sequence[str], known: set[str], keys: set[str], tables: Iterable[Table]) -> str:
+    """`text` without the words that it may have taken from these tables' cells, or from these `keys`.
 
-    `known` is what the model has seen or written. Row numbers and the wording of `spec`'s own messages stay,
-    as a gap in a familiar sentence would tell what some cell holds.
+    The `safe` phrases stay, and so do the words that the model has seen or written, which are `known`.
     """
-    quoted = set(TOKEN.findall(" ".join(QUOTED.findall(text))))
-    unknown = set(TOKEN.findall(PLACES.sub("", text))) - known
-    suspects = unknown and unknown - (wording(spec) - quoted)
-    hidden = in_cells(suspects, tables)
-    return TOKEN.sub(lambda token: "<value>" if token[0] in hidden else token[0], text)
-
-
-def mask_keys(text: str, keys: set[str], known: set[str], spec: Primitive | None) -> str:
-    """`text` without the words of these keys, whole or cut short. The rest is as for `mask_cells`."""
-    if not keys:
-        return text
-    quoted, haystack = set(_WORD.findall(" ".join(QUOTED.findall(text)))), "\n".join(keys)
-    suspects = set(_WORD.findall(PLACES.sub("", text))) - known - (wording(spec) - quoted)
-    return _WORD.sub(lambda word: KEY if word[0] in suspects and word[0] in haystack else word[0], text)
+    phrases = [re.escape(phrase) for phrase in sorted(safe, key=len, reverse=True)]
+    # Those at even places were filled in.
+    pieces = re.split(f"({'|'.join([*phrases, _FIGURES])})", text)
+    filled = "\n".join(pieces[::2])
+    unknown = set(TOKEN.findall(filled)) - known
+    # A word of a sentence is in many a cell by chance, so it counts only where it is the whole cell.
+    prose = {word for word in unknown if _is_prose(word, text)}
+    prose -= set(TOKEN.findall(" ".join(QUOTED.findall(text))))
+    listed, tables = "\n".join(keys), list(tables)
+    hidden = dict.fromkeys(in_cells(unknown - prose, tables) | whole_cells(prose, tables), "<value>")
+    hidden |= {word: KEY for word in unknown if word in (keys if word in prose else listed)}
+    pieces[::2] = [TOKEN.sub(lambda word: hidden.get(word[0], word[0]), piece) for piece in pieces[::2]]
+    return "".join(pieces)
 
 
 def in_cells(tokens: set[str], tables: Iterable[Table]) -> set[str]:
@@ -82,47 +82,35 @@ def in_cells(tokens: set[str], tables: Iterable[Table]) -> set[str]:
     return found
 
 
-def any_is_a_cell(names: set[str], tables: Iterable[Table]) -> bool:
-    """Whether one of `names` is the whole text of a cell."""
-    return any(to_text(cells).is_in(list(names)).any() for cells in _cells_like(names, tables))
+def whole_cells(words: set[str], tables: Iterable[Table]) -> set[str]:
+    """The words that are the whole text of a cell."""
+    texts = map(to_text, _cells_like(words, tables))
+    return {word for text in texts for word in text.filter(text.is_in(list(words))).unique()}
 
 
-def pieces_of(names: Iterable[str]) -> set[str]:
-    """Field names whole, and in the parts that a primitive may have joined them from."""
-    return {
-        piece
-        for name in names
-        for piece in (name, *name.split("_", 1), *name.rsplit("_", 1), *re.split(r"[\W_]", name))
-        if piece
-    }
-
-
-def wording(spec: Primitive | None) -> frozenset[str]:
-    """The words that are written in the core's code and in the primitive's."""
-    if spec is None:
-        return _words_in_package("dale")
-    if spec.version:
-        return _words_in_package("dale") | _words_in_package(spec.fn.__module__.partition(".")[0])
-    # A host's script may hold its data too, so only the function itself counts.
-    return _words_in_package("dale") | tokens_of(
-        repr(getattr(getattr(spec.fn, "__code__", None), "co_consts", ""))
+def _is_prose(word: str, text: str) -> bool:
+    """Whether it is in lower case, or only starts sentences, and was not cut short."""
+    within = (
+        re.search(rf"[^.?!\n] {word}\b", text) if word.isalpha() and word.istitle() else not word.islower()
     )
-
-
-@cache
-def _words_in_package(package: str) -> frozenset[str]:
-    module = sys.modules.get(package)
-    sources = [source for folder in getattr(module, "__path__", ()) for source in Path(folder).rglob("*.py")]
-    chunks = {chunk for source in sources for chunk in source.read_text("utf-8", "replace").split()}
-    return frozenset(TOKEN.findall(" ".join(chunks)))
+    return word.isalpha() and not within and f"{word}..." not in text
 
 
 def _cells_like(sought: set[str], tables: Iterable[Table]) -> Iterator[pl.Series]:
     """Each flat column that could hold one of `sought`. Numbers and times cannot, if none has a digit."""
     digits = any(NUMBER.search(token) for token in sought)
     for table in tables if sought else ():
-        for column in table.frame:
+        for column in _at_hand(table):
             yield from (leaf for leaf in _leaves(column) if digits or kind_of(leaf.dtype) in ("str", "mixed"))
+
+
+def _at_hand(table: Table) -> pl.DataFrame:
+    if table.rows.is_built:
+        return table.frame
+    if not table.rows.depth:
+        with suppress(DaleError, OSError, pl.exceptions.PolarsError):
+            return table.head(_SEARCHED_ROWS).frame
+    return pl.DataFrame()
 
 
 def _leaves(values: pl.Series) -> Iterator[pl.Series]:

@@ -1,88 +1,101 @@
-"""Tells when field names are really data: a pivot's columns, or a row that was read as a header."""
+"""Tells when field names may really be data, and gives such names neutral stand-ins."""
 
-import codecs
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
-from dale.agent.privacy.masks import any_is_a_cell, pieces_of, tokens_of
+import polars as pl
+
 from dale.data.table import Table
-from dale.engine.log import LogEntry
-from dale.errors import DaleError
-from dale.grammar.built_in import BUILT_IN
-from dale.primitives.calls import parse_call
-from dale.primitives.params import FileRef
-from dale.primitives.references import parameter_marked
-from dale.primitives.signatures import signature
-from dale.primitives.spec import Primitive
-from dale.sources.files import FileRegistry
+from dale.data.types import inner_types, kind_of
+
+# An e-mail or IP address, a UUID or hash, a long number, or a label with its value.
+_VALUE_LIKE = re.compile(
+    r"\S@\S+\.\w|\b\d{1,3}(\.\d{1,3}){3}\b|(?i:\b[0-9a-f]{8}-[0-9a-f]{4}-|\b[0-9a-f]{24})"
+    r"|\d{7}|\d{3}[- ]\d{2,4}[- ]\d{4}"
+)
+_STAND_IN = re.compile(r"(?<![^\W])unnamed_\d+")
+# Words that head columns everywhere and say nothing of anybody.
+_WORDS = """
+account action address age agent amount answer area assignee author balance band branch brand buyer category
+channel child city class client code color colour comment comments company condition contact cost count
+country county course created currency customer date day department dept description destination detail
+details device diagnosis district division doctor domain email employee end event field file first forename
+from full function gender genre grade group host id item job key kind label language last level line
+location login mail manager member message method middle model month name note notes number office order org
+origin owner parent part path patient permission person phone place plan position postcode price priority
+product project quantity question rank rating reason record ref reference region result role room salary
+school score section segment seller service sex shop site size sku source start state status store street
+student subject summary supplier surname tag tags target task teacher team text ticket tier time title to
+topic total town type unit updated url user username value vendor version ward week year zip zone
+"""
+_EVERYDAY = frozenset(_WORDS.split())
 
 
-def settings_of(entry: LogEntry) -> dict[str, Any]:
-    """A step's parameters, without those that only label its new handle."""
-    return {key: value for key, value in entry.params.items() if key not in ("name", "description")}
+def unsure_names(table: Table, said: str = "") -> set[str]:
+    """The names in a table, at any depth, that a loader doubts or that are shaped like values.
 
-
-def file_of(entry: LogEntry, spec: Primitive | None) -> Any:
-    """The file that a step loads, if it is a load."""
-    if spec is None or not spec.reads:
-        return None
-    return entry.params.get(parameter_marked(spec.param_schema, FileRef) or "file")
-
-
-def spreads_cells(entry: LogEntry, spec: Primitive, tables: list[Table]) -> bool:
-    """Whether a step made field names out of these tables' cells, as a pivot does."""
-    assert entry.handle is not None
-    older = {pair for table in tables for pair in table.types.items()}
-    made = dict(entry.handle.fields.items() - older)
-    # A record's type spells out the names inside it.
-    nested = tokens_of([kind for kind in made.values() if "{" in kind])
-    fresh = pieces_of([*made.keys() - dict(older).keys(), *nested])
-    fresh -= pieces_of(tokens_of(list(settings_of(entry).values())))
-    if fresh:
-        familiar = tokens_of([list(older), spec.doc, signature(spec), repr(spec.example)])
-        fresh -= pieces_of([*familiar, *dict(older)])
-    return any_is_a_cell(fresh, tables)
-
-
-def may_move_header(
-    entry: LogEntry, spec: Primitive, files: FileRegistry, earlier: Sequence[LogEntry]
-) -> bool:
-    """Whether a load could take any row for the header: by a number, a separator, an encoding or its loader.
-
-    A separator or an encoding is trusted if the file did not load without one.
+    Everyday column words are sure, and so are the names that the person has `said` in their task.
     """
-    file = file_of(entry, spec)
-    try:
-        options = parse_call(spec, entry.params, BUILT_IN).params.model_dump(exclude_defaults=True)
-        if not files.input(file).name.lower().endswith(spec.reads):
-            return True
-    except DaleError:
-        return False
-    plain = (e for e in earlier if e.primitive == spec.name and list(settings_of(e).values()) == [file])
-    asked_for = tokens_of([e.error.safe_message for e in plain if e.error])
-    labels = ("name", "description", parameter_marked(spec.param_schema, FileRef))
-    return any(
-        value != 0 if type(value) is int else key not in asked_for and _splits_text(value)
-        for key, value in options.items()
-        if key not in labels
+    names = [name for top, dtype in table.schema.items() for name in (top, *_names_within(dtype))]
+    doubted = [name for name in names if name in table.unsure_names]
+    unsure = {name for name in doubted if not _is_everyday(name)}
+    if doubted == table.names and len(unsure) * 3 <= len(doubted):
+        # A row that is mostly such words is a header.
+        unsure = set()
+    unsure.update(filter(_VALUE_LIKE.search, names))
+    return {name for name in unsure if not (said and _is_said(name, said))}
+
+
+class StandIns:
+    """Neutral names, such as `unnamed_2`, for the fields whose own names are kept from a model."""
+
+    def __init__(self) -> None:
+        self._real: dict[str, str] = {}
+        self._given: dict[tuple[str, str], str] = {}
+
+    def of(self, source: str, name: str) -> str:
+        """The stand-in for a name. Sources share none, as that would tell that their names are equal."""
+        if (source, name) not in self._given:
+            self._given[source, name] = f"unnamed_{len(self._given) + 1}"
+            self._real[self._given[source, name]] = name
+        return self._given[source, name]
+
+    def restored(self, part: Any, handles: Collection[str]) -> Any:
+        """A step, or a part of one, with the real names. The names of `handles` stay as they are."""
+        if isinstance(part, str) and part not in handles:
+            return _STAND_IN.sub(lambda found: self._real.get(found[0], found[0]), part)
+        if isinstance(part, list):
+            return [self.restored(item, handles) for item in part]
+        if isinstance(part, dict):
+            return {self.restored(key, handles): self.restored(item, handles) for key, item in part.items()}
+        return part
+
+
+def pieces_of(names: Iterable[str]) -> set[str]:
+    """Field names whole, and in the parts that a primitive may have joined them from."""
+    return {
+        piece
+        for name in names
+        for piece in (name, *name.split("_", 1), *name.rsplit("_", 1), *re.split(r"[\W_]", name))
+        if piece
+    }
+
+
+def _names_within(dtype: pl.DataType) -> Iterator[str]:
+    if isinstance(dtype, pl.Struct) and kind_of(dtype) == "record":
+        yield from (part.name for part in dtype.fields)
+    for inner in inner_types(dtype):
+        yield from _names_within(inner)
+
+
+def _is_everyday(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])", "_", name).casefold().replace("_", " ").split()
+    joined = name.isidentifier() and len(words) > 1
+    return _EVERYDAY.issuperset(words[-1:] if joined else words)
+
+
+def _is_said(name: str, said: str) -> bool:
+    return bool(
+        re.search(rf"(?<!\w){re.escape(name.replace('_', ' '))}s?(?!\w)", said.replace("_", " "), re.I)
     )
-
-
-def has_new_words(entry: LogEntry, spec: Primitive, earlier: Sequence[LogEntry]) -> bool:
-    """Whether a load's field names hold words that no earlier load's did."""
-    assert entry.handle is not None
-    seen = [name for e in earlier if e.handle and not e.reads for name in e.handle.fields]
-    own = repr(spec.example.gives) if spec.example else ""
-    return not _words(entry.handle.fields) <= _words([*seen, own])
-
-
-def _splits_text(value: Any) -> bool:
-    try:
-        return isinstance(value, str) and (len(value) == 1 or bool(codecs.lookup(value)))
-    except (LookupError, ValueError):
-        return False
-
-
-def _words(names: Iterable[str]) -> set[str]:
-    return set(re.findall(r"[^\W_]+", " ".join(names)))

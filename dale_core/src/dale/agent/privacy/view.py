@@ -1,22 +1,24 @@
 """What a model may see. Every text bound for one is made by `ModelView.tell`."""
 
 import json
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from weakref import WeakSet
 
 from pydantic_core import to_json
 
 from dale.agent.privacy.maps import fields_without, map_keys
-from dale.agent.privacy.masks import PLACES, mask_cells, mask_keys, mask_paths, tokens_of
-from dale.agent.privacy.names import file_of, has_new_words, may_move_header, settings_of, spreads_cells
+from dale.agent.privacy.masks import mask, mask_paths, tokens_of, whole_cells
+from dale.agent.privacy.names import pieces_of
 from dale.agent.prompt.shapes import describe_fields, describe_kind
 from dale.data.table import Table
 from dale.engine.log import ActionLog, LogEntry, Shown
 from dale.engine.registry import DataRegistry
-from dale.errors import DaleError, DuplicateHandleError, PolicyError, clip
+from dale.errors import DaleError, LoadError, clip
 from dale.primitives.handles import HandleMeta
 from dale.primitives.signatures import signature
 from dale.primitives.spec import Primitive
+from dale.sources.files import FileRegistry
 
 VALUE_BYTES_PER_CALL = 4096
 VALUE_BYTES_PER_RUN = 16_384
@@ -27,26 +29,54 @@ _SMALLEST_GLIMPSE = 100
 
 @dataclass(frozen=True)
 class Listing:
-    """A handle to describe, with `room` characters for its fields, preferring those `about` this."""
+    """A handle to describe, with `room` characters for its fields, preferring those `about` this.
 
-    meta: HandleMeta
+    `shape` has the fields of a handle that is not built. `meta` is there if it ever was.
+    """
+
+    name: str
+    meta: HandleMeta | None
     room: int
     about: str = ""
+    shape: Table | None = None
 
 
-# Plain text is DALE's own wording or the person's. All that comes from data or from a plugin is another type.
-Part = str | Listing | LogEntry | DaleError
+@dataclass(frozen=True)
+class Ran:
+    """A step that ran, under its number in the model's plan. With `counted`, its remarks are worked out."""
+
+    entry: LogEntry
+    number: int = 0
+    counted: bool = False
+    shape: Table | None = None
+
+
+@dataclass(frozen=True)
+class Values:
+    """Text that holds cell values."""
+
+    text: str
+
+
+# A part's type says how safe it is. Plain text is DALE's own wording or the person's, and goes as it is.
+Part = str | Values | Listing | Ran | LogEntry | DaleError
 
 
 class ModelView:
-    """Turns handles, steps and errors into text under the privacy rules, and logs that text."""
+    """Turns handles, steps and errors into text under the privacy rules, and logs that text in `shown`.
 
-    def __init__(self, registry: DataRegistry, log: ActionLog) -> None:
-        self.registry, self.log = registry, log
+    In private mode, `registry` and `log` are those of the empty twins, so there is nothing to let slip.
+    """
+
+    def __init__(
+        self, registry: DataRegistry, log: ActionLog, shown: list[Shown], files: FileRegistry
+    ) -> None:
+        self.registry, self.log, self._shown, self._files = registry, log, shown, files
         self.disclosed_bytes = 0
         # Words that the model has been sent or has written, which it is no secret to repeat.
         self.known: set[str] = set()
         self._keys, self._plain_names, self._searched = set[str](), set[str](), WeakSet[Table]()
+        self._names_from_cells: set[str] = set()
 
     @property
     def value_bytes_left(self) -> int:
@@ -63,99 +93,120 @@ class ModelView:
         """The parts as one message for the model. Its last parts say what to do next, so they always stay."""
         before, lines, room = self.disclosed_bytes, [], limit
         for place, part in enumerate(parts):
-            if room > VALUE_BYTES_PER_CALL or place >= len(parts) - 4:
+            if room > VALUE_BYTES_PER_CALL or place >= len(parts) - 6:
                 lines.append(clip(self._render(part), limit))
                 room -= len(lines[-1].encode())
+                self.known |= tokens_of(lines[-1])
             elif lines[-1:] != ["..."]:
                 lines.append("...")
         text = "\n".join(filter(None, lines))
-        self.known |= tokens_of(text)
-        self.log.shown.append(Shown(label, text, values=self.disclosed_bytes > before))
+        self._shown.append(Shown(label, text, values=self.disclosed_bytes > before))
         return text
 
     def inputs(self) -> list[Table]:
         """The live tables that the host made or that were read from a file."""
-        return [self.registry.data(m.handle) for m in self.registry.list_handles() if self._is_input(m)]
+        return [self.registry.stored(m.handle) for m in self.registry.list_handles() if not m.source_handles]
 
     def unseen_keys(self) -> set[str]:
         """The keys of the inputs' maps, except those that the model has been shown or has written."""
-        for table in self.inputs():
+        for table in () if self.registry.privacy_mode else self.inputs():
             if table not in self._searched:
                 self._searched.add(table)
                 keys = map_keys(table)
                 self._keys |= keys
                 self._plain_names |= set(table.names) - keys
-        return {key for key in self._keys - self._plain_names if not tokens_of(key) <= self.known}
+        return self._unseen(self._keys - self._plain_names)
 
-    def names_cells(self, entry: LogEntry) -> bool:
-        """Whether a step made field names out of cell values, as a pivot or a load from another row does."""
-        spec = self._spec(entry.primitive)
-        if entry.handle is None or spec is None:
-            return False
-        if spec.reads:
-            return self._may_move_header(entry) and has_new_words(entry, spec, self._before(entry))
-        return spreads_cells(entry, spec, list(dict.fromkeys(self._live(*entry.reads) + self.inputs())))
+    def withheld_names(self) -> set[str]:
+        """The field names that are data, and that the model has yet to see."""
+        return self.unseen_keys() | self._unseen(self._names_from_cells)
 
-    def _may_move_header(self, entry: LogEntry) -> bool:
-        spec = self._spec(entry.primitive)
-        if spec is None or not isinstance(file_of(entry, spec), str):
-            return False
-        return may_move_header(entry, spec, self.registry.files, self._before(entry))
+    def note_names(self, entry: LogEntry, chosen_rows: bool) -> None:
+        """Remember the field names that a model's step made out of cells, which count as values.
 
-    def _before(self, entry: LogEntry) -> list[LogEntry]:
-        return self.log.entries[: entry.step - 1]
+        With `chosen_rows`, the step was a load whose options could have taken any row for the header.
+        """
+        spec, made = self._spec(entry.primitive), entry.handle
+        if spec is None or made is None or self.registry.privacy_mode:
+            return
+        sources = self._live(*entry.reads)
+        fresh = self._unseen(made.fields.keys() - {name for table in sources for name in table.names})
+        if chosen_rows or (spec.data_typed and not spec.reads):
+            self._names_from_cells |= fresh
+        elif fresh and not spec.reads:
+            # A primitive may spread cells into names without declaring it.
+            own = pieces_of([*self.known, *tokens_of([spec.doc, signature(spec), repr(spec.example)])])
+            if whole_cells(pieces_of(fresh) - own, [table for table in sources if table.rows.is_built]):
+                self._names_from_cells |= fresh
+
+    def _unseen(self, names: set[str]) -> set[str]:
+        return {name for name in names if not tokens_of(name) <= self.known}
 
     def _render(self, part: Part) -> str:
         if isinstance(part, Listing):
             return self._listing(part)
-        if isinstance(part, LogEntry):
-            return self._step(part)
+        if isinstance(part, LogEntry | Ran):
+            return self._step(part if isinstance(part, Ran) else Ran(part))
         if isinstance(part, DaleError):
-            return f"{part.code}: {mask_paths(part.safe_message, self.registry.files)}"
-        return part
+            return f"{part.code}: {mask_paths(part.safe_message, self._files)}"
+        return self._values(part.text) if isinstance(part, Values) else part
 
     def _listing(self, listing: Listing) -> str:
-        meta = listing.meta
-        open_ = not self.registry.privacy_mode or self._is_input(meta)
-        fields = meta.fields
-        if keys := self.unseen_keys():
-            # A handle may be freed before the step that made it is told of.
-            fields = (
-                fields_without(self.registry.data(meta.handle), keys) if meta.handle in self.registry else {}
-            )
-        text = f"{describe_kind(meta, open_)} {describe_fields(fields, listing.room, listing.about)}"
-        if meta.description:
+        name, meta, private = listing.name, listing.meta, self.registry.privacy_mode
+        table = listing.shape or next(iter(self._live(name)), None)
+        if table is None or (table.open_ended and not table.schema):
+            return f"{name}: {'released' if table is None else 'its fields depend on the data'}"
+        fields = self.fields(table)
+        text = describe_kind(name, table, None if private or not meta else meta.known_size)
+        text += f" {describe_fields(fields, listing.room, listing.about)}"
+        if meta and meta.description:
             text += f" {json.dumps(clip(meta.description, 200), ensure_ascii=False)}"
-        if open_ and meta.notes:
+        if self._unseen(self._names_from_cells & fields.keys()):
+            text = self._values(text)
+        if meta and meta.notes and not private:
             notes = clip(" ".join(meta.notes), min(_REMARKS_BYTES, listing.room // 3))
-            tables = self._live(meta.handle) + self.inputs()
-            text += f"\n note: {self._masked(notes, meta.created_by, tables)}"
+            text += f"\n note: {self._masked(notes, meta.created_by, self._live(name))}"
         return text
 
-    def _step(self, entry: LogEntry) -> str:
-        private, output = self.registry.privacy_mode, entry.output
-        if entry.error is not None or output is None:
-            error = entry.error or DaleError("The step was interrupted.")
-            message = PLACES.sub(r"\1 N", error.safe_message) if private else error.safe_message
-            text = f"{error.code}: {self._masked(message, entry.primitive, self._tables_behind(entry))}"
-            refused_by_loader = not isinstance(error, PolicyError | DuplicateHandleError)
-            return self._values(text) if refused_by_loader and self._may_move_header(entry) else text
-        if entry.status != "ok":
-            return "" if private else f"{output.estimate}."
-        spec = self._spec(entry.primitive)
-        lines = [self._listing(Listing(entry.handle, 600, json.dumps(entry.params)))] if entry.handle else []
-        if lines and self.names_cells(entry):
-            lines = [self._values(lines[0])]
-        if spec and spec.reveals_values and output.result is not None:
-            result = to_json(
-                output.result, bytes_mode="base64", inf_nan_mode="strings", fallback=repr
-            ).decode()
-            lines.append(f"{entry.primitive}: {self._values(mask_paths(result, self.registry.files))}")
-        if output.warnings and not private:
-            warnings = clip(" ".join(output.warnings), _REMARKS_BYTES)
-            lines.append(f" warning: {self._masked(warnings, entry.primitive, self._tables_behind(entry))}")
+    def fields(self, table: Table) -> Mapping[str, str]:
+        """A table's names and types, as a model is told them."""
+        types = fields_without(table, self.unseen_keys())
+        timed = {name for name, traits in table.traits.items() if traits.time and types.get(name) == "str"}
+        return {n: "ISO time text" if n in timed else kind for n, kind in types.items()}
+
+    def _step(self, ran: Ran) -> str:
+        entry, private = ran.entry, self.registry.privacy_mode
         outcome = f"wrote {', '.join(entry.writes)}" if entry.writes else "done"
-        return "\n".join(lines) or f"{entry.primitive}: {outcome}"
+        if private and not any(entry is each for each in self.log.entries[entry.step - 1 : entry.step]):
+            # It ran on the real rows.
+            return f"{entry.primitive}: {outcome if entry.status == 'ok' else 'the person has been told why'}"
+        output, behind = entry.output, self._live(*entry.reads)
+        if entry.error is not None or output is None:
+            return self._failure(entry, entry.error or DaleError("The step was interrupted."))
+        if entry.status != "ok":
+            return f"{output.estimate}."
+        spec, about = self._spec(entry.primitive), json.dumps(entry.params)
+        made = entry.handle
+        lines = [self._listing(Listing(made.handle, made, 600, about, ran.shape))] if made else []
+        if spec and spec.reveals_values and output.result is not None:
+            result = to_json(output.result, bytes_mode="base64", inf_nan_mode="strings", fallback=repr)
+            lines.append(f"{entry.primitive}: {self._values(mask_paths(result.decode(), self._files))}")
+        remarks = entry.handle.remarks() if entry.handle and ran.counted and not private else ()
+        for title, said in (("note", remarks), ("warning", () if private else output.warnings)):
+            if said:
+                text = clip(" ".join(said), _REMARKS_BYTES)
+                lines.append(f" {title}: {self._masked(text, entry.primitive, behind)}")
+        return f"{ran.number}. " * bool(ran.number) + ("\n".join(lines) or f"{entry.primitive}: {outcome}")
+
+    def _failure(self, entry: LogEntry, error: DaleError) -> str:
+        message = self._masked(
+            error.safe_message, entry.primitive, self._live(*entry.reads), error.safe_parts
+        )
+        text = f"{error.code}: {message}"
+        # A loader's error may list the names that the model's own options took for the header.
+        options = entry.params.keys() - {"name", "description"}
+        quotes_data = isinstance(error, LoadError) and len(options) > 1
+        return self._values(text) if quotes_data and not self.registry.privacy_mode else text
 
     def _values(self, text: str) -> str:
         """Text that holds cell values, as far as the budget allows."""
@@ -165,24 +216,18 @@ class ModelView:
         self.disclosed_bytes += len(text.encode())
         return text
 
-    def _masked(self, text: str, primitive: str, tables: list[Table]) -> str:
-        spec = self._spec(primitive)
-        keys = self.unseen_keys()
-        shapes = [[h, fields_without(self.registry.data(h), keys)] for h in self.registry.handle_names()]
-        known = self.known | tokens_of([shapes, self.registry.catalog.names(), spec and signature(spec)])
-        text = mask_keys(mask_paths(text, self.registry.files), keys, known, spec)
-        return mask_cells(text, dict.fromkeys(tables), known, spec)
-
-    def _tables_behind(self, entry: LogEntry) -> list[Table]:
-        """The inputs, and the handles that a step names. One that failed has only its raw parameters."""
-        return list(dict.fromkeys(self._live(*tokens_of(list(settings_of(entry).values()))) + self.inputs()))
+    def _masked(self, text: str, primitive: str, tables: list[Table], safe: Sequence[str] = ()) -> str:
+        text = mask_paths(text, self._files)
+        if self.registry.privacy_mode:
+            return text
+        spec, keys = self._spec(primitive), self.withheld_names()
+        shapes = [[h, fields_without(self.registry.stored(h), keys)] for h in self.registry.handle_names()]
+        names = [shapes, self.registry.catalog.names(), sorted(self.registry.dropped_fields - keys)]
+        known = self.known | tokens_of([names, spec and signature(spec)])
+        return mask(text, safe, known, keys, dict.fromkeys(tables + self.inputs()))
 
     def _live(self, *names: str) -> list[Table]:
-        return [self.registry.data(name) for name in names if name in self.registry]
-
-    def _is_input(self, meta: HandleMeta) -> bool:
-        spec = self._spec(meta.created_by)
-        return not meta.source_handles and (spec is None or bool(spec.reads))
+        return [self.registry.stored(name) for name in names if name in self.registry]
 
     def _spec(self, name: str) -> Primitive | None:
         try:

@@ -7,14 +7,17 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel
 
-from dale.grammar.built_in import FUNCTIONS
+from dale.grammar.measures import Computed, Measure
 from dale.grammar.model import FieldRef, NewField
 from dale.grammar.nodes import Comparison, Const, Operator
+from dale.grammar.order import SortKey
+from dale.grammar.records import Function, Record
 from dale.primitives.params import HandleRef
 from dale.primitives.spec import Primitive
 
 Schema = dict[str, Any]
 _TYPES = {str: "string", int: "integer", float: "number", bool: "boolean"}
+_NAMED: dict[Any, str] = {Measure: "Measure", Computed: "Named", SortKey: "SortKey"}
 _NEW_FIELD = get_args(NewField)[1].metadata
 # Every list is bounded, as a small model will otherwise repeat itself until it is cut off.
 _MAX_ITEMS = 12
@@ -30,14 +33,16 @@ class Vocabulary:
     new_fields: list[str]
 
 
-def plan_schema(specs: Sequence[Primitive], words: Vocabulary, *, may_be_empty: bool) -> Schema:
-    """The schema of `{"steps": [...]}` with these primitives and these names."""
+def plan_schema(
+    specs: Sequence[Primitive], records: Sequence[Record], words: Vocabulary, *, may_be_empty: bool
+) -> Schema:
+    """The schema of `{"steps": [...]}` with these primitives, functions, measures and names."""
     definitions = {
         "Handle": _enum(words.handles + words.new_handles),
         "NewHandle": _enum(words.new_handles),
         "Field": _enum(words.fields),
         "NewField": _enum(words.new_fields),
-        **_grammar(),
+        **_grammar(records),
     }
     steps = _list({"anyOf": list(map(_step, specs))}, 0 if may_be_empty else 1, len(words.new_handles))
     return {**_object({"steps": steps}), "$defs": definitions}
@@ -51,12 +56,17 @@ def _step(spec: Primitive) -> Schema:
     return _object({**head, "name": _ref("NewHandle"), **own["properties"]}, *optional)
 
 
-def _grammar() -> dict[str, Schema]:
+def _grammar(records: Sequence[Record]) -> dict[str, Schema]:
     field, scalar, value, predicate = map(_ref, ("Field", "Scalar", "Value", "Predicate"))
-    nulls, lists = ["is_null", "is_not_null"], ["in", "not_in"]
+    nulls, lists = ["is_null", "is_not_null"], ["in", "not_in", "between"]
     single = [op for op in get_args(Operator) if op not in nulls + lists]
     branch = _object({"when": predicate, "then": value})
+    functions = [record.name for record in records if isinstance(record, Function)]
+    subject = {"anyOf": [field, value]}
     return {
+        "Measure": {"anyOf": _measures([r for r in records if not isinstance(r, Function)], subject)},
+        "Named": {"anyOf": [field, _object({"value": value, "as": _ref("NewField")})]},
+        "SortKey": _object({"field": subject, "order": _enum(["asc", "desc"])}, "order"),
         "Scalar": {"anyOf": [{"type": kind} for kind in ("string", "number", "boolean")]},
         "Predicate": {
             "anyOf": [
@@ -72,11 +82,28 @@ def _grammar() -> dict[str, Schema]:
             "anyOf": [
                 _object({"field": field}),
                 _object({"const": scalar}),
-                _object({"fn": _enum([f.name for f in FUNCTIONS]), "args": _list(value)}),
+                _object({"fn": _enum(functions), "args": _list(value)}),
                 _object({"case": _list(branch), "else": value}, "else"),
             ]
         },
     }
+
+
+def _measures(measures: Sequence[Record], subject: Schema) -> list[Schema]:
+    """A variant for each set of arguments that some measures take, so that none can be forgotten."""
+    by_arguments: dict[tuple[str, ...], list[str]] = {}
+    for measure in measures:
+        operands = ("field", "with")[: len(measure.operands)]
+        options = [name for name in measure.parameters if name not in measure.operands]
+        by_arguments.setdefault((*operands, *options), []).append(measure.name)
+        if measure.operands[0].endswith("?"):
+            by_arguments.setdefault((), []).append(measure.name)
+    variants = []
+    for arguments, names in by_arguments.items():
+        own = {a.removesuffix("?"): subject if a in ("field", "with") else _ref("Scalar") for a in arguments}
+        parts = {"fn": _enum(names), **own, "as": _ref("NewField"), "where": _ref("Predicate")}
+        variants.append(_object(parts, "where", *(a[:-1] for a in arguments if a.endswith("?"))))
+    return variants
 
 
 def _model(model: type[BaseModel], enclosing: tuple[type, ...], skip: Sequence[str] = ()) -> Schema:
@@ -100,14 +127,18 @@ def _of(annotation: Any, markers: Sequence[Any], enclosing: tuple[type, ...]) ->
         return _enum(list(arguments))
     if origin in (Union, UnionType):
         members = set(_members(annotation))
-        if members & {Comparison, Const}:
-            return _ref("Predicate" if Comparison in members else "Value")
+        if Comparison in members:
+            return _ref("Predicate")
+        if Const in members:
+            return {"anyOf": [_ref("Field"), _ref("Value")]} if str in members else _ref("Value")
         choices = [_of(argument, markers, enclosing) for argument in arguments if argument is not NoneType]
         return choices[0] if len(choices) == 1 else {"anyOf": choices}
     if origin is dict:
         return {"type": "object", "additionalProperties": _of(arguments[1], (), enclosing)}
     if arguments:
         return _list(_of(arguments[0], markers, enclosing))
+    if annotation in _NAMED:
+        return _ref(_NAMED[annotation])
     if isinstance(annotation, type) and issubclass(annotation, BaseModel):
         return {"type": "object"} if annotation in enclosing else _model(annotation, enclosing)
     return _plain(annotation, markers)

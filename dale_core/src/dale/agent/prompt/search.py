@@ -1,12 +1,16 @@
-"""Ranks primitives against a task, with SQLite's full-text search and no model."""
+"""Ranks primitives, functions and measures against a task, with SQLite's full-text search and no model."""
 
 import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
+from typing import TypeVar
 
+from dale.grammar.records import Record
+from dale.primitives.signatures import choices_of
 from dale.primitives.spec import Primitive
 
+Entry = TypeVar("Entry", Primitive, Record)
 _MAX_WORDS = 200
 _FILLER = re.compile(
     "a|an|and|are|as|at|be|by|do|does|for|from|give|how|i|in|is|it|its|me|my|of|on|or|our|that|the|their|this"
@@ -20,20 +24,33 @@ def words_of(text: str) -> list[str]:
     return [word for word in words if not _FILLER.fullmatch(word)][:_MAX_WORDS]
 
 
-def search(specs: Sequence[Primitive], query: str) -> list[Primitive]:
-    """The primitives that match any word of `query`, best first. One that it names exactly leads."""
+def search(entries: Sequence[Entry], query: str) -> list[Entry]:
+    """Those that match any word of `query`, best first. One that it names exactly leads.
+
+    Only what an entry says of itself to a model counts: its name, keywords, summary and fixed choices.
+    """
     words = words_of(query)
     if not words:
         return []
     with closing(sqlite3.connect(":memory:")) as index:
-        index.execute("CREATE VIRTUAL TABLE docs USING fts5(name, keywords, summary, doc, tokenize=porter)")
+        index.execute(
+            "CREATE VIRTUAL TABLE docs USING fts5(name, keywords, summary, choices, tokenize=porter)"
+        )
         index.executemany(
-            "INSERT INTO docs (rowid, name, keywords, summary, doc) VALUES (?, ?, ?, ?, ?)",
-            [(place, s.name, s.keywords, s.summary, s.doc[:600]) for place, s in enumerate(specs)],
+            "INSERT INTO docs (rowid, name, keywords, summary, choices) VALUES (?, ?, ?, ?, ?)",
+            [
+                (place, e.name, e.keywords, e.summary, choices_of(e) if isinstance(e, Primitive) else "")
+                for place, e in enumerate(entries)
+            ],
         )
         rows = index.execute(
-            "SELECT rowid FROM docs WHERE docs MATCH ? ORDER BY bm25(docs, 4, 4, 1, 0.1), rowid",
+            "SELECT rowid FROM docs WHERE docs MATCH ? ORDER BY bm25(docs, 4, 4, 1, 2), rowid",
             [" OR ".join(f'"{word}"' for word in words)],
         ).fetchall()
     named = set(re.findall(r"\w+", query))
-    return sorted((specs[place] for (place,) in rows), key=lambda spec: spec.name not in named)
+    return sorted((entries[place] for (place,) in rows), key=lambda entry: entry.name not in named)
+
+
+def unmatched(entries: Sequence[Entry], query: str) -> list[str]:
+    """The words of a short query that nothing matches."""
+    return [word for word in words_of(query)[:8] if not search(entries, word)]

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Mapping
 
 from dale.agent.prompt.search import words_of
+from dale.data.table import Table
 from dale.errors import clip
-from dale.primitives.handles import HandleMeta
 
 _UNITS = {"list": "rows", "dict": "keys", "set": "values"}
 _HOLDS = {"record": "one record", "records": "many records", "value": "one value"}
@@ -19,12 +19,12 @@ def spell(name: str) -> str:
     return name if name.isidentifier() else json.dumps(name, ensure_ascii=False)
 
 
-def describe_kind(meta: HandleMeta, sized: bool) -> str:
+def describe_kind(name: str, table: Table, size: int | None) -> str:
     """A handle's name and kind, such as `orders: list, 12 rows`."""
-    parts = [f"{meta.handle}: {meta.kind}"]
-    if meta.kind == "dict":
-        parts[0] += f" from ({clip(', '.join(map(spell, meta.key_fields)), 200)}) to {_HOLDS[meta.holds]}"
-    return ", ".join(parts + [f"{meta.size} {_UNITS[meta.kind]}"] * sized)
+    parts = [f"{name}: {table.kind}"]
+    if table.kind == "dict":
+        parts[0] += f" from ({clip(', '.join(map(spell, table.key_fields)), 200)}) to {_HOLDS[table.holds]}"
+    return ", ".join(parts + [f"{size} {_UNITS[table.kind]}"] * (size is not None))
 
 
 def describe_fields(fields: Mapping[str, str], room: int, about: str = "") -> str:

@@ -4,6 +4,7 @@ Their schemas are small, flat and the same for any catalog, so every provider ta
 A step is validated in full on the host.
 """
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +12,7 @@ from pydantic import Field, field_validator
 from pydantic_core import from_json
 
 from dale.grammar.model import Params
+from dale.plans.parameters import Parameter
 
 _TEXT = {"type": "string"}
 _ENDING = {
@@ -19,8 +21,8 @@ _ENDING = {
 }
 _STEP = {
     "type": "object",
-    "properties": {"primitive": _TEXT, "intent": _TEXT},
-    "required": ["primitive", "intent"],
+    "properties": {"primitive": _TEXT},
+    "required": ["primitive"],
     "additionalProperties": True,
 }
 
@@ -40,13 +42,18 @@ TOOLS = (
         "Run steps in order, stopping at the first failure.",
         {
             "type": "object",
-            "properties": {"steps": {"type": "array", "items": _STEP}, "finish": _ENDING},
+            "properties": {
+                "parameters": {"type": "object", "additionalProperties": True},
+                "replace": {"type": "integer"},
+                "steps": {"type": "array", "items": _STEP},
+                "finish": _ENDING,
+            },
             "required": ["steps"],
         },
     ),
     Tool(
         "find_primitives",
-        "Look up primitives by name or purpose, and fields that were left unlisted.",
+        "Look up primitives, functions, and unlisted tables or fields.",
         {"type": "object", "properties": {"query": _TEXT}, "required": ["query"]},
     ),
     Tool("final_result", "End the task with an existing handle or export, or as blocked.", _ENDING),
@@ -67,6 +74,8 @@ class PlanArguments(Params):
 
     steps: list[Any] = Field(default_factory=list)
     finish: Ending | None = None
+    replace: int | None = None
+    parameters: dict[str, Parameter] = Field(default_factory=dict)
 
     @field_validator("steps", "finish", mode="before")
     @classmethod
@@ -74,6 +83,26 @@ class PlanArguments(Params):
         # Models often send a nested argument as JSON in a string, or fill an unused one with blanks.
         raw = from_json(raw) if isinstance(raw, str) else raw
         return None if isinstance(raw, dict) and not any(raw.values()) else raw
+
+    @field_validator("parameters", mode="before")
+    @classmethod
+    def _declare(cls, raw: Any) -> Any:
+        raw = (from_json(raw) if raw and isinstance(raw, str) else raw) or {}
+        return {name: _declared(value) for name, value in raw.items()} if isinstance(raw, dict) else raw
+
+
+def _declared(value: Any) -> Any:
+    """A parameter in full. A model need only give its value, which shows its type."""
+    if isinstance(value, dict):
+        return value
+    if isinstance(value, list):
+        raise ValueError("a parameter is one value; write a list in its step")
+    if isinstance(value, str):
+        shapes = {"date": r"\d{4}-\d\d-\d\d", "datetime": r"\d{4}-\d\d-\d\d[T ]\d\d:.*"}
+        kind = next((kind for kind, shape in shapes.items() if re.fullmatch(shape, value)), "str")
+    else:
+        kind = "bool" if isinstance(value, bool) else "decimal"
+    return {"type": kind, "default": value}
 
 
 @dataclass(frozen=True)
@@ -86,6 +115,7 @@ class DaleResult:
         note: What was computed, in the model's words.
         blocked: Why the task cannot be done, or a question for the person. There is no answer then.
         warnings: Reasons to doubt the answer, for the person.
+        choices: How the model settled each stop or loaded a file, for the person.
     """
 
     handle: str | None = None
@@ -93,3 +123,4 @@ class DaleResult:
     note: str = ""
     blocked: str | None = None
     warnings: tuple[str, ...] = ()
+    choices: tuple[str, ...] = ()

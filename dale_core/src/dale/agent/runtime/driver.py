@@ -19,7 +19,7 @@ from dale.agent.runtime.outcomes import AgentError, Usage
 from dale.agent.runtime.session import Reply, Session
 from dale.agent.runtime.structured import StructuredSession
 from dale.agent.runtime.threads import off_loop
-from dale.errors import InvalidParamsError, ToolCallLimitError
+from dale.errors import InvalidParamsError
 
 _CUT_OFF = "Your reply was cut off, and nothing ran. Send fewer steps at a time."
 _NO_CALL = "Reply with a tool call: run_plan, or final_result with a handle or with blocked."
@@ -148,11 +148,9 @@ def _end(reply: Reply, response: ModelResponse) -> End[Any] | None:
     """The end of the run, if this reply brings it. A bad end raises."""
     if not (reply.stop and reply.error):
         return End(FinalResult(reply.result)) if reply.result else None
-    if isinstance(reply.error, ToolCallLimitError):
-        raise reply.error
-    if reply.error.safe_message == _NO_CALL:
+    if reply.error.safe_message.endswith(_NO_CALL):
         raise AgentError(
             "The model sends words, never a plan. If it cannot call tools, try dale ask --structured.",
             found=response.text or "",
         )
-    raise reply.error.within("Stopped after the model made this mistake three times")
+    raise reply.error

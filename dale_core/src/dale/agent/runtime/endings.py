@@ -1,60 +1,90 @@
-"""Checks a model's claim to be done against what really ran."""
+"""Checks a model's claim to be done against its plan, and gathers what the person should know of it."""
 
+import json
 from collections.abc import Sequence
+from typing import Any
 
 from dale.agent.privacy.notes import without_guesses
 from dale.agent.privacy.view import ModelView
 from dale.agent.prompt.tools import DaleResult, Ending
-from dale.agent.runtime.delivery import last_writes
+from dale.agent.runtime.draft import Step, parts_of, settings_of
+from dale.agent.runtime.runner import Runner
 from dale.engine.log import LogEntry
 from dale.errors import ExportError, InvalidParamsError, clip, quote
 
-_NOTE_BYTES = 2000
+NOTE_BYTES = 2000
 
 
-def conclude(ending: Ending, entries: Sequence[LogEntry], view: ModelView) -> DaleResult:
-    """The result that an ending stands for, given this turn's steps. Raises if it names nothing real."""
-    if ending.blocked:
-        return DaleResult(blocked=clip(ending.blocked, _NOTE_BYTES))
-    registry, handle = view.registry, ending.handle or None
-    if ending.exported_to:
-        export = last_writes(entries).get(ending.exported_to)
-        if export is None:
-            raise ExportError(
-                f"No step has written {quote(ending.exported_to)}. Export to it, or give 'handle' alone."
-            )
-        handle = handle or next(iter(_live_sources(export, entries)), None)
-    elif handle is None:
+def answer_of(ending: Ending, runner: Runner) -> str | None:
+    """The handle that an ending names, by itself or through an output."""
+    writers = [step for step in runner.draft.accepted if ending.exported_to in step.writes]
+    return ending.handle or (writers[-1].passes_on if writers else None)
+
+
+def conclude(ending: Ending, runner: Runner, view: ModelView) -> DaleResult:
+    """The result that an ending stands for. Raises if it names nothing real."""
+    steps, exported = runner.draft.accepted, ending.exported_to or None
+    if exported and not any(step.call and exported in step.call.references.outputs for step in steps):
+        raise ExportError(f"No step has written {quote(exported)}. Export to it, or give 'handle' alone.")
+    handle = runner.answer(answer_of(ending, runner))
+    if handle is None and exported is None:
         raise InvalidParamsError("Give the answer's 'handle', or 'exported_to', or else 'blocked'.")
-    tables = [registry.data(handle)] if handle else []
-    note = without_guesses(clip(ending.note or "", _NOTE_BYTES), view.known, tables)
-    return DaleResult(handle, ending.exported_to or None, note, warnings=_warnings(entries, handle))
+    if not (ending.handle or exported) and steps[-1].writes:
+        exported = steps[-1].writes[0]
+    tables = [runner.registry.stored(handle)] if handle else []
+    return DaleResult(
+        handle, exported, without_guesses(clip(ending.note or "", NOTE_BYTES), view.known, tables)
+    )
 
 
-def misdirected(handle: str | None, entries: Sequence[LogEntry]) -> str | None:
-    """A warning if no written output got the answer, as when a plan is repaired after its export."""
-    written = last_writes(entries)
-    if not (written and handle) or any(handle in _live_sources(e, entries) for e in written.values()):
+def misdirected(handle: str | None, steps: Sequence[Step], outputs: Sequence[str]) -> str | None:
+    """A warning if the answer was made after the outputs' steps and none gets it, as after a repair."""
+    writers = [step for step in steps if step.writes and not step.repeats]
+    if not writers or set(outputs) - {name for step in writers for name in step.writes}:
         return None
-    return f"Output {quote(next(iter(written)))} does not hold the answer, {quote(handle)}."
+    if not any(step.name == handle for step in steps[steps.index(writers[-1]) :] if handle):
+        return None
+    return f"Output {quote(writers[0].writes[0])} does not hold the answer, {quote(handle)}."
 
 
-def _live_sources(export: LogEntry, entries: Sequence[LogEntry]) -> list[str]:
-    """The handles that an export wrote. A name that was freed since may now stand for other data."""
-    freed = {name for entry in entries if entry.step > export.step for name in entry.releases}
-    return [name for name in export.reads if name not in freed]
-
-
-def _warnings(entries: Sequence[LogEntry], handle: str | None) -> tuple[str, ...]:
-    """The warnings of the steps that the answer and the outputs came from, and what was left undone."""
-    wanted = {handle, *(name for entry in last_writes(entries).values() for name in entry.reads)}
+def warnings_of(steps: Sequence[Step], handle: str | None) -> list[str]:
+    """The warnings of the steps that the answer and the outputs came from."""
+    wanted = {handle, *(name for step in steps if step.writes and not step.repeats for name in step.reads)}
     found: list[str] = []
-    for entry in reversed(entries):
-        if entry.handle and entry.output and entry.handle.handle in wanted:
-            wanted = (wanted - {entry.handle.handle}) | set(entry.reads)
-            found[:0] = entry.output.warnings
-    makers = [entry for entry in entries if "name" in entry.params]
-    if makers and makers[-1].status != "ok":
-        failed = makers[-1]
-        found.append(f"Step {failed.step} ({clip(failed.primitive, 60)}) failed and was never repaired.")
-    return tuple(filter(None, [*found, misdirected(handle, entries)]))
+    for step in reversed(steps):
+        if step.entries and step.name in wanted and (output := step.entries[0].output):
+            wanted = (wanted - {step.name}) | set(step.reads)
+            found[:0] = output.warnings
+    return found
+
+
+def choices_of(stops: Sequence[LogEntry], runner: Runner) -> list[str]:
+    """How the model settled each stop, and any other option that it gave a loader."""
+    steps = [step for step in runner.draft.accepted if step.entries]
+    told, explained = [], set[Step]()
+    for stop in stops:
+        assert stop.error is not None
+        settling, before = stop.error.details["settle"], list(parts_of(dict(stop.params)))
+        picks = {
+            step: {k: v for k, v in parts_of(step.bound) if k in settling and (k, v) not in before}
+            for step in steps
+            if step.bound["primitive"] == stop.primitive
+        }
+        explained.update(step for step in picks if picks[step])
+        chosen = "; ".join(_spelt(pick) for pick in picks.values() if pick)
+        how = f"The model chose {chosen}." if chosen else "The model then changed the plan."
+        place = f"Step {stop.step} ({stop.primitive})"
+        told.append(f"{place} stopped: {stop.error.safe_message.removeprefix(f'{place}: ')} {how}")
+    for step in steps:
+        files = step.call.references.inputs if step.call else ()
+        if files and step not in explained and not runner.sources.is_plain(step.bound):
+            options = {k: v for k, v in settings_of(step.bound).items() if k != "primitive" and v != files[0]}
+            told.append(
+                f"The model read {quote(files[0])} with {_spelt(options) or step.bound['primitive']}."
+            )
+    return list(dict.fromkeys(told))
+
+
+def _spelt(options: dict[str, Any]) -> str:
+    pairs = (f"{key}={json.dumps(value, ensure_ascii=False)}" for key, value in options.items())
+    return clip(", ".join(pairs), 400)

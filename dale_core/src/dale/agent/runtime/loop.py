@@ -2,7 +2,6 @@
 
 import json
 import os
-import time
 from collections.abc import Iterable
 from copy import copy
 from typing import Any
@@ -14,13 +13,12 @@ from pydantic_ai.exceptions import AgentRunError, UserError
 from pydantic_ai.models import Model
 
 from dale.agent.prompt.tools import DaleResult
-from dale.agent.runtime.delivery import export_answer
 from dale.agent.runtime.driver import Driver
 from dale.agent.runtime.outcomes import AgentRun, BlockedError
 from dale.agent.runtime.providers import explain, open_model, settings_for
 from dale.agent.runtime.session import Session
 from dale.agent.runtime.structured import StructuredSession
-from dale.agent.runtime.threads import off_loop, run_blocking
+from dale.agent.runtime.threads import run_blocking
 from dale.engine.gate import Approve
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.progress import say, show_step
@@ -113,21 +111,13 @@ async def run_agent_async(
         raise InvalidParamsError("Give the registry and the log that the agent was built with.")
     requests = _STRUCTURED_REQUESTS if isinstance(session, StructuredSession) else MAX_REQUESTS
     limits = usage_limits or UsageLimits(request_limit=requests, total_tokens_limit=MAX_TOKENS)
-    result = None
+    result, session.export = None, export
     try:
         with session.registry.files.transaction():
             result = await agent.run(task, deps=session.registry, usage_limits=limits)
             ending = result.output
             if ending.blocked:
                 raise BlockedError(ending.blocked)
-            if export and ending.handle:
-                start = time.perf_counter()
-                await off_loop(
-                    lambda: export_answer(
-                        session.registry, session.log, str(ending.handle), session.first_entry
-                    )
-                )
-                driver.usage.host_seconds += time.perf_counter() - start
     except DaleError as error:
         return AgentRun(driver.usage, result, error)
     except (AgentRunError, UserError) as error:

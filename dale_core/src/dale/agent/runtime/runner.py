@@ -1,138 +1,275 @@
-"""Runs a model's steps: those that it may take, within its budget, and none twice."""
+"""Runs a draft on one registry: lazily, no step twice, and outputs only at the end."""
 
 import threading
-import time
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
 
-from dale.agent.privacy.masks import tokens_of
-from dale.agent.privacy.names import file_of, settings_of
-from dale.agent.privacy.view import ModelView
-from dale.agent.runtime.doubts import doubts_about
+import polars as pl
+
+from dale.agent.runtime.doubts import absent_values
+from dale.agent.runtime.draft import Step
+from dale.agent.runtime.editor import Editor
+from dale.agent.runtime.inputs import Sources
+from dale.agent.runtime.shelf import wants
+from dale.data.rows import SMALL_BYTES
 from dale.engine.gate import Approve
-from dale.engine.log import LogEntry
-from dale.engine.steps import run_step, split_step
+from dale.engine.later import Later
+from dale.engine.log import ActionLog, LogEntry
+from dale.engine.registry import DataRegistry, check_handle_name
+from dale.engine.steps import export_step, run_step
 from dale.errors import (
+    DaleError,
+    InternalError,
     InvalidParamsError,
-    PolicyError,
-    PrimitiveNotFoundError,
+    InvalidPlanError,
     ToolCallLimitError,
     quote,
-    suggest,
 )
-from dale.primitives.spec import Primitive, PrimitiveOutput
-from dale.primitives.validation import check_raw
+from dale.plans.check import check_destinations
+from dale.primitives.spec import Primitive
 
 MAX_STEPS = 200
-_PIVOT = "Its field names would be cell values, which you may not see."
-_HEADER = (
-    "Its field names could be any row of the file, which you may not see. "
-    "Load it with its suffix's loader, no row number, separator or encoding, and a sheet by name."
-)
 
 
-class Stepper:
-    """Takes one step at a time for a `Session`."""
+class Runner(Editor):
+    """Takes the steps of one task after another. After a failure, `failed` is the step at fault."""
 
-    def __init__(self, view: ModelView, allowed: Mapping[str, Primitive]) -> None:
-        self._view, self._registry, self._log = view, view.registry, view.log
-        self._allowed, self._started = allowed, time.time()
+    def __init__(
+        self, registry: DataRegistry, log: ActionLog, allowed: Mapping[str, Primitive], sources: Sources
+    ) -> None:
+        super().__init__(registry, log, allowed, sources)
+        self.failed: Step | None = None
         self.tried = 0
         self.cancelled = threading.Event()
+        # The session hears of each step: before it runs, when it may refuse it or have it skipped, and after.
+        self.admit: Callable[[Step], bool] = lambda step: True
+        self.after: Callable[[Step], None] = lambda step: None
 
     @property
     def steps_left(self) -> int:
         """How many more steps the model may try."""
-        ceiling = self._registry.limits.max_tool_calls
-        return MAX_STEPS - self.tried if ceiling is None else ceiling - self._registry.calls_made
+        ceiling = self.registry.limits.max_tool_calls
+        return MAX_STEPS - self.tried if ceiling is None else ceiling - self.registry.calls_made
 
-    def run(self, step: Any, approve: Approve | None, first_entry: int) -> LogEntry:
-        """Run a step of the task that began after the log's `first_entry` entries. A failure raises."""
-        spec, asked = self._admit(step)
-        if spec.reveals_values and not spec.creates_handle and not self._view.may_disclose:
-            if not self._registry.privacy_mode:
-                raise PolicyError("No more cell values may be shown in this run. Go on without looking.")
-            # Nothing depends on a look, so the rest of the plan can run without it.
-            return replace(asked, status="ok", output=PrimitiveOutput(result=""))
-        maker, since = self._maker_of(asked.params.get("name"))
-        if maker and self._repeats(asked, maker, since, first_entry):
-            return maker
-        with self._giving_way(maker if maker and self._reloads(asked, maker, since) else None):
-            entry = run_step(self._registry, step, self._log, approve)
-            self._refuse_names_from_cells(entry, spec)
-        assert entry.output is not None
-        doubts = (*entry.output.warnings, *doubts_about(entry, self._registry))
-        entry.output = replace(entry.output, warnings=doubts)
-        return entry
+    def run(self, approve: Approve | None, finishing: bool, answer: str | None = None) -> None:
+        """Run the steps that are not done. When `finishing`, build only what the answer needs."""
+        self.failed, valid, faulty = None, list[Step](), None
+        for step in self.draft.steps[self.draft.done :]:
+            try:
+                self._prepare(step)
+            except DaleError as error:
+                faulty = step, error
+                break
+            valid.append(step)
+        finishing &= faulty is None
+        answer = self.answer(answer) if finishing else None
+        whole = [name for step in self.draft.steps if finishing and step.writes for name in step.reads]
+        self._run_batch(valid, approve, [*whole, *filter(None, [answer])] if finishing else None, answer)
+        if faulty:
+            with self._blaming(faulty[0]):
+                self._count(faulty[0])
+                if faulty[0].bound:
+                    # Dispatch finds the same fault, and logs it.
+                    self._dispatch(faulty[0], None, None)
+                raise faulty[1]
+        self._show_results(valid, answer)
 
-    def _admit(self, step: Any) -> tuple[Primitive, LogEntry]:
-        """The step's primitive and an entry that is not in the log, if the model may take it now."""
+    def write(self, approve: Approve | None, answer: str | None) -> None:
+        """Run the steps that write outputs, all or none. Any other output gets the `answer`."""
+        self.failed = None
+        writers = [step for step in self.draft.accepted if step.writes and not step.repeats]
+        written = {name for s in self.draft.accepted if s.call for name in s.call.references.outputs}
+        try:
+            with self.registry.files.transaction():
+                for output in [
+                    name for name in self.registry.files.outputs if answer and name not in written
+                ]:
+                    writers.append(self._export(str(answer), output))
+                for step in writers:
+                    with self._blaming(step):
+                        self._run_step(step, approve, None)
+        except BaseException:
+            for step in writers:
+                for entry in step.entries:
+                    entry.off_plan = True
+                step.entries = []
+            raise
+        self.draft.steps += [step for step in writers if step.implied]
+        self.draft.done = len(self.draft.steps)
+
+    def restore(self, names: Iterable[str], approve: Approve | None = None) -> None:
+        """Build these handles whole, if they are on the shelf."""
+        for step in self.shelf.behind(names):
+            self._run_step(step, approve, Later())
+
+    def _run_batch(
+        self, steps: list[Step], approve: Approve | None, whole: list[str] | None, answer: str | None
+    ) -> None:
+        """Run steps, after those on the shelf that they use. Without `whole`, no field is dropped."""
+        for name in self.shelf.keys() & {step.name for step in steps if not step.repeats}:
+            if not self.shelf[name].entries:
+                # The model's own step takes the name of a table that was never loaded.
+                del self.shelf[name]
+        freed = [name for step in steps for name in step.releases]
+        used = [name for step in steps if not step.repeats for name in step.reads]
+        queue = [*self.shelf.behind([*used, *(whole or ()), *self.shelf.built_on(freed)]), *steps]
+        running = [step for step in queue if not (step.repeats or step.writes)]
+        pruned = wants(running, whole) if whole and not freed and self._is_large(running) else []
+        laters, narrowed = dict(zip(running, pruned, strict=False)), list[Step]()
+        try:
+            for step in queue:
+                later = self._later(step, laters.get(step, Later()), answer)
+                with self._blaming(step):
+                    (self._take_step if step in steps else self._run_step)(step, approve, later)
+                narrowed += [step] if later and later.names is not None else []
+        finally:
+            for step in narrowed:
+                if step.entries and step.name and step.name in self.registry:
+                    self.registry.release(step.name)
+                    self.shelf[step.name] = step
+            self.registry.dropped_fields.clear()
+
+    def _later(self, step: Step, wanted: Later, answer: str | None) -> Later | None:
+        if answer and step.name == answer:
+            # The answer is built, unless it is too large and a file will take it piece by piece.
+            return Later(uses=2) if self.registry.files.outputs else None
+        # An input stays whole, since what a loader would give cannot be worked out on empty tables.
+        is_input = step.call and step.call.references.inputs and not self.sources.is_table(step.bound)
+        return Later() if is_input else wanted
+
+    def _is_large(self, steps: Sequence[Step]) -> bool:
+        tables = [
+            self.registry.stored(name) for step in steps for name in step.reads if name in self.registry
+        ]
+        files = [file for step in steps if step.call for file in step.call.references.inputs]
+        return any(t.max_bytes > SMALL_BYTES for t in tables) or any(map(self.sources.is_large, files))
+
+    def _count(self, step: Step) -> None:
         if self.cancelled.is_set():
             raise ToolCallLimitError("The run was cancelled.")
         if self.steps_left <= 0:
             raise ToolCallLimitError("The run has taken all the steps that it may.")
         self.tried += 1
-        name, params, intent = split_step(step)
-        check_raw(params)
-        self._view.known |= tokens_of({**params, "primitive": name, "description": ""})
-        if name not in self._allowed:
-            # One that a policy denies is refused as such.
-            with suppress(PrimitiveNotFoundError):
-                self._registry.catalog.get(name)
-            raise PrimitiveNotFoundError(
-                f"No primitive {quote(name)} is on offer. {suggest(name, self._allowed)}"
-            )
-        if not intent.strip():
-            raise InvalidParamsError("'intent' is required: say in a few words what the step is for.")
-        return self._allowed[name], LogEntry(0, name, intent, params)
 
-    def _maker_of(self, name: Any) -> tuple[LogEntry | None, Sequence[LogEntry]]:
-        """The entry that made the live handle of this name, and the entries after it."""
-        if isinstance(name, str) and name in self._registry:
-            for entry in reversed(self._log.entries):
-                if entry.handle is self._registry.meta(name):
-                    return entry, self._log.entries[entry.step :]
-        return None, ()
+    def _take_step(self, step: Step, approve: Approve | None, later: Later | None) -> None:
+        self._count(step)
+        waiting = [other for other in self.draft.accepted if other.writes and not other.repeats]
+        step.repeats |= not self.admit(step)
+        # A handle stays until the step that writes it has run.
+        step.repeats |= any(name in other.reads for other in waiting for name in step.releases)
+        if step.writes:
+            self._wait(step, waiting)
+        elif not step.repeats:
+            if step.name and step.name in self.shelf:
+                check_handle_name(step.name, self.shelf)
+            self._set_aside(step)
+            try:
+                self._run_step(step, approve, later)
+            except BaseException:
+                self._bring_back(step)
+                raise
+            self._add_doubts(step)
+            self.after(step)
+        self.draft.done += 1
 
-    def _repeats(self, asked: LogEntry, maker: LogEntry, since: Sequence[LogEntry], first_entry: int) -> bool:
-        """Whether a step would make the same handle again. Models resend plans, and load what is loaded."""
-        if (asked.primitive, settings_of(asked)) != (maker.primitive, settings_of(maker)):
-            return False
-        if file := file_of(maker, self._allowed[maker.primitive]):
-            with suppress(OSError):
-                return self._registry.files.input(file).stat().st_mtime <= self._started
-        freed = {name for entry in since for name in entry.releases}
-        return maker.step > first_entry and freed.isdisjoint(maker.reads)
+    def _wait(self, step: Step, waiting: Sequence[Step]) -> None:
+        """Check a step that writes. It takes the place of an earlier call's step for the same place."""
+        assert step.call is not None
+        try:
+            self.check_wiring(step)
+            for output in step.writes:
+                self.registry.files.output(output)
+        except DaleError:
+            # Dispatch finds the same fault, and logs it.
+            self._dispatch(step, None, None)
+            raise
+        steps = self.draft.steps
+        opening = max(
+            (n for n, each in enumerate(steps[: steps.index(step) + 1]) if each.opens_call), default=0
+        )
+        for other in waiting:
+            if steps.index(other) < opening and _clash(other, step):
+                other.repeats = True
+            elif _clash(other, step):
+                raise InvalidParamsError(
+                    f"Step {self.draft.number(other)} writes that output too, and would be lost. "
+                    "Use another output or, in a workbook, give each its own 'sheet'."
+                )
 
-    def _reloads(self, asked: LogEntry, maker: LogEntry, since: Sequence[LogEntry]) -> bool:
-        """Whether a step loads a handle's own file again under its name, and nothing was built on it."""
-        file = file_of(asked, self._allowed[asked.primitive])
-        used = any(asked.params["name"] in e.reads and (e.handle or e.writes) for e in since if not e.error)
-        return bool(file) and file == file_of(maker, self._allowed.get(maker.primitive)) and not used
+    def _run_step(self, step: Step, approve: Approve | None, later: Later | None) -> None:
+        if self.cancelled.is_set():
+            raise ToolCallLimitError("The run was cancelled.")
+        entry = self._dispatch(step, (lambda _: True) if step.approved else approve, later)
+        entry.off_plan = bool(step.entries)
+        step.approved |= entry.approved
+        step.entries.append(entry)
+        self.shelf.pop(step.name or "", None)
+
+    def _dispatch(self, step: Step, approve: Approve | None, later: Later | None) -> LogEntry:
+        written = step.written if step.written != step.bound else None
+        return run_step(self.registry, step.bound, self.log, approve, later, as_written=written)
+
+    def _add_doubts(self, step: Step) -> None:
+        assert step.call is not None
+        warnings, step.nearest = absent_values(step.call, self.registry, not self.registry.privacy_mode)
+        _warn(step.entries[-1], warnings)
+
+    def _show_results(self, steps: Sequence[Step], answer: str | None) -> None:
+        """Build the answer. A model that does not finish wants a count of each handle that no step reads."""
+        read = {name for step in steps for name in step.reads}
+        for name in [answer] if answer else [step.name for step in steps if step.name not in read]:
+            if name and name in self.registry:
+                maker = next((step for step in reversed(self.draft.steps) if step.name == name), None)
+                with self._blaming(maker):
+                    _work_out(self.registry, name, is_answer=bool(answer))
+        for step in self.draft.accepted:
+            if step.entries and (made := step.entries[-1].handle) and made.known_size == 0:
+                _warn(step.entries[-1], [f"{quote(made.handle)} is empty."])
+
+    def _export(self, answer: str, output: str) -> Step:
+        step = export_step(self.registry, answer, output)
+        try:
+            return self._hosts_own(step)
+        except InvalidParamsError:
+            raise InvalidParamsError(f"Output {quote(output)} needs a {step['primitive']} step.") from None
 
     @contextmanager
-    def _giving_way(self, maker: LogEntry | None) -> Iterator[None]:
-        """Free a loaded handle's name for a step, and bring the handle back if the step fails."""
-        if maker is None or maker.output is None or (old := maker.handle) is None:
-            yield
-            return
-        table = self._registry.data(old.handle)
-        self._registry.release(old.handle)
+    def _blaming(self, step: Step | None) -> Iterator[None]:
+        """Find the step at fault, which may have run earlier, and take the draft back to just before it."""
         try:
             yield
-        except BaseException:
-            meta = self._registry.create(
-                table.kind, table, name=old.handle, description=old.description, created_by=old.created_by
-            )
-            maker.output = replace(maker.output, handle=meta)
+        except DaleError as error:
+            if error.origin is not None:
+                error.origin.status, error.origin.error = "error", error
+            origins = (each for each in self.draft.steps if any(e is error.origin for e in each.entries))
+            self.failed = next(origins, step)
+            if self.failed in self.draft.steps:
+                self.undo(self.draft.steps.index(self.failed))
             raise
 
-    def _refuse_names_from_cells(self, entry: LogEntry, spec: Primitive) -> None:
-        if entry.handle and not self._view.may_disclose and self._view.names_cells(entry):
-            self._registry.release(entry.handle.handle)
-            entry.status, entry.output = "error", None
-            entry.error = PolicyError(_HEADER if spec.reads else _PIVOT)
-            self._log.announce(entry)
-            raise entry.error
+
+def _work_out(registry: DataRegistry, name: str, is_answer: bool) -> None:
+    rows = registry.stored(name).rows
+    try:
+        if not is_answer:
+            rows.count()
+        elif not registry.files.outputs:
+            rows.build()
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+        raise InternalError(f"Working out {quote(name)} failed with {type(error).__name__}.") from error
+
+
+def _clash(one: Step, other: Step) -> bool:
+    try:
+        check_destinations(step.call for step in (one, other) if step.call)
+    except InvalidPlanError:
+        return True
+    return False
+
+
+def _warn(entry: LogEntry, warnings: Sequence[str]) -> None:
+    if entry.output:
+        entry.output = replace(
+            entry.output, warnings=tuple(dict.fromkeys([*entry.output.warnings, *warnings]))
+        )

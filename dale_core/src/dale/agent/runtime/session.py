@@ -2,24 +2,30 @@
 
 import threading
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from pydantic_core import from_json
 
-from dale.agent.privacy.view import ModelView, Part
+from dale.agent.privacy.masks import tokens_of
+from dale.agent.privacy.view import Part, Ran, Values
 from dale.agent.prompt.catalog import describe_primitive
 from dale.agent.prompt.tools import TOOLS, DaleResult, Ending, PlanArguments, Tool
 from dale.agent.runtime.briefing import Briefing
-from dale.agent.runtime.endings import conclude, misdirected
-from dale.agent.runtime.runner import Stepper
+from dale.agent.runtime.draft import Draft, Step, settings_of
+from dale.agent.runtime.endings import NOTE_BYTES, answer_of, choices_of, conclude, misdirected, warnings_of
+from dale.agent.runtime.rehearsal import Rehearsal, shapes
+from dale.agent.runtime.runner import Runner
 from dale.engine.gate import Approve
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.registry import DataRegistry
 from dale.errors import (
+    CheckFailedError,
     CostGateError,
     DaleError,
+    ExportError,
     InvalidParamsError,
     PolicyError,
     ToolCallLimitError,
@@ -30,6 +36,11 @@ from dale.primitives.spec import CostEstimate
 from dale.primitives.validation import validate
 
 _STRIKES = 3
+# Up to this many rows of input, a count costs too little to wait until it is asked for.
+_CHEAP_ROWS = 200_000
+_UNFINISHED = "The task did not finish, and nothing was written. The person has been told why."
+_STUCK = "Stopped after the model made this mistake three times"
+_REPEATED = "This call has failed before. Change it or end as blocked: a repeat stops the run."
 
 
 @dataclass(frozen=True)
@@ -37,11 +48,12 @@ class Reply:
     """What came of a tool call. Only `text` may go to the model.
 
     Attributes:
-        error: The failure, if there was one.
-        stop: The run must end, as it is out of steps, was cancelled, or keeps making one mistake.
+        error: The failure, if there was one. It is for the person.
+        stop: The task has ended in `error`: a check failed, a private plan failed on the real rows, or the
+            run is out of steps, was cancelled or keeps making one mistake.
         doubted: The steps ran, but `text` has warnings that the model should read before it finishes.
         result: How the model ended the task, if it did.
-        pending: The price of a step that waits for `Session.resume`.
+        pending: The price of a step that waits for `Session.resume`. It is for the person.
     """
 
     text: str = ""
@@ -57,24 +69,19 @@ class Reply:
         return self.error is not None
 
 
-@dataclass
-class _Progress:
-    plan: PlanArguments
-    pause: bool
-    first_entry: int
-    done: list[LogEntry] = field(default_factory=list)
-
-
 class Session(Briefing):
-    """Answers a model's tool calls.
+    """Answers a model's tool calls. Outputs are written only when a task finishes, and then all or none.
 
     Args:
         primitives: The only primitives that the model may see or run.
         approve: Asked about each step that the cost gate refuses.
         acknowledge: Whether the call that ends the task gets a reply too, as it does over MCP.
+        export: Whether finishing also writes the answer to each output that no step wrote.
     """
 
     tools: tuple[Tool, ...] = TOOLS
+    repair = "Send replace:{number} with the repaired step, and the rest reruns."
+    recheck = "Check the warnings. Repair the plan with replace or, if it is right, call final_result."
 
     def __init__(
         self,
@@ -84,38 +91,66 @@ class Session(Briefing):
         primitives: Iterable[str] | None = None,
         approve: Approve | None = None,
         acknowledge: bool = True,
+        export: bool = False,
     ) -> None:
-        super().__init__(ModelView(registry, log), primitives)
-        self.approve, self._acknowledge = approve, acknowledge
-        self._stepper, self._busy = Stepper(self.view, self.allowed), threading.RLock()
+        super().__init__(registry, log, primitives)
+        self.approve, self.export, self._acknowledge = approve, export, acknowledge
+        self._busy = threading.RLock()
+        self._stage.cancelled = self._real.cancelled
+        self._stage.admit, self._stage.after = self._admit, self._note_names
+        self._ending: Ending | None = None
+        self._paused: Callable[[bool], Reply] | None = None
+        self._unrepaired: str | None = None
+        self._told: set[str] = set()
+        # Stops are counted from the log's start, as the host's own loads come before the first task.
+        self._stops_from = 0
         log.seed_from_registry(registry)
         self.new_turn()
 
     def new_turn(self, *, renew: bool = True) -> None:
         """Start a new task on the same handles and, with `renew`, fresh budgets for steps and cell values."""
         if renew:
-            self.view.disclosed_bytes = self._stepper.tried = 0
+            self.renew()
+        self._end_task(kept=not self.registry.privacy_mode)
         self.first_entry = len(self.log.entries)
         self._failures = Counter[str]()
-        self._paused: _Progress | None = None
-        self._told_of_outputs = False
-        # The host's or a plugin's refusal of the step that failed last.
-        self.refusal: DaleError | None = None
-        self._stepper.cancelled.clear()
+        # The error of the step that failed last, for the person.
+        self.last_error: DaleError | None = None
+        self._real.cancelled.clear()
+
+    def renew(self) -> None:
+        """Give the task that is under way fresh budgets for steps and cell values."""
+        self.view.disclosed_bytes = self._stage.tried = 0
+
+    @property
+    def refusal(self) -> DaleError | None:
+        """The host's or a plugin's refusal of the step that failed last."""
+        return self.last_error if isinstance(self.last_error, CostGateError | PolicyError) else None
 
     @property
     def steps_left(self) -> int:
         """How many more steps the model may try in this turn."""
-        return self._stepper.steps_left
+        return self._stage.steps_left
 
     @property
     def value_bytes_left(self) -> int:
         """How much more of the cell values the model may be shown in this turn."""
         return self.view.value_bytes_left
 
+    @property
+    def shelved(self) -> list[str]:
+        """The handles that a plan may use, but that are not in the registry until `restore` builds them."""
+        return list(self._real.shelf)
+
+    def restore(self, handle: str) -> None:
+        """Bring a `shelved` handle into the registry, with all its fields. Any other name is left alone."""
+        with self._busy:
+            self._refresh()
+            self._real.restore([handle], self.approve)
+
     def cancel(self, *, wait: bool = True) -> None:
         """Run no more steps in this turn, and `wait` for one that another thread is running."""
-        self._stepper.cancelled.set()
+        self._real.cancelled.set()
         if wait:
             with self._busy:
                 self._paused = None
@@ -127,15 +162,14 @@ class Session(Briefing):
     def call(self, tool: str, arguments: Any, *, pause: bool = False) -> Reply:
         """Answer a call of any tool. `arguments` is what the model sent, unchecked, as a dict or as JSON."""
         with self._busy:
-            self._paused = None
+            self._abandon_pause()
             try:
                 raw = _as_object(arguments)
+                self._refresh()
                 if tool == "run_plan":
-                    return self._advance(
-                        _Progress(validate(PlanArguments, raw), pause, len(self.log.entries))
-                    )
+                    return self._plan(validate(PlanArguments, raw), pause)
                 if tool == "final_result":
-                    return self._finish(validate(Ending, raw), [])
+                    return self._end(validate(Ending, raw), pause)
                 if tool != "find_primitives":
                     raise InvalidParamsError(f"No tool {quote(tool)}. A primitive is a step of run_plan.")
                 if not isinstance(raw.get("query"), str):
@@ -153,89 +187,222 @@ class Session(Briefing):
         return self.call("final_result", arguments)
 
     def find_primitives(self, query: str) -> Reply:
-        """Describe the primitives that best match `query`."""
+        """Describe the primitives and functions that best match `query`."""
         return self.call("find_primitives", {"query": query})
 
     def resume(self, approved: bool) -> Reply:
-        """Go on from the step that is `pending`, with the person's answer. Earlier steps do not run again."""
+        """Go on from the step that is `pending`, with the person's answer."""
         with self._busy:
-            progress, self._paused = self._paused, None
-            if progress is None:
+            paused, self._paused = self._paused, None
+            if paused is None:
                 error = InvalidParamsError("No step is waiting for approval.")
                 return Reply(self.view.tell("run_plan", error), error)
-            return self._advance(progress, verdict=approved)
+            return paused(approved)
 
-    def _advance(self, progress: _Progress, verdict: bool | None = None) -> Reply:
-        steps, done = progress.plan.steps, progress.done
-        if not steps and progress.plan.finish is None:
+    def _plan(self, plan: PlanArguments, pause: bool) -> Reply:
+        stage, revises = self._stage, plan.replace is not None or (plan.parameters and not plan.steps)
+        if not (plan.steps or revises or plan.finish):
             raise InvalidParamsError("'steps' is required, and holds at least one step.")
-        while len(done) < len(steps):
-            logged = len(self.log.entries)
-            approve = self.approve if verdict is None else (lambda _: True) if verdict else None
-            try:
-                done.append(self._stepper.run(steps[len(done)], approve, self.first_entry))
-            except DaleError as error:
-                entry = self.log.entries[-1] if len(self.log.entries) > logged else None
-                price = entry.output.estimate if entry and entry.output else None
-                if price and price.approvable and progress.pause and verdict is None:
-                    self._paused = progress
-                    return Reply(pending=price)
-                return self._step_failed(progress, error, entry)
-            verdict = None
-        # A step that was sent again has been warned of already, so sending it confirms it.
-        new = [entry for entry in done if entry.step > progress.first_entry]
-        if not self.registry.privacy_mode and any(entry.output and entry.output.warnings for entry in new):
-            advice = (
-                "Check the warnings. Repair the plan under new names or, if it is right as it is, "
-                "finish with no new steps."
-            )
-            return Reply(self.view.tell("run_plan", *done, advice), doubted=True)
-        if progress.plan.finish is None:
-            return Reply(self.view.tell("run_plan", *done))
-        return self._finish(progress.plan.finish, done)
+        if plan.finish and (plan.finish.blocked or not (plan.steps or revises)):
+            return self._end(plan.finish, pause)
+        stage.take(plan.steps, plan.replace, plan.parameters)
+        self.view.known |= tokens_of([each.default for each in plan.parameters.values()])
+        self._ending, self._unrepaired = plan.finish or (self._ending if revises else None), None
+        return self._advance(stage.draft.done, pause)
 
-    def _step_failed(self, progress: _Progress, error: DaleError, entry: LogEntry | None) -> Reply:
-        number, step = len(progress.done) + 1, progress.plan.steps[len(progress.done)]
-        fields = step if isinstance(step, Mapping) else {}
-        spec = self.allowed.get(str(fields.get("primitive")))
-        place = f"Step {number} ({spec.name})" if spec else f"Step {number}"
-        kept = "Earlier steps are kept; send the rest again." if progress.done else "No later step ran."
+    def _end(self, ending: Ending, pause: bool) -> Reply:
+        draft = self._stage.draft
+        if ending.blocked:
+            self._end_task(kept=not self.registry.privacy_mode)
+            text = self.view.tell("final_result", "Done.") if self._acknowledge else ""
+            return Reply(text, result=DaleResult(blocked=clip(ending.blocked, NOTE_BYTES)))
+        if self._unrepaired and not (ending.handle or ending.exported_to):
+            raise InvalidParamsError("A step has failed. Repair it, or name the answer's 'handle'.")
+        del draft.steps[draft.done :]
+        self._ending = ending
+        return self._advance(draft.done, pause)
+
+    def _advance(self, start: int, pause: bool) -> Reply:
+        """Run the draft from `start` on, and finish the task if that was asked and nothing is in doubt."""
+        stage, ending, logged = self._stage, self._ending, len(self._stage.log.entries)
+        again = partial(self._advance, start, pause)
+        try:
+            stage.run(self.approve, ending is not None, ending and answer_of(ending, stage))
+            if doubts := self._new_doubts(start):
+                ran = self._ran(start, self._is_cheap())
+                return Reply(self.view.tell("run_plan", *ran, *doubts, self.recheck), doubted=True)
+            if ending is None:
+                return Reply(self.view.tell("run_plan", *self._ran(start, counted=True)))
+            result = conclude(ending, stage, self.view)
+            stray = misdirected(result.handle, stage.draft.steps, list(self.registry.files.outputs))
+            if stray and stray not in self._told:
+                self._told.add(stray)
+                advice = "Export the answer to it or, if that is as meant, call final_result again."
+                return Reply(self.view.tell("run_plan", *self._ran(start), stray, advice), doubted=True)
+            stage.write(self.approve, result.handle if self.export else None)
+        except DaleError as error:
+            failed = partial(self._failed, error, start, logged)
+            return self._wait(stage, error, again, failed) if pause else failed()
+        result = replace(result, warnings=tuple(filter(None, [self._unrepaired, stray])))
+        return self._done(result, start) if stage is self._real else self._perform(result, start, pause)
+
+    def _perform(self, result: DaleResult, start: int, pause: bool) -> Reply:
+        """Run a private plan on the real rows. The model learns only whether that finished."""
+        real, stage = self._real, self._stage
+        if not real.draft.steps:
+            handles = {*stage.names, *(step.name for step in stage.draft.steps if step.name)}
+            kept = [step for step in stage.draft.steps if not (step.repeats or step.implied)]
+            real.take(
+                [self._stand_ins.restored(step.written, handles) for step in kept], None, stage.parameters
+            )
+        real.tried, logged = 0, len(self.log.entries)
+        try:
+            real.run(self.approve, True, result.handle)
+            real.write(self.approve, result.handle if self.export else None)
+        except DaleError as error:
+            again = partial(self._perform, result, start, pause)
+            failed = partial(self._give_up, error, self._entry_of(error, real, logged))
+            return self._wait(real, error, again, failed) if pause else failed()
+        return self._done(result, start)
+
+    def _done(self, result: DaleResult, start: int) -> Reply:
+        real = self._real
+        stops = [e for e in self.log.entries[self._stops_from :] if e.error and e.error.details.get("settle")]
+        warnings = (*warnings_of(real.draft.steps, result.handle), *result.warnings)
+        result = replace(
+            result, warnings=tuple(dict.fromkeys(warnings)), choices=tuple(choices_of(stops, real))
+        )
+        ran = self._ran(start, self._is_cheap()) if self._acknowledge else ()
+        text = self.view.tell("final_result", *ran, "Done.") if self._acknowledge else ""
+        self._stops_from = len(self.log.entries)
+        self._end_task(kept=True)
+        return Reply(text, result=result)
+
+    def _end_task(self, kept: bool) -> None:
+        """Close the draft. Unless `kept`, its handles go, so that how far a private plan got never shows."""
+        for runner in dict.fromkeys([self._stage, self._real]):
+            performed = bool(runner.draft.steps) and runner is self._real
+            if not kept:
+                runner.undo(0)
+            runner.draft = Draft()
+            if performed and isinstance(self._stage, Rehearsal):
+                self._stage.catch_up()
+        self._ending = self._paused = self._unrepaired = None
+        self._told.clear()
+
+    def _wait(
+        self, runner: Runner, error: DaleError, again: Callable[[], Reply], failed: Callable[[], Reply]
+    ) -> Reply:
+        """Hold a step that the gate refused until the person answers. Any other failure stands."""
+        output = runner.log.entries[-1].output if isinstance(error, CostGateError) else None
+        if not (output and output.estimate and output.estimate.approvable and (step := runner.failed)):
+            return failed()
+
+        def go_on(approved: bool) -> Reply:
+            step.approved = approved
+            return again() if approved else failed()
+
+        self._paused = go_on
+        return Reply(pending=output.estimate)
+
+    def _abandon_pause(self) -> None:
+        if self.registry.privacy_mode and self._real.draft.steps:
+            self._end_task(kept=False)
+        self._paused = None
+
+    def _admit(self, step: Step) -> bool:
+        """Whether a step is to run. In private mode a look is skipped, as nothing depends on it."""
+        self.view.known |= tokens_of([step.name, settings_of(step.bound)])
+        spec = step.call.primitive if step.call else None
+        if not (spec and spec.reveals_values) or self.view.may_disclose:
+            return True
+        if not self.registry.privacy_mode:
+            raise PolicyError("No more cell values may be shown in this run. Go on without looking.")
+        return spec.creates_handle
+
+    def _note_names(self, step: Step) -> None:
+        loads = step.call is not None and bool(step.call.references.inputs)
+        self.view.note_names(step.entries[-1], loads and not self._real.sources.is_plain(step.bound))
+
+    def _new_doubts(self, start: int) -> list[Part]:
+        """Nothing, unless a step has a warning that the model has yet to read. Then any nearest values."""
+        steps = () if self.registry.privacy_mode else self._stage.draft.accepted
+        warned = {
+            f"{settings_of(step.bound)}{output.warnings}": step
+            for step in steps
+            if step.entries and (output := step.entries[0].output) and output.warnings
+        }
+        new = [step for key, step in warned.items() if key not in self._told]
+        self._told.update(warned)
+        earlier = [self._told_of(step, False) for step in new if self._stage.draft.number(step) <= start]
+        nearest = [Values(text) for step in new for text in step.nearest if self.view.may_disclose]
+        return [*earlier, *nearest, ""] if new else []
+
+    def _is_cheap(self) -> bool:
+        pruned = any(step.entries for step in self._stage.shelf.values())
+        return not pruned and sum(table.max_rows for table in self.view.inputs()) <= _CHEAP_ROWS
+
+    def _ran(self, start: int, counted: bool = False) -> list[Part]:
+        steps = self._stage.draft.accepted[start:]
+        shelved = shapes(self._stage, [step.name for step in steps if step.name and step.entries])
+        return [self._told_of(step, counted, shelved.get(step.name or "")) for step in steps]
+
+    def _told_of(self, step: Step, counted: bool, shape: Any = None) -> Part:
+        number, primitive = self._stage.draft.number(step), step.bound["primitive"]
+        if step.entries:
+            return Ran(step.entries[0], number, counted, shape)
+        if step.writes and not step.repeats:
+            return f"{number}. {primitive}: writes when the task finishes"
+        return f"{number}. {step.name}: already made" if step.name else f"{number}. {primitive}: skipped"
+
+    def _entry_of(self, error: DaleError, runner: Runner, logged: int) -> LogEntry | None:
+        """The log entry of the step at fault, if it got as far as the log."""
+        last = runner.log.entries[logged:][-1:]
+        own = [e for e in last if e.error is error or (isinstance(error, CostGateError) and e.status != "ok")]
+        return error.origin or next(iter(own), None)
+
+    def _failed(self, error: DaleError, start: int, logged: int) -> Reply:
+        stage, step = self._stage, self._stage.failed
+        entry = self._entry_of(error, stage, logged)
+        if isinstance(error, CheckFailedError) or (step and step.implied and isinstance(error, ExportError)):
+            return self._give_up(error, entry)
         cause: list[Part] = [error] if entry is None else [entry] if entry.error else [error, entry]
+        if step is None or not (number := stage.draft.number(step)):
+            self.last_error = error
+            return self._fail(
+                "run_plan", error, error.safe_message, [*self._ran(start), "Not finished.", *cause]
+            )
+        sent = step.sent if isinstance(step.sent, Mapping) else {}
+        spec = self.allowed.get(str(sent.get("primitive")))
+        place = f"Step {number} ({spec.name})" if spec else f"Step {number}"
         usage = describe_primitive(spec) if spec and isinstance(error, InvalidParamsError) else ""
-        same = {key: value for key, value in fields.items() if key not in ("intent", "description", "name")}
-        parts = [*progress.done, f"{place} failed. {kept}", *cause, usage]
-        reply = self._fail("run_plan", error, error.code + repr(sorted(same.items()))[:20_000], parts)
-        refused = isinstance(error, CostGateError | PolicyError) and (entry or not spec)
-        self.refusal = error if refused else None
-        # The model counts from the start of its call, and the person from the start of the log.
-        error.within(f"Step {entry.step} ({clip(entry.primitive, 60)})" if entry else "A step")
+        if settle := ", ".join(map(str, error.details.get("settle", ()))):
+            usage = f"Settle it with {settle} if the task shows which is meant, or else end as blocked."
+        advice = self.repair.format(number=number)
+        parts = [*self._ran(start), f"{place} failed.", *cause, usage, advice]
+        mistake = error.code + repr(sorted(settings_of(sent).items()))[:20_000]
+        reply = self._fail("run_plan", error, mistake, parts)
+        # The model counts from the start of its plan, and the person from the start of the log.
+        real = f"Step {entry.step} ({clip(entry.primitive, 60)})" if entry and stage is self._real else place
+        self._unrepaired = f"{real} failed and was never repaired."
+        self.last_error = (
+            error.within(real) if entry or not isinstance(error, PolicyError) or not spec else None
+        )
         return reply
 
-    def _finish(self, ending: Ending, done: list[LogEntry]) -> Reply:
-        entries = self.log.entries[self.first_entry :]
-        try:
-            result = conclude(ending, entries, self.view)
-        except DaleError as error:
-            return self._fail("final_result", error, error.safe_message, [*done, "Not finished.", error])
-        if not self._told_of_outputs and (problem := misdirected(result.handle, entries)):
-            self._told_of_outputs = True
-            advice = "Export the answer to it or, if that is as meant, call final_result again."
-            return Reply(self.view.tell("final_result", *done, problem, advice), doubted=True)
-        return Reply(
-            self.view.tell("final_result", *done, "Done.") if self._acknowledge else "", result=result
-        )
+    def _give_up(self, error: DaleError, entry: LogEntry | None) -> Reply:
+        """End the task with a failure that is the person's to deal with."""
+        self.last_error = error.within(f"Step {entry.step} ({clip(entry.primitive, 60)})") if entry else error
+        self._end_task(kept=not self.registry.privacy_mode)
+        return Reply(self.view.tell("run_plan", _UNFINISHED) if self._acknowledge else "", error, stop=True)
 
     def _fail(self, label: str, error: DaleError, mistake: str, parts: list[Part]) -> Reply:
         self._failures[mistake] += 1
-        stop = isinstance(error, ToolCallLimitError) or self._failures[mistake] >= _STRIKES
-        if stop and not self._acknowledge:
-            return Reply("", error, stop)
-        if self._failures[mistake] > 1:
-            parts = [
-                *parts,
-                "This call has failed before. Change it or end as blocked: a repeat stops the run.",
-            ]
-        return Reply(self.view.tell(label, *parts), error, stop)
+        stuck = self._failures[mistake] >= _STRIKES and not isinstance(error, ToolCallLimitError)
+        stop = stuck or isinstance(error, ToolCallLimitError)
+        told = self._acknowledge or not stop
+        text = self.view.tell(label, *parts, _REPEATED * (self._failures[mistake] > 1)) if told else ""
+        return Reply(text, error.within(_STUCK) if stuck else error, stop)
 
 
 def _as_object(arguments: Any) -> Mapping[str, Any]:

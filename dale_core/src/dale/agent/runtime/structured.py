@@ -5,15 +5,18 @@ import re
 from itertools import count, islice
 from typing import Any
 
-from dale.agent.prompt.catalog import CATALOG_TITLE, by_relevance, describe_primitive, is_general
+from dale.agent.prompt.catalog import CATALOG_TITLE, by_relevance, describe_primitive, describe_records
 from dale.agent.prompt.schema import Vocabulary, plan_schema
 from dale.agent.prompt.search import search
 from dale.agent.prompt.shapes import fields_about
+from dale.agent.runtime.rehearsal import shapes
 from dale.agent.runtime.session import Reply, Session
 from dale.data.table import Table
 from dale.data.text import to_jsonable
 from dale.data.types import record_parts
 from dale.errors import clip
+from dale.grammar.built_in import BUILT_IN
+from dale.grammar.records import Record
 from dale.primitives.params import FileRef
 from dale.primitives.references import parameter_marked
 from dale.primitives.spec import Primitive
@@ -31,10 +34,13 @@ class StructuredSession(Session):
 
     _task: str
     _shown: list[Primitive]
+    _records: list[Record]
     # The answer of a plan that drew a warning.
     _doubted: str | None
 
     tools = ()
+    repair = "Earlier steps are kept; send the rest again."
+    recheck = "Check the warnings. Repair the plan under new names or, if it is right, send no steps."
     rules = """\
 You do a data task by writing a plan, as JSON: {"steps":[STEP, ...]}.
 A step is {"primitive":NAME, "intent":WHY, "name":NEW HANDLE, ...its parameters}. It reads a handle, which \
@@ -50,9 +56,11 @@ Use as few steps as the task needs. After a failure, earlier steps are kept: sen
 
     def schema(self) -> dict[str, Any]:
         """The schema of the next reply, for the handles that are alive now."""
-        live = self.registry.handle_names()
+        registry, withheld = self.view.registry, self.view.withheld_names()
+        live = [*registry.handle_names(), *self._stage.shelf]
         fresh = list(islice((name for n in count(1) if (name := f"r{n}") not in live), MAX_STEPS))
-        fields = [path for name in live for path in _paths(self.registry.data(name))]
+        tables = [*map(registry.stored, registry.handle_names()), *shapes(self._stage, live).values()]
+        fields = [path for table in tables for path in _paths(table, withheld)]
         fields = list(dict.fromkeys([*fields_about(dict.fromkeys(fields, ""), self._task), *fields]))[
             :_MAX_FIELDS
         ]
@@ -60,7 +68,7 @@ Use as few steps as the task needs. After a failure, earlier steps are kept: sen
         made = [field for spec in self._shown for field in _made_by(spec)]
         new = list(dict.fromkeys(named[:20] + _NEW_FIELDS))
         words = Vocabulary(live, fresh, list(dict.fromkeys(fields + new + made)), new)
-        return plan_schema(self._shown, words, may_be_empty=self._doubted is not None)
+        return plan_schema(self._shown, self._records, words, may_be_empty=self._doubted is not None)
 
     def run_whole_plan(self, reply: str) -> Reply:
         """Run a plan and finish with its last handle. No steps confirm a plan that drew a warning."""
@@ -74,12 +82,17 @@ Use as few steps as the task needs. After a failure, earlier steps are kept: sen
         return answer
 
     def _catalog(self, task: str) -> str:
-        ranked = by_relevance(self.offered, task, self.registry.files, False)[:_SHOWN]
+        ranked = by_relevance(self.offered, task)[:_SHOWN]
         # A local server reads a prompt slowly, and rereads only from where it differs from the last one.
-        shown = sorted(ranked, key=lambda s: (not is_general(s), len(s.param_schema.model_fields), s.name))
+        shown = sorted(ranked, key=lambda s: (not s.basic, len(s.param_schema.model_fields), s.name))
         self._task, self._shown, self._doubted = task, shown, None
         closest = [f"Closest to the task: {spec.name}" for spec in search(shown, task)[:1]]
-        return "\n".join([CATALOG_TITLE, *map(_with_whole_plan, shown), *closest])
+        added = [record for record in self.registry.catalog.records.values() if record.name not in BUILT_IN]
+        found = search(added, task)[:_SHOWN]
+        self._records = [*BUILT_IN.values(), *found]
+        return "\n".join(
+            [*describe_records(found, task), CATALOG_TITLE, *map(_with_whole_plan, shown), *closest]
+        )
 
 
 def _with_whole_plan(spec: Primitive) -> str:
@@ -92,10 +105,11 @@ def _with_whole_plan(spec: Primitive) -> str:
     return f"{text}\nTask: {clip(spec.keywords, 100)}\n{plan}"
 
 
-def _paths(table: Table) -> list[str]:
-    nested = [column for column in table.columns() if column.kind == "record"]
-    return table.names + [
-        f"{column.name}.{part}" for column in nested for part in record_parts(column.values)
+def _paths(table: Table, withheld: set[str]) -> list[str]:
+    shown = [column for column in table.head(0).columns() if column.name not in withheld]
+    nested = [(c.name, part) for c in shown if c.kind == "record" for part in record_parts(c.values)]
+    return [column.name for column in shown] + [
+        f"{top}.{part}" for top, part in nested if part not in withheld
     ]
 
 

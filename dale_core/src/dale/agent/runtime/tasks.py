@@ -4,13 +4,15 @@ import time
 from collections.abc import Callable
 
 from dale.agent.prompt.tools import DaleResult
-from dale.agent.runtime.delivery import last_writes, load_inputs
+from dale.agent.runtime.delivery import last_writes
+from dale.agent.runtime.inputs import load_inputs
 from dale.agent.runtime.loop import DaleAgent, run_agent_async
-from dale.agent.runtime.outcomes import AgentError, AgentRun, ModelError
+from dale.agent.runtime.outcomes import AgentError, AgentRun, BlockedError, ModelError
 from dale.agent.runtime.session import Session
 from dale.agent.runtime.threads import off_loop
+from dale.engine.journal import logging_once, require_log
 from dale.engine.registry import DataRegistry
-from dale.engine.steps import export_step, split_step
+from dale.engine.steps import export_step, for_suffix, split_step
 from dale.errors import DaleError, InvalidPlanError
 from dale.plans.answer import Answer
 from dale.plans.plan import Plan
@@ -20,14 +22,17 @@ from dale.plans.saved import plan_from_log
 async def answer_task(agent: DaleAgent, task: str, confirm: Callable[[Answer], bool] | None = None) -> Answer:
     """The answer to a task. A failure raises, with the run's `usage` and `log` on the error."""
     session, start = agent.driver.session, time.perf_counter()
+    registry, session.said = session.registry, task
     try:
-        _check_outputs(session.registry)
-        with session.registry.files.transaction():
-            await off_loop(lambda: load_inputs(session.registry, session.log))
+        require_log(registry)
+        _check_outputs(registry)
+        with logging_once(registry, session.log), registry.files.transaction():
+            await off_loop(lambda: load_inputs(registry, session.log, session.approve))
             loading = time.perf_counter() - start
             run = await run_agent_async(agent, task, export=True)
             run.usage.host_seconds += loading
             answer = _answer(session, task, run)
+            registry.files.require_unchanged()
             if confirm is not None and await off_loop(lambda: confirm(answer)) is not True:
                 raise AgentError("The plan was not confirmed, so nothing was delivered.")
     except DaleError as error:
@@ -39,13 +44,12 @@ async def answer_task(agent: DaleAgent, task: str, confirm: Callable[[Answer], b
 def _check_outputs(registry: DataRegistry) -> None:
     """An output that cannot be written should cost no load and no request."""
     for name in registry.files.outputs:
-        registry.catalog.exporter_for(registry.files.output(name).path.name)
+        for_suffix(registry.catalog.exporter_for, registry.files.output(name).path.name)
 
 
 def _answer(session: Session, task: str, run: AgentRun) -> Answer:
     if run.failure is not None:
-        # A model that gives up after a refusal did not fail: the host said no, and can say yes next time.
-        raise run.failure if isinstance(run.failure, ModelError) else session.refusal or run.failure
+        raise _cause(session, run.failure)
     ending: DaleResult = run.result.output
     registry, log = session.registry, session.log
     written = last_writes(log.entries)
@@ -57,8 +61,23 @@ def _answer(session: Session, task: str, run: AgentRun) -> Answer:
         plan = Plan.model_construct(version=1, task=task, steps=[])
     data = registry.data(ending.handle) if ending.handle else None
     export = written[ending.exported_to].output if ending.exported_to else None
-    note = " ".join([ending.note, *(f"Warning: {warning}" for warning in ending.warnings)]).strip()
-    return Answer(data, export.result if export else None, plan, log, note, run.usage)
+    note = [ending.note, *ending.choices, *(f"Warning: {warning}" for warning in ending.warnings)]
+    return Answer(
+        data, export.result if export else None, plan, log, "\n".join(filter(None, note)), run.usage
+    )
+
+
+def _cause(session: Session, failure: DaleError) -> DaleError:
+    """The error that the person reads. When a model gives up, that includes what it ran into."""
+    last = session.last_error
+    if isinstance(failure, ModelError) or last is None or last is failure:
+        return failure
+    if session.refusal:
+        # A model that gives up after a refusal did not fail: the host said no, and can say yes next time.
+        return session.refusal
+    if isinstance(failure, BlockedError):
+        return BlockedError(f"{failure.safe_message} It gave up after {last.message}", last.details)
+    return failure
 
 
 def _exports_are_implied(session: Session, handle: str | None) -> bool:

@@ -1,0 +1,205 @@
+"""Private mode's guarantee: what a model is sent follows from the task and the inputs' names and types."""
+
+import json
+import random
+from decimal import Decimal
+
+import polars as pl
+import pytest
+from scripted_model import ScriptedModel, plan
+
+import dale
+from dale.agent import Session, load_inputs
+
+FIELDS = ["id", "name", "city", "pay", "day", "code", "x", "pey"]
+CONSTANTS = [0, 7, 48000.5, "Oslo", "oslo ", "1.5", "2024-03-01", "Quillfeather"]
+
+
+def write_staff(path, rng):
+    """Any number of rows under one header, with keys that may repeat and numbers of any size and places."""
+    places, keys = rng.choice([1, 2, 5]), rng.choice([3, 10**6])
+    lines = ["id,name,city,pay,day,code"]
+    for _ in range(rng.randint(3, 30)):
+        name = rng.choice(["Quillfeather", "Brambleworth", "Oxenholme", "Linux"])
+        city = rng.choice(["Oslo", "oslo", "Rome"][: rng.randint(1, 3)])
+        pay = f"{rng.choice([0, rng.uniform(1, 9), rng.uniform(10**4, 10**14)]):.{places}f}"
+        code = rng.choice(["v2.9", "v2.15", "x7"])
+        lines.append(f"{rng.randrange(keys)},{name},{city},{pay},2024-0{rng.randint(1, 9)}-01,{code}")
+    path.write_text("\n".join(lines) + "\n")
+
+
+def any_step(rng, handles):
+    """A step that may be sound, faulty, or made to tell something through a type, a name or a failure."""
+    field, other, constant = rng.choice(FIELDS), rng.choice(FIELDS), rng.choice(CONSTANTS)
+    test = rng.choice([["pay", ">", rng.choice([5, 48000])], ["city", "==", "Oslo"], [field, "<", constant]])
+    bit = {"case": [{"when": test, "then": {"const": rng.choice(["1.5", "zero"])}}], "else": {"const": "1"}}
+    trap = {"fn": "divide", "args": [1, {"case": [{"when": test, "then": 0}], "else": 1}]}
+    value = rng.choice([{"fn": "to_number", "args": [bit]}, trap, {"fn": "multiply", "args": ["pay"] * 3}])
+    step = rng.choice(
+        [
+            {"primitive": "filter_where", "predicate": test},
+            {"primitive": "select_fields", "add": [{**value, "as": "x"}]},
+            {"primitive": "select_fields", "add": [{**value, "as": "x"}]},
+            {"primitive": "aggregate", "by": [field], "measures": [{"fn": "max", "field": other, "as": "x"}]},
+            {"primitive": "sort_by", "keys": [field]},
+            {"primitive": "join", "right_handle": rng.choice(handles), "on": rng.choice([[], [field]])},
+            {"primitive": "index_by", "key_fields": [field]},
+            {"primitive": "pivot", "columns": field, "measure": {"fn": "count"}},
+            {"primitive": "require_rows", "predicate": test, "min_rows": 10},
+            {"primitive": "peek", "n": 5},
+            {"primitive": "describe", "field": field},
+            {"primitive": "export_handle", "destination": "out"},
+            {"primitive": "release_handle", "handle": rng.choice(handles)},
+            {"primitive": "load_csv", "file": "staff", "header_row": rng.randint(1, 9)},
+            {"primitive": "load_csv", "file": "staff", "types": {"code": "number"}, "name": "staff"},
+            {"primitive": "load_csv", "file": "staff"},
+        ]
+    )
+    if step["primitive"] != "load_csv":
+        step = {"left_handle" if step["primitive"] == "join" else "handle": rng.choice(handles), **step}
+    if dale.get_primitive(step["primitive"]).creates_handle and "name" not in step:
+        handles.append(step.setdefault("name", f"h{len(handles)}"))
+    return step
+
+
+def any_conversation(rng):
+    handles = ["staff"] * 3
+    for _ in range(8):
+        call = {"steps": [any_step(rng, handles) for _ in range(rng.randint(1, 3))]}
+        call |= {"replace": rng.randint(1, 3)} if rng.random() < 0.15 else {}
+        note = "Quillfeather lives in Rome. Linux earns 7."
+        yield rng.choice(
+            [call, {**call, "finish": {"note": note}}, {"finish": {"handle": rng.choice(handles)}}]
+        )
+
+
+def converse(folder, data_seed, calls):
+    """All that the model hears, up to and without the last word of the first task that fails on the rows."""
+    folder.mkdir()
+    write_staff(folder / "staff.csv", random.Random(data_seed))
+    registry, log = (
+        dale.DataRegistry(dale.RegistryLimits(max_result_rows=100), privacy_mode=True),
+        dale.ActionLog(),
+    )
+    registry.files.register("staff", folder / "staff.csv")
+    registry.files.register_output("out", folder / "out.json")
+    load_inputs(registry, log)
+    session = Session(registry, log, export=True)
+    heard = [session.instructions(), session.opening("pay by city")]
+    for call in calls:
+        reply = session.run_plan(json.dumps(call))
+        if reply.result or "did not finish" in reply.text:
+            heard.append(("finished", reply.result is not None))
+        # Chat repeats the model's note to it in the next turn.
+        heard += [reply.text, reply.result and reply.result.note, session.handles()]
+    return heard
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_two_data_sets_with_one_schema_give_one_transcript(seed, tmp_path):
+    """They may part only where one task finished and the other did not."""
+    calls = list(any_conversation(random.Random(seed)))
+    one, other = (converse(tmp_path / side, f"{side}{seed}", calls) for side in "ab")
+    parted = next((n for n, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), None)
+    if parted is not None:
+        assert {one[parted], other[parted]} == {("finished", True), ("finished", False)}
+
+
+def test_a_task_that_fails_leaves_the_same_trace_wherever_it_failed():
+    def trap(limit):
+        divisor = {"case": [{"when": ["pay", ">", limit], "then": 0}], "else": 1}
+        return {"primitive": "select_fields", "add": [{"fn": "divide", "args": [1, divisor], "as": "x"}]}
+
+    def heard(pay):
+        registry = dale.DataRegistry(dale.RegistryLimits(max_tool_calls=50), privacy_mode=True)
+        registry.create("list", [{"pay": pay}], name="staff")
+        session = Session(registry, dale.ActionLog())
+        reply = session.run_plan({"steps": list(map(trap, [90, 50, 10, 0])), "finish": {"note": "x"}})
+        return reply.stop, reply.text, session.handles(), session.steps_left
+
+    assert heard(95) == heard(5) and heard(5)[0]
+
+
+@pytest.fixture
+def server(monkeypatch):
+    with ScriptedModel() as server:
+        for name, value in server.environment.items():
+            monkeypatch.setenv(name, value)
+        yield server
+
+
+def test_the_requests_are_the_same_bytes_even_when_the_plan_fails_on_one_data_set(server):
+    def sent(rows):
+        server.requests.clear()
+        index = {"primitive": "index_by", "key_fields": ["who"]}
+        server.replies[:] = [plan({**index, "key_fields": ["whom"]}, note="x"), plan(index, note="x")]
+        try:
+            return dale.ask("index them", privacy_mode=True, staff=rows).value, server.sent
+        except dale.DuplicateKeyError as error:
+            return str(error), server.sent
+
+    value, one = sent([{"who": "Ann", "pay": Decimal("1.5")}])
+    failure, other = sent([{"who": "Bob", "pay": Decimal("2.125")}] * 2)
+    assert one == other and len(server.requests) == 2
+    assert list(value) == ["Ann"] and "Bob" in failure
+
+
+def private_session(table, **attributes):
+    registry = dale.DataRegistry(privacy_mode=True)
+    registry.create("list", table, name="rows")
+    session = Session(registry, dale.ActionLog())
+    vars(session).update(attributes)
+    return session
+
+
+def unsure(*header):
+    frame = pl.DataFrame([["a", "b"]] * len(header), schema=list(header))
+    return dale.Table(frame, unsure_names=frozenset(header))
+
+
+def test_an_unsure_header_gets_neutral_names_that_a_plan_can_use():
+    session = private_session(unsure("Quillfeather", "asthma"))
+    assert "{unnamed_1: str, unnamed_2: str}" in session.handles()
+    guess = {"primitive": "filter_where", "predicate": ["asthma", "==", "a"]}
+    assert session.run_plan({"steps": [guess]}).error.code == "FIELD_NOT_FOUND"
+    steps = [{**guess, "predicate": ["unnamed_2", "==", "a"], "name": "kept"}]
+    assert session.run_plan({"steps": steps, "finish": {"note": "x"}}).result
+    assert session.registry.materialize("kept") == [{"Quillfeather": "a", "asthma": "a"}]
+    assert "Quillfeather" not in session.handles() + "".join(shown.text for shown in session.log.shown)
+
+
+def test_everyday_column_words_and_the_persons_own_words_are_sent():
+    assert "{name: str, city: str}" in private_session(unsure("name", "city")).handles()
+    listing = private_session(unsure("Quillfeather", "asthma", "Oslo"), said="asthma in Oslo").handles()
+    assert "{unnamed_1: str, asthma: str, Oslo: str}" in listing
+    # Over MCP the assistant words the task, and could use it to test guesses.
+    assert "asthma: str" not in private_session(unsure("Quillfeather", "asthma")).opening("asthma")
+
+
+@pytest.mark.parametrize("agreed", [True, False])
+def test_the_person_reviews_the_names_once(agreed):
+    asked = []
+    session = private_session(unsure("name", "Zanzibar"), review_names=lambda *a: asked.append(a) or agreed)
+    assert ("Zanzibar" in session.handles() + session.handles()) == agreed
+    assert asked == [("rows", ["name", "Zanzibar"], ["Zanzibar"])]
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("a.csv", "Quillfeather,asthma\nBrambleworth,gout\nOxenholme,flu\n"),
+        ("a.csv", "name,,\nQuillfeather,asthma,Oslo\nBrambleworth,gout,Rome\n"),
+        ("a.csv", "Patient: Quillfeather,MRN: 1\nglucose,5\nsodium,140\n"),
+        ("a.jsonl", "".join(f'{{"Quillfeather{n}@example.org": {n}}}\n' for n in range(300))),
+        ("a.json", '[{"id": 1, "to": {"Quillfeather@example.org": 1, "b@example.org": "x"}}]'),
+    ],
+    ids=["no header", "header that could be data", "banner", "addresses as keys", "map of two"],
+)
+def test_names_that_are_data_are_never_sent(name, text, tmp_path, server):
+    (tmp_path / name).write_text(text)
+    server.replies.append(plan({"primitive": "top_k", "k": 1}, note="x"))
+    try:
+        dale.ask("the first row", privacy_mode=True, a=tmp_path / name)
+    except dale.LoadError:
+        assert server.requests == []
+    assert "Quillfeather" not in server.sent
