@@ -280,3 +280,18 @@ def test_hidden_sheets_are_named_to_no_model(book):
     registry = dale.DataRegistry()
     registry.files.register("book", path)
     assert [sheet.name for sheet in load_excel.contents(registry, "book")] == ["Pay"]
+
+
+def test_empty_stretches_keep_the_rows_in_line(book):
+    rows = [[f"r{n}", n if n > 30 else None, None, n if n < 5 else None] for n in range(40)]
+    assert load(book(Data=[["k", "late", "none", "early"], *rows])).frame.rows() == list(map(tuple, rows))
+
+
+def test_a_folder_of_workbooks_is_one_table(book, tmp_path):
+    (tmp_path / "months").mkdir()
+    book(Jan=[["k", "n"], ["a", 1], ["b", 5], ["Total", 6]]).rename(tmp_path / "months" / "1.xlsx")
+    book(Feb=[["February"], [], ["n", "k"], [2.5, "c"]]).rename(tmp_path / "months" / "2.xlsx")
+    registry = dale.DataRegistry()
+    registry.files.register("months", tmp_path / "months")
+    dale.call_primitive(registry, "load_excel", {"file": "months", "name": "all", "file_field": "from"})
+    assert registry.data("all").frame.rows() == [("a", 1, "1.xlsx"), ("b", 5, "1.xlsx"), ("c", 2.5, "2.xlsx")]

@@ -65,7 +65,9 @@ def find_header(rows: list[Row], params: LayoutParams, unit: str, *, strict: boo
         if not is_heading(row, below):
             notes.append(f"There is no header, as {unit} {row.line} is data. Fields are named by position.")
             return Header(row, True, tuple(notes))
-    return Header(row, False, tuple(notes), params.header_row is not None or _is_proven(rows[last], below))
+    # Only merged cells show that an upper row names groups, and is no banner.
+    proven = _is_proven(rows[last], below) and all(upper.merged for upper in rows[first:last])
+    return Header(row, False, tuple(notes), proven or params.header_row is not None)
 
 
 def field_names(labels: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
@@ -162,7 +164,8 @@ def _rival(rows: list[Row], place: int) -> int | None:
         return None
     # From here on the table is words alone, and only the layout can tell.
     if place == 1 and rows[0].is_words and row.is_words:
-        is_title = len(row.filled) > 2 and len(rows[0].filled) == 1 and " " in rows[0].filled[0]
+        top, *more = rows[0].filled
+        is_title = not more and ((len(row.filled) > 2 and " " in top) or top.startswith(("```", "# ")))
         if len(row.filled) == 1 or (row.line == rows[0].line + 1 and not is_title):
             return rows[0].line
     for above, (other, following) in zip([row, *below[:3]], pairwise(below), strict=False):

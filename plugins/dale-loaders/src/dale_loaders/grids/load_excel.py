@@ -12,7 +12,7 @@ def _write_example(path: Path) -> None:
     from dale_loaders.exports.workbook import write_xlsx
 
     with path.open("wb") as file:
-        write_xlsx(dale.to_table(_STOCK), file, escape=True)
+        write_xlsx(dale.to_table(_STOCK), file, sheet="Sheet1", earlier=None, looks={}, escape=True)
 
 
 def _sheets(registry: dale.DataRegistry, file: str) -> list[dale.SourceTable]:
@@ -40,7 +40,7 @@ def load_excel(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.Tab
     """Load one sheet of a workbook, by default the first with data.
 
     The header and the types are found as `load_csv` finds them. A formula gives the value that was saved
-    with it, and is never run.
+    with it, and is never run. A merged label fills its rows, and a merged amount counts once.
     """
     # Imported here, so that other runs do not wait for the workbook libraries.
     from dale_loaders.grids.workbook import read_workbook

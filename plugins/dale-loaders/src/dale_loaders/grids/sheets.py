@@ -1,5 +1,6 @@
 """One sheet's values as text, spelt so that the typing rules give each cell's value back."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, time, timedelta
 from itertools import islice
@@ -35,16 +36,15 @@ _STORED = {
 }
 
 
-def read_sheet(rows: Iterator[list[Any]], margin: int, decimal: str | None) -> Grid:
+def read_sheet(rows: Iterator[list[Any]], margin: int, decimal: object) -> Grid:
     """Every column from A, with every row from 1. `rows` start after `margin` empty columns."""
-    batches = [[_by_kind(cells) for cells in zip(*batch, strict=True)] for batch in _batches(rows)]
-    stored = [pl.concat(parts, how="diagonal") for parts in zip(*batches, strict=True)]
-    height = stored[0].height if stored else 0
-    commas = decimal == "," or any(cells["text"].str.contains(_HINT_OF_COMMA).any() for cells in stored)
-    columns = [dale.missing(height, pl.String())] * margin
+    height, width, stored = _stored(rows, margin)
+    texts = [cells["text"] for cells in stored.values() if "text" in cells]
+    commas = decimal == "," or any(text.str.contains(_HINT_OF_COMMA).any() for text in texts)
+    columns = [dale.missing(height, pl.String())] * width
     pointed, lengths = set(), set()
-    for place, cells in enumerate(stored, margin):
-        text = cells["text"]
+    for place, cells in stored.items():
+        text = cells.get_column("text", default=columns[place])
         text = dale.blank_where(text, (text.str.strip_chars() == "").fill_null(False))
         if "number" in cells:
             numbers = _spelt_numbers(cells["number"])
@@ -63,10 +63,23 @@ def read_sheet(rows: Iterator[list[Any]], margin: int, decimal: str | None) -> G
             ("length", _spelt_lengths),
         ):
             text = text.fill_null(spell(cells[kind])) if kind in cells else text
-        columns.append(text)
+        columns[place] = text
     frame = pl.DataFrame({f"c{place}": column for place, column in enumerate(columns)})
     lines = pl.int_range(1, height + 1, eager=True)
     return Grid(frame, lambda: lines, "row", pointed=frozenset(pointed), lengths=frozenset(lengths))
+
+
+def _stored(rows: Iterator[list[Any]], margin: int) -> tuple[int, int, dict[int, pl.DataFrame]]:
+    """The sheet's height and width, and each column that holds something."""
+    parts = defaultdict[int, list[pl.DataFrame]](list)
+    height = width = 0
+    for batch in _batches(rows):
+        blank = pl.DataFrame(height=len(batch))
+        for place, cells in enumerate(zip(*batch, strict=True), margin):
+            parts[place].append(_by_kind(cells) if cells.count(None) < len(cells) else blank)
+        height, width = height + len(batch), margin + len(batch[0])
+    filled = {place: each for place, each in parts.items() if any(part.width for part in each)}
+    return height, width, {place: pl.concat(each, how="diagonal") for place, each in filled.items()}
 
 
 def _batches(rows: Iterator[list[Any]]) -> Iterator[list[list[Any]]]:
@@ -80,7 +93,7 @@ def _batches(rows: Iterator[list[Any]]) -> Iterator[list[list[Any]]]:
 def _by_kind(cells: Sequence[Any]) -> pl.DataFrame:
     """A column's cells, with a column for each kind of value among them."""
     types = set(map(type, cells)) - {type(None)}
-    found = {"text": dale.missing(len(cells), pl.String())}
+    found: dict[str, pl.Series] = {}
     for each in types:
         own = cells if len(types) == 1 else [cell if type(cell) is each else None for cell in cells]
         if each is CellError:
