@@ -170,6 +170,12 @@ def test_a_wider_second_table():
     assert rows(text(lines), table=2) == [["item", "size", "n"], ["rope", "L", 3], ["nail", "S", 4]]
 
 
+def test_a_table_of_words_is_no_title_for_the_next():
+    lines = "name,town,team/Ann,Ayr,red/Bob,Rye,blue//item,size,n/rope,L,3/nail,S,4"
+    assert stop_of(text(lines)).details["line"] == 5
+    assert last_column(lines, table=1) == ["red", "blue"]
+
+
 def test_one_table_printed_on_pages():
     assert last_column("k,n/a,1/b,5//Page two/k,n/c,7", table="all") == [1, 5, 7]
 
@@ -191,6 +197,7 @@ def test_a_range_must_be_one(cells):
 
 def test_a_short_row_stops_unless_its_cells_show_where_they_belong():
     assert rows(text("k,n,note/a,1,x/b,2/c,4,y"))[2] == ["b", 2, None]
+    assert stop_of(text("k,n,note/a,1,x/b,2/c,y/d,4,z/e,9,z")).details["line"] == 4
     lines = "k,a,b/x,1,2/y,3/z,5,6"
     assert stop_of(text(lines)).details["line"] == 3
     assert last_column(lines, short_rows="keep") == [2, None, 6]

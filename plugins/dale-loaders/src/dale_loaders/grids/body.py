@@ -7,11 +7,10 @@ import polars as pl
 
 import dale
 from dale_loaders.grids import labels, totals
-from dale_loaders.grids.block import Block, Finding, block_of, places
+from dale_loaders.grids.block import Block, Finding, all_of, any_of, block_of, places, where
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header
 from dale_loaders.grids.options import LayoutParams, column_letters
-from dale_loaders.grids.reading import first_true
 from dale_loaders.grids.shapes import shape_of
 from dale_loaders.grids.tables import later_tables, table_beside
 from dale_loaders.source import stop
@@ -132,14 +131,19 @@ def _unsure(grid: Grid, rows: pl.Series, sign: _Sign, params: LayoutParams) -> d
 
 def _require_even(grid: Grid, block: Block, lines: pl.Series, file: str) -> None:
     """Stop at a row with too few cells, unless the kinds of its cells show that none has moved left."""
-    if (row := first_true(grid.lines().is_in(lines.implode()))) is None:
+    rows = where(grid.lines().is_in(lines.implode()))
+    unproven = all_of([], len(rows))
+    for place, (column, shape) in enumerate(zip(block.columns, block.shapes, strict=True)):
+        if len(rows) and shape in ("number", "date") and shape not in block.shapes[place + 1 :]:
+            # A row that ends with a fitting cell here has lost nothing before it.
+            own = column.gather(rows)
+            after = [other.gather(rows).is_not_null() for other in block.columns[place + 1 :]]
+            alike = own.str.replace_all("[1-9]", "1")
+            fits = [cell for cell in alike.drop_nulls().unique() if shape_of(cell) == shape]
+            unproven &= ~alike.is_in(fits).fill_null(False) | any_of(after, len(rows))
+    if not unproven.any():
         return
-    (short,) = block.rows(row, 1)
-    shapes = dict(zip(block.used, block.shapes, strict=True))
-    own = shapes.get(short.extent - 1)
-    later = [shape for place, shape in shapes.items() if place >= short.extent]
-    if own in ("number", "date") and own not in later and shape_of(short.filled[-1]) == own:
-        return
+    row = rows.filter(unproven)[0]
     raise stop(
         file,
         f"has rows with fewer or more cells than the header, first on {grid.place(row)}. If only their last "

@@ -1,6 +1,6 @@
 """Where a table starts, below any title, comments and export details."""
 
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 
 from dale_loaders.grids.row import ROWS_COMPARED, Row, is_label
 
@@ -51,7 +51,10 @@ def _is_table(rows: list[Row]) -> bool:
     first, *below = rows
     if not first.is_words or len(first.filled) < 2 or len(below) < (2 if len(first.filled) == 2 else 1):
         return False
-    columns = zip(*(row.kinds for row in below), strict=False)
+    # Export details come as pairs, so several rows of three cells or more are a table even if all words.
+    if len(first.filled) > 2 and sum(len(row.filled) == len(first.filled) for row in below) > 1:
+        return True
+    columns = zip_longest(*(row.kinds for row in below if len(row.filled) > 1), fillvalue="gap")
     kinds = [{"number" if kind == "year" else kind for kind in column} - {"gap"} for column in columns]
     return any(len(found) == 1 and not is_label(min(found)) for found in kinds)
 
