@@ -194,7 +194,7 @@ class Term(Typed):
     def _judge_order(self, rows: pl.LazyFrame) -> None:
         if pair := misordered_pair(rows.select(self.expr).unique().collect().to_series()):
             raise TypeMismatchError(
-                f"{quote(self.name)} holds quantities as text, and alphabetical order would rank them wrongly. "
+                f"{quote(self.name)} holds quantities as text, which alphabetical order would misrank. "
                 + COLLATE_REPAIR,
                 {"field": self.name[:60], "settle": ["collate"]},
                 found=pair,

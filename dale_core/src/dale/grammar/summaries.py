@@ -9,7 +9,7 @@ import polars as pl
 from dale.data.column import Column
 from dale.data.keys import first_rows
 from dale.data.query import Query
-from dale.data.rows import Rows, too_large
+from dale.data.rows import Engine, Rows, too_large
 from dale.data.stages import hidden_name
 from dale.data.table import Table, collision
 from dale.data.term import Term
@@ -149,11 +149,12 @@ class _Groups:
 
     def _streamed(self, figures: dict[str, pl.Expr]) -> pl.DataFrame:
         # Only the streaming engine notices when a grouped sum of decimals overflows.
+        engine: Engine | None = "streaming" if any(term.kind == "decimal" for term in self._inputs) else None
         plan, keys = self._rows.plan, [key.alias(f"key{place}") for place, key in enumerate(self._keys)]
         any_order = all(each.measure.record.any_order for each in self._figures) and not self._respelt
         plan, place = (any_order and self._rows.unsorted) or (plan, None)
         if not keys:
-            return self._rows.run(plan.select(**figures), "streaming") if figures else pl.DataFrame()
+            return self._rows.run(plan.select(**figures), engine) if figures else pl.DataFrame()
         few_groups = self._rows.is_small or all(key.kind != "int" for key in self._labels)
         if place is None and (few_groups or not any_order):
             groups = plan.group_by(keys, maintain_order=True).agg(*self._respelt.values(), **figures)
@@ -167,7 +168,7 @@ class _Groups:
             groups = (
                 plan.with_row_index("arrival").group_by(keys).agg(**figures, first=first.min()).sort("first")
             )
-        return self._rows.derived(groups).build("streaming")
+        return self._rows.derived(groups).build(engine)
 
     def _in_order(self, places: Sequence[int]) -> pl.DataFrame:
         """Figures whose bits depend on the order of the rows. Each group is taken whole, by one thread."""
