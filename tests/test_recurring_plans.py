@@ -37,7 +37,7 @@ def plan(*steps):
 
 @pytest.fixture
 def cli(tmp_path, monkeypatch, capsys):
-    """Runs commands beside `sales.csv` and `plan.json`, which was saved with a check off the answer's path."""
+    """Runs commands beside `sales.csv` and `plan.json`, saved with a check off the answer's path."""
     monkeypatch.chdir(tmp_path)
     Path("sales.csv").write_text(SALES)
     log = dale.run_plan(plan(*STEPS, CHECK), sales="sales.csv").log

@@ -69,7 +69,7 @@ def test_an_interrupted_run_touches_nothing(long_run, tmp_path, sent, status):
     with subprocess.Popen(
         long_run, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=hear_interrupts
     ) as run:
-        assert any("wrote out" in line for line in run.stderr)
+        assert any("prepared out" in line for line in run.stderr)
         run.send_signal(sent)
         assert "Traceback" not in run.stderr.read()
     assert run.returncode == status

@@ -50,6 +50,9 @@ def test_a_pattern_is_expanded_even_below_a_folder_with_brackets(tmp_path, patte
 
 def test_a_file_with_a_patterns_name_is_that_file(tmp_path):
     assert registered(make(tmp_path, "d[1].csv", "d1.csv") / "d[1].csv").members("in") == ["in"]
+    (tmp_path / "d[1].csv").unlink()
+    with pytest.raises(dale.LoadError, match="no such file"):
+        registered(tmp_path / "d[1].csv")
 
 
 @pytest.mark.parametrize(("given", "words"), [("", "several formats.*pattern"), ("*.tsv", "matches no file")])

@@ -168,15 +168,23 @@ def test_outputs_are_no_more_readable_than_inputs(cli, monkeypatch, mode, namele
 
 
 @posix
-def test_sigterm_leaves_a_log_and_no_output(tmp_path):
-    script = """
-import os, signal, time, dale
+@pytest.mark.parametrize(
+    "work",
+    [
+        "time.sleep(30)",
+        "many.join(many, how='cross').select((pl.col('n') * pl.col('n_right')).max()).collect()",
+    ],
+)
+def test_sigterm_leaves_a_log_even_during_a_query(tmp_path, work):
+    script = f"""
+import os, signal, threading, time, dale, polars as pl
 from dale.cli.main import main
 
 @dale.primitive("wait", dale.NewHandleParams, bounded_by_input=True, creates_handle=True)
 def wait(registry, params):
-    os.kill(os.getpid(), signal.SIGTERM)
-    time.sleep(30)
+    many = pl.select(n=pl.int_range(1_000_000)).lazy()
+    threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGTERM]).start()
+    {work}
 
 main()
 """

@@ -100,7 +100,7 @@ def _named(arguments: Iterable[str] | None, outputs: bool = False) -> dict[str, 
 
 def _meant_by(argument: str, output: bool) -> list[tuple[str, Path | str]]:
     name, separator, rest = argument.partition("=")
-    is_named = separator and name and Path(name).name == name and stamp(argument) is None
+    is_named = separator and name and Path(name).name == name and stamp(Path(argument)) is None
     if ADDRESS.match(rest if is_named else argument) and (output or not is_named):
         raise BadParameter("An address can only be an input, and needs a name: NAME=postgresql://...")
     if is_named:

@@ -1,9 +1,12 @@
 """The process around a command: output in any locale, and a clean stop."""
 
 import io
+import os
 import signal
+import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -23,18 +26,33 @@ def stopping_cleanly() -> Iterator[None]:
     stopped = threading.Event()
 
     def stop(number: int, frame: object) -> None:
-        stopped.set()
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        # A server may be blocked on a read that no exception ends.
-        timer = threading.Timer(_SECONDS_TO_STOP, signal.raise_signal, [signal.SIGTERM])
-        timer.daemon = True
-        timer.start()
-        raise KeyboardInterrupt
+        if not stopped.is_set():
+            stopped.set()
+            raise KeyboardInterrupt
 
-    before = signal.signal(signal.SIGTERM, stop)
+    heard, told = socket.socketpair()
+    told.setblocking(False)
+    threading.Thread(target=_insist, args=(heard, stopped), daemon=True).start()
+    signal.set_wakeup_fd(told.fileno(), warn_on_full_buffer=False)
+    signal.signal(signal.SIGTERM, stop)
     try:
         yield
     finally:
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
         if stopped.is_set():
             signal.raise_signal(signal.SIGTERM)
-        signal.signal(signal.SIGTERM, before)
+        signal.set_wakeup_fd(-1)
+        told.close()
+
+
+def _insist(heard: socket.socket, stopped: threading.Event) -> None:
+    """Python's handler cannot run during a query, and no exception ends a server's blocked read."""
+    with heard:
+        while number := heard.recv(1):
+            if number[0] == signal.SIGTERM:
+                if not stopped.wait(0.2):
+                    stopped.set()
+                    # Polars gives up a query for this signal alone.
+                    signal.raise_signal(signal.SIGINT)
+                time.sleep(_SECONDS_TO_STOP)
+                os._exit(128 + signal.SIGTERM)

@@ -63,7 +63,7 @@ def filled(part: Any, values: Mapping[str, Any], wrap: bool = False) -> Any:
             )
         return {"const": values[part["param"]]} if wrap else values[part["param"]]
     if isinstance(part, list):
-        return [filled(item, values, wrap) for item in part]
+        return [filled(item, values, wrap and not isinstance(item, list)) for item in part]
     if isinstance(part, dict):
         return {key: filled(item, values, _takes_a_value(part, key)) for key, item in part.items()}
     return part

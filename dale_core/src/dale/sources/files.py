@@ -166,11 +166,17 @@ class FileRegistry(Inputs):
 
     def on_commit(self, action: Callable[[], None]) -> None:
         """Call `action` once the writes so far are in place, and never if they are dropped."""
-        self._open[-1].on_commit.append(action) if self._open else action()
+        if self._open:
+            self._open[-1].on_commit.append(action)
+        else:
+            action()
 
     def at_end(self, action: Callable[[], None]) -> None:
         """Call `action` once no transaction is open, however they end."""
-        self._open[-1].at_end.append(action) if self._open else action()
+        if self._open:
+            self._open[-1].at_end.append(action)
+        else:
+            action()
 
     def _commit(self, pending: _Pending) -> None:
         latest = {file.path: (name, file) for name, file, _ in pending.writes}.values()

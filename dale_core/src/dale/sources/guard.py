@@ -16,10 +16,10 @@ RECORD_KINDS = frozenset(_STARTS)
 Stamp = tuple[int, int, int] | None
 
 
-def stamp(path: Path | str) -> Stamp:
+def stamp(path: Path) -> Stamp:
     """What changes whenever a file does, or `None` if there is no file."""
     try:
-        facts = Path(path).stat() if isinstance(path, str) else path.stat()
+        facts = path.stat()
     except OSError:
         return None
     return facts.st_size, facts.st_mtime_ns, facts.st_ino
@@ -35,8 +35,8 @@ def is_of_kind(path: Path, kind: str) -> bool:
 def is_among(path: Path, others: Iterable[Path]) -> bool:
     """Whether one of `others` is the same file under any name, or would be once it is written."""
     if path.exists():
-        facts = path.stat()
-        return any(other.exists() and os.path.samestat(facts, other.stat()) for other in others)
+        own = stamp(path)
+        return any(stamp(other) == own and other.samefile(path) for other in others)
     return _spelling(path) in map(_spelling, others)
 
 

@@ -176,7 +176,7 @@ class Inputs:
     def _stamps(self, name: str, paths: dict[str, Path]) -> dict[str, Stamp]:
         stamps = {member: stamp(path) for member, path in paths.items()}
         # SQLite keeps its latest writes in a file beside the database.
-        if name in paths and (ahead := stamp(f"{paths[name]}-wal")) and ahead[0]:
+        if name in paths and (ahead := stamp(Path(f"{paths[name]}-wal"))) and ahead[0]:
             stamps[""] = (0, *ahead[:2])
         return stamps
 

@@ -118,7 +118,8 @@ def _fixed_part(pattern: Path) -> Path:
 
 
 def _has_wildcard(text: str) -> bool:
-    return re.search(r"[*?]|\[.+\]", text) is not None
+    # A browser's `sales[1].csv` is a name, and must never come to mean `sales1.csv`.
+    return re.search(r"[*?]|\[[^]]{2,}\]", text) is not None
 
 
 def _natural(name: str) -> tuple[list[str | int], str]:
