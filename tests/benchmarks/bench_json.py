@@ -1,4 +1,4 @@
-"""JSON in, CSV out, and Python records in and out, beside pandas and Polars: bench_json.py [ROWS]"""
+"""JSON, folders and Python records in, and CSV out, beside pandas and Polars: bench_json.py [ROWS]"""
 
 import json
 import random
@@ -48,6 +48,21 @@ def compare(job, rival_name, ours, rival):
     print_row(job, rival_name, mine, theirs, theirs / mine)
 
 
+def load(loader, path):
+    registry = dale.DataRegistry()
+    registry.files.register("rows", path)
+    dale.call_primitive(registry, loader, {"file": "rows", "name": "rows"})
+
+
+def compare_folder(frame, folder, loader, suffix, write):
+    whole, parts = folder / f"whole.{suffix}", folder / suffix
+    parts.mkdir()
+    write(frame, whole)
+    for number, part in enumerate(frame.iter_slices(max(frame.height // 1000, 1))):
+        write(part, parts / f"{number}.{suffix}")
+    compare(f"1,000 .{suffix} files", "one file", lambda: load(loader, parts), lambda: load(loader, whole))
+
+
 def main(count, folder):
     records = make_records(count)
     assert through_dale(records[:1000]) == through_pandas(records[:1000])
@@ -71,6 +86,12 @@ def main(count, folder):
         lambda: call("load_jsonl", file=lines),
         lambda: pd.read_json(lines, lines=True),
     )
+
+    compare("load_json", "Polars", lambda: call("load_json", file=document), lambda: pl.read_json(document))
+    compare_folder(frame, folder, "load_json", "json", pl.DataFrame.write_json)
+    compare_folder(frame, folder, "load_jsonl", "jsonl", pl.DataFrame.write_ndjson)
+    compare_folder(frame, folder, "load_lines", "log", pl.DataFrame.write_csv)
+    compare_folder(frame, folder, "load_parquet", "parquet", pl.DataFrame.write_parquet)
 
     def export():
         out.unlink(missing_ok=True)

@@ -1,5 +1,7 @@
 """A row for each element, with the fields of what held it."""
 
+from decimal import Decimal
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -140,3 +142,25 @@ def test_rows_and_estimate_match_nested_loops(tops):
     assert registry.materialize("result") == expected
     assert output.estimate.estimated_rows == len(expected)
     assert output.estimate.estimated_bytes == registry.data("result").nbytes
+
+
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [
+        ('{"page": 1, "rows": [A, B]}', ["rows"]),
+        ('{"page": 1, "data": {"rows": [A, B]}}', ["data", "rows"]),
+        ('[{"rows": A}, {"rows": [B]}]', ["rows"]),
+        ('[{"data": "none"}, {"data": {"rows": [A, B]}}]', ["data", "rows"]),
+        ('[{"rows": [A, B]}]', ["rows"]),
+    ],
+)
+def test_amounts_and_times_come_out_as_if_loaded_as_rows(tmp_path, text, path):
+    text = text.replace("A", '{"due": 14.50, "at": "2024-01-01T23:00-05:00"}').replace(
+        "B", '{"due": 3, "at": ""}'
+    )
+    (file := tmp_path / "data.json").write_text(text)
+    _, registry = call("load_json", file=file)
+    dale.call_primitive(registry, "flatten_json", {"handle": "result", "path": path, "name": "rows"})
+    rows = [{"due": Decimal("14.50"), "at": "2024-01-01T23:00-05:00"}, {"due": Decimal("3.00"), "at": None}]
+    assert repr(registry.get("rows")) == repr(rows)
+    assert registry.data("rows").traits["at"].shifted

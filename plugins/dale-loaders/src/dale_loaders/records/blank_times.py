@@ -7,7 +7,7 @@ import dale
 
 def without_blank_times(values: pl.Series, traits: dale.Traits) -> pl.Series:
     """`values`, with missing values for the blanks wherever `traits` has times, at any depth."""
-    if traits == dale.Traits():
+    if traits.time is None and not traits.parts:
         return values
     if values.dtype == pl.String:
         return dale.blank_where(values, values.str.contains(r"^\s*$").fill_null(False))

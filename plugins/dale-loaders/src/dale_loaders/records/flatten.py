@@ -1,13 +1,16 @@
 """A row for each element of nested arrays."""
 
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 import dale
+from dale_loaders.records.blank_times import without_blank_times
 from dale_loaders.records.doubts import doubt_of
+from dale_loaders.records.json_keys import unsure_names
+from dale_loaders.records.mixed_cells import Opened
 from dale_loaders.records.nesting import Level, inside, object_members, unpack
 
 
@@ -31,41 +34,45 @@ class _Flattening:
 @dale.once_per_step
 def _prepare(registry: dale.DataRegistry, params: FlattenJsonParams) -> _Flattening:
     table, carry = registry.data(params.handle), list(dict.fromkeys(params.carry_fields or ()))
-    table = object_members(table, [params.path[0], *carry]) or table
-    levels = [unpack(_outermost(table, params.path[0]))]
+    table = object_members(registry, table, [params.path[0], *carry]) or table
+    levels = [unpack(registry, _outermost(registry, table, params.path[0]))]
     for name in params.path[1:]:
         while levels[-1].elements.kind == "list":
-            levels.append(unpack(levels[-1].elements))
-        levels.append(unpack(inside(levels[-1].elements, name)))
+            levels.append(unpack(registry, levels[-1].elements))
+        levels.append(unpack(registry, inside(registry, levels[-1].elements, name)))
     last = levels[-1]
     untyped = last.holder.kind in ("null", "mixed") and last.elements.values.is_empty()
     if not last.has_arrays and not untyped:
         raise last.holder.mismatch("arrays", "End path at a field that holds them.")
-    return _Flattening(levels, [_carried(table, levels, name) for name in carry], _fields(last, params))
+    return _Flattening(
+        levels, [_carried(registry, table, levels, name) for name in carry], _fields(registry, last, params)
+    )
 
 
-def _outermost(table: dale.Table, name: str) -> dale.Column:
+def _outermost(registry: dale.DataRegistry, table: dale.Table, name: str) -> dale.Column:
     # A list of records and other values keeps them all in its one field.
     if table.kind == "list" and table.holds == "value" and name not in table.names:
-        return inside(table.column(table.names[0]), name).named(name)
+        return inside(registry, table.column(table.names[0]), name).named(name)
     return table.column(name)
 
 
-def _carried(table: dale.Table, levels: list[Level], name: str) -> tuple[int, dale.Column]:
+def _carried(
+    registry: dale.DataRegistry, table: dale.Table, levels: list[Level], name: str
+) -> tuple[int, dale.Column]:
     for depth, level in reversed(list(enumerate(levels[:-1], 1))):
         prefix = f"{level.elements.name}."
         if name.startswith(prefix) and name not in table.names:
-            return depth, inside(level.elements, name.removeprefix(prefix)).named(name)
+            return depth, inside(registry, level.elements, name.removeprefix(prefix)).named(name)
     try:
-        return 0, _outermost(table, name)
+        return 0, _outermost(registry, table, name)
     except dale.FieldNotFoundError:
         for depth, level in enumerate(levels[:-1], 1):
             with suppress(dale.FieldNotFoundError):
-                return depth, inside(level.elements, name).named(name)
+                return depth, inside(registry, level.elements, name).named(name)
         raise
 
 
-def _fields(last: Level, params: FlattenJsonParams) -> list[dale.Column]:
+def _fields(registry: dale.DataRegistry, last: Level, params: FlattenJsonParams) -> list[dale.Column]:
     elements = last.elements
     if params.as_ is None and elements.kind == "record":
         return [
@@ -73,14 +80,21 @@ def _fields(last: Level, params: FlattenJsonParams) -> list[dale.Column]:
             for name, values in dale.record_parts(elements.values).items()
         ]
     if params.as_ is None and elements.kind == "mixed":
-        cells: list[Any] = [{} if cell is None else cell for cell in dale.to_values(elements.values)]
+        opened = Opened(registry, elements)
+        cells: list[Any] = [{} if cell is None else cell for cell in opened.cells]
         if all(isinstance(cell, dict) for cell in cells):
-            return dale.Table(dale.to_frame(cells)).columns()
+            return opened.fields(cells)
         if any(cell and isinstance(cell, dict) for cell in cells):
             raise dale.TypeMismatchError(
                 f"{dale.quote(elements.name)} holds records and other values. Set 'as' to keep each whole."
             )
     return [elements.named(params.as_ or params.path[-1])]
+
+
+def _as_loaded(field: dale.Column) -> dale.Column:
+    """A field of the elements as loading would have given it at the top level."""
+    traits = dale.settle_traits(field.values) if field.traits == dale.Traits() else field.traits
+    return dale.Column(field.name, without_blank_times(field.values, traits), doubt_of(field), traits)
 
 
 def _estimate(registry: dale.DataRegistry, params: FlattenJsonParams) -> dale.CostEstimate:
@@ -147,6 +161,8 @@ def flatten_json(registry: dale.DataRegistry, params: FlattenJsonParams) -> dale
                 "Rename it first, or set 'as' to keep each element whole under another name.",
                 {"field": field.name[:60]},
             )
-    fields = [replace(field, doubt=doubt_of(field)) for field in plan.fields]
+    fields = list(map(_as_loaded, plan.fields))
     columns, unsure = [*carried.values(), *fields], registry.data(params.handle).unsure_names
-    return dale.Table.of(columns, len(last.elements.values), unsure_names=unsure)
+    height = len(last.elements.values)
+    unsure |= unsure_names({field.name: field.values.count() for field in fields}, height)
+    return dale.Table.of(columns, height, unsure_names=unsure)

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from itertools import chain, compress, count, repeat
@@ -9,8 +10,10 @@ from operator import is_not
 from types import NoneType
 from typing import Any, NamedTuple
 
+import msgspec
 import polars as pl
 from msgspec import Raw
+from pydantic_core import from_json
 
 import dale
 from dale_loaders.records.json_keys import are_data, keys_of
@@ -130,6 +133,11 @@ class Columns:
         return self.spread(Cells(whole.to_struct(), places), len(values))
 
     def _mixed(self, values: Sequence[Any]) -> pl.Series:
+        # A mixed cell is JSON, so numbers keep their spelling for when it is flattened or exported.
+        with suppress(ValueError, RecursionError):
+            cells = [None if value is None else msgspec.json.encode(value) for value in values]
+            from_json(b"[%b]" % b",".join(filter(None, cells)))  # Refuses what is nested too deeply.
+            return pl.Series(cells, dtype=dale.MIXED)
         try:
             # Text and a number at the end make any values mixed.
             return dale.to_series([*with_floats(values), "", 0]).head(len(values))

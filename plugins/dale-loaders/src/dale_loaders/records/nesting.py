@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 import dale
+from dale_loaders.records.mixed_cells import Opened
 
 
 @dataclass(frozen=True)
@@ -24,17 +25,18 @@ class Level:
         return dale.list_items(dale.row_numbers(len(self.counts)).repeat_by(self.counts))
 
 
-def unpack(column: dale.Column) -> Level:
+def unpack(registry: dale.DataRegistry, column: dale.Column) -> Level:
     """An array gives its items, a missing value nothing, and any other value itself."""
     values = column.values
     if column.kind == "list":
         arrays = True
         elements, counts = dale.list_items(values), values.list.len().fill_null(0)
     elif column.kind in ("mixed", "tuple"):
-        cells = dale.to_values(values)
+        opened = Opened(registry, column)
+        cells = opened.cells
         arrays = any(isinstance(cell, list | tuple) for cell in cells)
         groups = list(map(_items, cells))
-        elements = dale.to_series(list(chain.from_iterable(groups)))
+        elements = opened.series(list(chain.from_iterable(groups)))
         counts = pl.Series(list(map(len, groups)), dtype=pl.Int64)
     else:
         arrays, elements, counts = False, values.drop_nulls(), values.is_not_null()
@@ -49,14 +51,21 @@ def _items(cell: Any) -> Any:
     return () if cell is None or cell == {} else (cell,)
 
 
-def inside(column: dale.Column, name: str) -> dale.Column:
+def inside(registry: dale.DataRegistry, column: dale.Column, name: str) -> dale.Column:
     """The field `name` of a column's records, or `FIELD_NOT_FOUND`."""
     if column.values.is_empty() and column.kind != "record":
         return dale.Column(f"{column.name}.{name}", dale.missing(0))
+    if column.kind == "mixed":
+        opened = Opened(registry, column)
+        records = [cell if isinstance(cell, dict) else {} for cell in opened.cells]
+        if any(name in record for record in records):
+            return dale.Column(
+                f"{column.name}.{name}", opened.series([record.get(name) for record in records])
+            )
     return dale.Table.of([column]).column(f"{column.name}.{name}")
 
 
-def object_members(table: dale.Table, names: list[str]) -> dale.Table | None:
+def object_members(registry: dale.DataRegistry, table: dale.Table, names: list[str]) -> dale.Table | None:
     """A loaded object as one row, with a field for each of `names`; `None` if the first is no key."""
     if len(table.key_fields) != 1 or table.key().kind != "str":
         return None
@@ -66,16 +75,20 @@ def object_members(table: dale.Table, names: list[str]) -> dale.Table | None:
         parts = name.split(".", 32)
         for key in (".".join(parts[:length]) for length in range(1, len(parts) + 1)):
             if key not in members and (rows := keys.eq_missing(key)).any():
-                members[key] = dale.Column(key, _member(table.take(rows)))
+                members[key] = dale.Column(key, _member(registry, table.take(rows)))
         if not members:
             return None
     return dale.Table.of(members.values())
 
 
-def _member(entry: dale.Table) -> pl.Series:
+def _member(registry: dale.DataRegistry, entry: dale.Table) -> pl.Series:
     columns = entry.columns(entry.names if entry.keys_in_records else entry.value_fields)
     if entry.holds == "value":
-        return entry.column(entry.value_fields[0]).values
+        value = entry.column(entry.value_fields[0])
+        if value.kind != "mixed":
+            return value.values
+        opened = Opened(registry, value)
+        return opened.series(opened.cells)
     # The entries of a dict share their fields, so this one has blanks for those of the others.
     records = dale.Table.of(
         [column for column in columns if not column.is_blank] or columns

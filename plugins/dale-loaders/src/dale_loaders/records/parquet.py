@@ -8,7 +8,7 @@ import polars as pl
 import dale
 from dale_loaders.records.blank_times import blank_times_missing
 from dale_loaders.records.folders import FilesParams, Spellings, file_name
-from dale_loaders.records.parquet_file import ParquetFile, open_parquet
+from dale_loaders.records.parquet_file import ParquetFile, blaming, open_parquet
 from dale_loaders.records.parquet_footer import Schemas
 from dale_loaders.records.parquet_scan import ParquetScan
 from dale_loaders.records.parquet_times import first_text, time_traits
@@ -58,7 +58,8 @@ def load_parquet(registry: dale.DataRegistry, params: LoadParquetParams) -> dale
         if dtype.is_nested() or dtype in (pl.String, pl.Binary)
     }
     table = dale.Table.scan(plan, rows, checks=[scan.check for scan in scans])
-    first = first_text(registry, table)
+    with blaming(params.file):
+        first = first_text(registry, table)
     # A footer counts text once, however many rows repeat it.
     seen = {cells.name: dale.size_of(cells) / max(first.height, 1) for cells in first}
     group_rows = max(file.footer.rows // max(file.footer.groups, 1) for file in files)
