@@ -217,3 +217,13 @@ def test_running_out_of_room_points_to_a_cluster(cli, monkeypatch):
     monkeypatch.setattr("dale.engine.limits._available_memory", lambda: 20)
     status, _, err = cli("run plan.json sales.csv")
     assert (status, "REGISTRY_LIMIT" in err, "`dale cluster` from dale-dask" in err) == (1, True, True)
+
+
+def test_a_file_that_is_replaced_before_its_rows_are_read_is_blamed(tmp_path):
+    pl.select(n=pl.int_range(300_000)).write_parquet(path := tmp_path / "big.parquet")
+    registry = dale.DataRegistry()
+    registry.files.register("big", path)
+    log = dale.ActionLog(listeners=[lambda entry: entry.label == "1" and path.write_text("gone")])
+    keep = {"primitive": "filter_where", "predicate": {"field": "n", "op": ">=", "value": 10}}
+    with pytest.raises(dale.LoadError, match="'big' .*(changed|damaged)"):
+        dale.execute_plan(dale.read_plan(plan(keep)), registry, log, hold=False)

@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
+import polars as pl
+
 from dale.catalog.catalog import Catalog
 from dale.data.table import Table
 from dale.engine.gate import Approve
@@ -15,7 +17,7 @@ from dale.engine.log import ActionLog, LogEntry
 from dale.engine.receipt import receipt_of
 from dale.engine.registry import DataRegistry
 from dale.engine.steps import run_step
-from dale.errors import DaleError, InvalidParamsError, RegistryLimitError, quote
+from dale.errors import DaleError, InternalError, InvalidParamsError, RegistryLimitError, quote
 from dale.plans.answer import Answer, Outputs, bind, check_options
 from dale.plans.assumptions import hold_to
 from dale.plans.check import Step, at_step
@@ -85,7 +87,7 @@ def execute(
         opaque = max((n for n, step in enumerate(steps) if _is_opaque(step)), default=-1)
         last_use = {name: n for n, step in enumerate(steps) for name in step.call.references.handle_names}
         last_use[prepared.answer or ""] = len(steps)
-        with registry.files.transaction(), _naming_the_step(log):
+        with registry.files.transaction(), _on_steady_files(registry), _naming_the_step(log):
             for place, (step, later) in enumerate(zip(steps, _laters(prepared, streams), strict=True)):
                 for name in registry.handle_names() if place > opaque else ():
                     if name not in given and last_use.get(name, -1) < place:
@@ -96,7 +98,6 @@ def execute(
                 _work_out(data, registry, streams, check=not prepared.exports)
             for step in prepared.exports:
                 run_step(registry, step.raw, log, label=step.label)
-            registry.files.require_unchanged()
     written = registry.data(last.reads[0]) if last.writes and last.reads else None
     return Answer(data, last.output.result if last.output else None, plan, log, written=written)
 
@@ -163,14 +164,29 @@ def _work_out(answer: Table, registry: DataRegistry, streams: bool, check: bool)
     if streams:
         rows.room = lambda: min(registry.free_bytes // 4, _HELD_BYTES)
     try:
-        rows.build()
-    except RegistryLimitError as error:
-        if not (streams and error.details.get("out_of_room")):
-            raise
-        if check:
-            rows.max_rows, rows.counted = sum(batch.height for batch in rows.batches()), True
+        try:
+            rows.build()
+        except RegistryLimitError as error:
+            if not (streams and error.details.get("out_of_room")):
+                raise
+            if check:
+                rows.max_rows, rows.counted = sum(batch.height for batch in rows.batches()), True
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        # Its text may hold data, so only its kind is told.
+        raise InternalError(f"Working out the answer failed with {type(error).__name__}.") from error
     finally:
         rows.room = room
+
+
+@contextmanager
+def _on_steady_files(registry: DataRegistry) -> Iterator[None]:
+    """Stop if an input changes meanwhile. That is also the likeliest cause of a query that breaks."""
+    try:
+        yield
+    except InternalError:
+        registry.files.require_unchanged()
+        raise
+    registry.files.require_unchanged()
 
 
 @contextmanager
