@@ -295,3 +295,9 @@ def test_a_folder_of_workbooks_is_one_table(book, tmp_path):
     registry.files.register("months", tmp_path / "months")
     dale.call_primitive(registry, "load_excel", {"file": "months", "name": "all", "file_field": "from"})
     assert registry.data("all").frame.rows() == [("a", 1, "1.xlsx"), ("b", 5, "1.xlsx"), ("c", 2.5, "2.xlsx")]
+
+
+@pytest.mark.parametrize(("epoch", "number"), [(CALENDAR_WINDOWS_1900, 45_730), (CALENDAR_MAC_1904, 44_268)])
+def test_a_day_number_among_dates_follows_the_workbooks_calendar(book, epoch, number):
+    path = book(epoch=epoch, Data=[["due"], [date(2025, 3, 4)], [number], [date(2025, 1, 9)]])
+    assert load(path).frame["due"][1] == date(2025, 3, 14)

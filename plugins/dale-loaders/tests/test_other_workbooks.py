@@ -132,3 +132,10 @@ def test_an_xls_workbook_is_priced_and_then_read(tmp_path):
     book.save(tmp_path / "book.xls")
     with pytest.raises(dale.RegistryLimitError, match="as cells"):
         load(tmp_path / "book.xls", limits=dale.RegistryLimits(max_total_bytes=10**8))
+
+
+def test_a_fault_in_text_named_xls_points_to_the_loader_that_can_mend_it(named_xls):
+    path = named_xls("item~cost\ndesk, oak~100\nlamp~20\nmat~5\nrug, red, big~7\n")
+    with pytest.raises(dale.LoadError, match="load it with load_csv"):
+        load(path)
+    assert call("load_csv", file=path, delimiter="~")[1].data("result").height == 4

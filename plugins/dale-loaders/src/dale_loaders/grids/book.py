@@ -30,11 +30,12 @@ class Book:
 
     def __init__(self, registry: dale.DataRegistry, file: str, data: bytes) -> None:
         self._registry, self._file = registry, file
-        self._xlsx, self._surveys = None, dict[str, Survey]()
+        self._xlsx, self._surveys, self._usual = None, dict[str, Survey](), Survey()
         # Opening an .xls or .ods file parses all its sheets.
         with intact(file):
             if data.startswith(_XLS):
-                self._require_room(*survey_xls(data))
+                self._usual, *extents = survey_xls(data)
+                self._require_room(*extents)
             elif "content.xml" in (archive := Archive(registry, file, data)):
                 self._surveys = survey_ods(archive)
                 self._require_room(*self._surveys.values())
@@ -53,12 +54,13 @@ class Book:
     def read(self, name: str, params: LoadExcelParams) -> Grid:
         """One sheet, from A1."""
         with intact(self._file):
-            survey = self._xlsx.survey(name) if self._xlsx else self._surveys.get(name, Survey())
+            survey = self._xlsx.survey(name) if self._xlsx else self._surveys.get(name, self._usual)
         self._require_room(survey)
         with self._parsing():
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=survey.merged is None)
             rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
-            grid = read_sheet(rows, sheet.start[1] if sheet.start else 0, params.decimal)
+            margin = sheet.start[1] if sheet.start else 0
+            grid = read_sheet(rows, margin, comma=params.decimal == ",", from_1904=survey.from_1904)
             merged = survey.merged
             if merged is None:
                 merged = [Area(a + 1, b + 1, c + 1, d + 1) for (a, b), (c, d) in sheet.merged_cell_ranges]

@@ -14,6 +14,7 @@ from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.numbers import without_noise
 
 _CELLS_AT_ONCE = 200_000
+_DAYS_FROM_1904 = (18_000, 60_000)
 _HINT_OF_COMMA = r",[0-9]|\.[0-9]{3}\."
 # An .ods file gives a length of time like this, unless it could be a time of day.
 _ISO_LENGTH = r"^(-?)PT([0-9]+)H([0-9]{2})M([0-9.]+)S$"
@@ -36,19 +37,24 @@ _STORED = {
 }
 
 
-def read_sheet(rows: Iterator[list[Any]], margin: int, decimal: object) -> Grid:
-    """Every column from A, with every row from 1. `rows` start after `margin` empty columns."""
+def read_sheet(rows: Iterator[list[Any]], margin: int, *, comma: bool, from_1904: bool) -> Grid:
+    """Every column from A, with every row from 1. `rows` start after `margin` empty columns.
+
+    With `comma`, stored numbers are spelt with a decimal comma, as the sheet's text is.
+    """
     height, width, stored = _stored(rows, margin)
     texts = [cells["text"] for cells in stored.values() if "text" in cells]
-    commas = decimal == "," or any(text.str.contains(_HINT_OF_COMMA).any() for text in texts)
+    commas = comma or any(text.str.contains(_HINT_OF_COMMA).any() for text in texts)
     columns = [dale.missing(height, pl.String())] * width
     pointed, lengths = set(), set()
     for place, cells in stored.items():
         text = cells.get_column("text", default=columns[place])
         text = dale.blank_where(text, (text.str.strip_chars() == "").fill_null(False))
+        if from_1904 and "number" in cells and "moment" in cells:
+            cells = _with_day_numbers(cells)
         if "number" in cells:
             numbers = _spelt_numbers(cells["number"])
-            if decimal == ",":
+            if comma:
                 numbers = numbers.str.replace(".", ",", literal=True)
             elif commas and numbers.str.contains(".", literal=True).any():
                 pointed.add(place)
@@ -113,6 +119,15 @@ def _spelt_numbers(numbers: pl.Series) -> pl.Series:
         return text
     plain = dale.blank_where(numbers, ~small).cast(pl.Decimal(38, 9)).cast(pl.String)
     return plain.str.strip_chars_end("0").fill_null(text)
+
+
+def _with_day_numbers(cells: pl.DataFrame) -> pl.DataFrame:
+    """Dates that lost their format in a 1904 workbook. The typing rules would count them from 1900."""
+    number = pl.col("number")
+    is_day = number.is_between(*_DAYS_FROM_1904)
+    since = pl.duration(seconds=pl.when(is_day).then(number * 86_400).round().cast(pl.Int64))
+    moment = pl.coalesce("moment", pl.lit(datetime(1904, 1, 1)) + since)
+    return cells.with_columns(moment=moment, number=pl.when(~is_day).then(number))
 
 
 def _with_long_clocks(cells: pl.DataFrame) -> pl.DataFrame:

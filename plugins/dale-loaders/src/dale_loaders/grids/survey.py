@@ -48,6 +48,7 @@ class Survey:
         formulas: The `column` and `row`, from 1, of formulas whose saved value is absent or a stand-in.
         merged: Its merged cells, or None if the parser is to be asked for them.
         lengths: The columns, from 0, formatted as lengths of time, where the parser does not tell.
+        from_1904: Whether its day numbers count from 1904.
     """
 
     width: int = 0
@@ -56,6 +57,7 @@ class Survey:
     formulas: list[tuple[int, int]] = field(default_factory=list)
     merged: list[Area] | None = None
     lengths: set[int] = field(default_factory=set)
+    from_1904: bool = False
 
     @property
     def price(self) -> int:
@@ -139,10 +141,13 @@ class XlsxSurveyor:
         # A program that cannot calculate saves 0 for each formula, and asks the next one to calculate.
         asks = (each.get("fullCalcOnLoad") in ("1", "true") for each in book.iterfind(".//{*}calcPr"))
         self._stand_ins = any(asks)
+        self._from_1904 = any(
+            each.get("date1904") in ("1", "true") for each in book.iterfind("{*}workbookPr")
+        )
 
     def survey(self, sheet: str) -> Survey:
         """What one sheet holds."""
-        survey, formulas, merges, unplaced = Survey(), [], False, 0
+        survey, formulas, merges, unplaced = Survey(from_1904=self._from_1904), [], False, 0
         for xml in self._archive.pieces(self._parts[sheet], b"row>"):
             unplaced += _measure(survey, xml)
             merges |= xml.str.contains("mergeCell", literal=True).item()

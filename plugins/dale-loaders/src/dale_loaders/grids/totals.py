@@ -161,8 +161,10 @@ def _says(block: Block, rows: pl.Series, words: str) -> pl.Series:
 
 
 def _figures(block: Block) -> _Figures:
-    pairs = zip(block.columns, block.shapes, strict=True)
-    return [(column, None) for column, shape in pairs if shape == "number"]
+    pairs = list(zip(block.columns, block.shapes, strict=True))
+    # Rows are often numbered, and the third is no sum of the first two.
+    numbered = block.columns[0].head(2).to_list() == ["1", "2"]
+    return [(column, None) for column, shape in pairs[numbered:] if shape == "number"]
 
 
 def _hollow_sums(block: Block) -> pl.Series:

@@ -10,7 +10,7 @@ from dale_loaders.grids.header import HEAD_ROWS, Header, field_names
 from dale_loaders.grids.load_csv import text_part
 from dale_loaders.grids.markup import IS_MARKUP, read_markup
 from dale_loaders.grids.merged import with_merged_labels
-from dale_loaders.grids.names import listed
+from dale_loaders.grids.names import listed, matched
 from dale_loaders.grids.options import LoadExcelParams
 from dale_loaders.grids.pick import find_table
 from dale_loaders.grids.table import Part, part_of, to_table
@@ -33,11 +33,19 @@ def _part(registry: dale.DataRegistry, params: LoadExcelParams) -> Part:
     else:
         source = decoded(params.file, source)
         if not IS_MARKUP.match(source.data):
-            return text_part(registry, params)
+            return _text_part(registry, params)
         grid = read_markup(registry, params.file, source.data)
     header, grid = find_table(grid.note(*source.notes), params)
     grid = with_merged_labels(_trimmed(grid, header, params), header, params)
     return part_of(grid, header, params)
+
+
+def _text_part(registry: dale.DataRegistry, params: LoadExcelParams) -> Part:
+    try:
+        return text_part(registry, params)
+    except dale.LoadError as error:
+        # The repair may be a delimiter or an encoding, which only that loader takes.
+        raise error.within("This is text, so load it with load_csv") from None
 
 
 def visible_sheets(registry: dale.DataRegistry, file: str) -> list[str]:
@@ -79,10 +87,11 @@ def _named(book: Book, params: LoadExcelParams) -> str:
 def _trimmed(grid: Grid, header: Header, params: LoadExcelParams) -> Grid:
     """A sheet does not show the spaces around a text, so they must not part one value from another."""
     names = field_names([*header.labels, *[""] * grid.cells.width])[0]
+    as_written = matched([name for name, kind in params.types.items() if kind == "text"], names).values()
     padded = [
         text.str.strip_chars(" ")
         for name, text in zip(names, grid.cells, strict=False)
-        if params.types.get(name) != "text" and (text.str.starts_with(" ") | text.str.ends_with(" ")).any()
+        if name not in as_written and (text.str.starts_with(" ") | text.str.ends_with(" ")).any()
     ]
     if not padded:
         return grid
