@@ -23,7 +23,7 @@ from dale_loaders.source import load_error, stop
 
 More = TypeVar("More")
 
-BLOCK_BYTES = 1 << 22
+BLOCK_BYTES = 1 << 21
 MAX_ROW_BYTES = 1 << 28
 PADDED = "Dropped the spaces around unquoted cells."
 _SEARCHED_BYTES = 1 << 16
@@ -186,10 +186,10 @@ def _next_quote(span: Span) -> int | None:
 
 def _require_sound(grid: Grid, block: Block, above: int, layout: Layout, params: CsvParams) -> None:
     """Stop at a quote that never closes, or at a row with too many cells that is not to be skipped."""
-    row = None
+    row: int | None = None
     if block.too_long is not None:
         rows = block.too_long + above
-        row = rows.filter(~grid.lines().gather(rows).is_in(params.skip_rows)).first()
+        row = next(iter(rows.filter(~grid.lines().gather(rows).is_in(params.skip_rows))), None)
     if block.open_quote is not None and (row is None or block.open_quote + above <= row):
         problem = "opens a quote that never closes. Close it, and double any quote inside the cell."
         raise load_error(params.file, problem, grid.lines()[block.open_quote + above])

@@ -7,6 +7,7 @@ the pass then gives up, unless the table is too large for that. In that case eac
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import cast
 
 import polars as pl
 
@@ -21,6 +22,7 @@ from dale_loaders.grids.numbers import read_numbers
 from dale_loaders.grids.shapes import sample, usual_shape
 from dale_loaders.grids.table import CELL_BYTES, Fields
 from dale_loaders.grids.tally import Look
+from dale_loaders.grids.totals import TOTAL_WORDS
 
 # The most values that are held. Past it, the table reads its files again whenever it is used.
 HELD_BYTES = 1 << 29
@@ -28,6 +30,7 @@ HELD_BYTES = 1 << 29
 WHOLE_BYTES = 1 << 27
 # Labels such as `Total` are looked for in the first columns.
 _LABEL_COLUMNS = 4
+_EDGE_ROWS = 2_000
 _MAX_NOTES = 12
 
 
@@ -61,6 +64,7 @@ class _Pass:
         self.typist = self.fields.typist(
             {file.layout.delimiter for file in files}, prune=self.total > self.size // 4
         )
+        self.shapes: dict[int, dict[str, str]] = {}
         self.notes = [(file.text.file, note) for file in files for note in (*file.notes, *file.header.notes)]
 
     def table(self) -> dale.Table:
@@ -119,7 +123,8 @@ class _Pass:
             block = read_block(data, file.layout)
             plain = self._is_plain(file, block, first=first, last=last)
         piece = self._piece(file, [span], [block.cells.height], block)
-        looks = self.typist.look(piece.named(block.cells, self.typist.names)) if plain else None
+        texts = piece.named(block.cells, self.typist.names)
+        looks = self.typist.look(texts, verbatim=b"'" not in data) if plain else None
         return block, _Read(piece, looks, count_lines(data) - 1 if block.quoted else block.cells.height)
 
     def _is_plain(self, file: CsvFile, block: Block, *, first: bool, last: bool) -> bool:
@@ -131,7 +136,21 @@ class _Pass:
         if block.cells.width < file.layout.width and not header.is_data:
             labels = dict(zip(file.layout.names, header.labels, strict=False))
             header = replace(header, row=replace(header.row, cells=[labels[n] for n in block.cells.columns]))
-        return is_plain(block.cells, header, first=first, last=last)
+        cells = block.cells
+        if cells.height <= 2 * _EDGE_ROWS or _may_hold_other_rows(
+            cells, header.labels, self._shapes(file, cells)
+        ):
+            return is_plain(cells, header, first=first, last=last)
+        top = not first or is_plain(cells.head(_EDGE_ROWS), header, first=True, last=False)
+        return top and (not last or is_plain(cells.tail(_EDGE_ROWS), header, first=False, last=True))
+
+    def _shapes(self, file: CsvFile, cells: pl.DataFrame) -> list[str]:
+        """What each column mostly holds. One block speaks for the file."""
+        known = self.shapes.setdefault(id(file.header), {})
+        known |= {
+            column.name: usual_shape(column) for column in cells if known.get(column.name, "gap") == "gap"
+        }
+        return [known[name] for name in cells.columns]
 
     def _judged(
         self, file: CsvFile, span: Span, block: Block, piece: CsvPiece
@@ -176,6 +195,29 @@ class _Pass:
         expected = self.typist.nbytes * self.total // max(self.done, 1)
         if self.typist.keep and expected > min(HELD_BYTES, self.registry.free_bytes // 2):
             self.typist.let_go()
+
+
+def _may_hold_other_rows(cells: pl.DataFrame, labels: list[str], shapes: list[str]) -> bool:
+    """A quick test that clears most blocks of what may stand in the middle of a table without being data."""
+    columns = cells.get_columns()
+    full = [column for column in columns if not column.has_nulls()]
+    # Empty rows, headings and indented totals leave cells empty.
+    if columns[0].has_nulls() or len(full) < min(2, len(columns)):
+        return True
+    values = [
+        column for column, shape in zip(columns, shapes, strict=True) if shape not in ("word", "gap", "bool")
+    ]
+    # A header has words where the others have digits.
+    if values and cast(str, values[0].max() or "") >= "A":
+        return True
+    if not values and labels and (columns[-1] == labels[len(columns) - 1]).any():
+        return True
+    if "number" not in shapes and len(full) == len(columns):
+        return False
+    words = [
+        column for column, shape in zip(columns[:_LABEL_COLUMNS], shapes, strict=False) if shape == "word"
+    ]
+    return any(column.str.join("\n").str.contains(TOTAL_WORDS).item() for column in words)
 
 
 def _require_unchanged(texts: Sequence[Text]) -> None:

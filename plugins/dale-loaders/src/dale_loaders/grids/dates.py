@@ -98,7 +98,7 @@ class _Found:
     def __init__(self, text: pl.Series, order: str, century: int | None) -> None:
         self.text, self.order, self.century = text, order, century
         self.times = dale.missing(len(text), pl.Datetime("us"))
-        self.shifted = dale.missing(len(text), pl.String())
+        self.shifted: list[pl.Series] = []
         self.signs: Signs = {}
 
     def read(self, text: pl.Series, layouts: list[str]) -> None:
@@ -118,7 +118,7 @@ class _Found:
             if "%y" in layout:
                 times, walls = self._in_century(times, walls)
             if walls is not None:
-                self.shifted = self.shifted.fill_null(_with_offsets(left, walls, times))
+                self.shifted.append(_with_offsets(left, walls, times))
             self.times = times if unread == len(text) else self.times.fill_null(times)
 
     def read_day_numbers(self, text: pl.Series, asked: bool) -> None:
@@ -135,9 +135,9 @@ class _Found:
     def reading(self) -> Reading:
         """Dates, times, or text that keeps each offset, since UTC's calendar day may not be the writer's."""
         signs = self.signs | account_for(self.text, self.times)
-        if self.shifted.null_count() < len(self.text):
-            others = only(self.times, self.shifted.is_null())
-            return Reading(self.shifted.fill_null(as_iso(others)), signs)
+        if self.shifted:
+            shifted = pl.select(pl.coalesce(map(pl.lit, self.shifted))).to_series().alias("")
+            return Reading(shifted.fill_null(as_iso(only(self.times, shifted.is_null()))), signs)
         if "zoned" in signs:
             return Reading(self.times.dt.replace_time_zone("UTC"), signs)
         return Reading(self.times if "clock" in signs else self.times.cast(pl.Date), signs)
@@ -157,7 +157,7 @@ class _Found:
 
 
 def _signs_of(layout: str, text: pl.Series, times: pl.Series) -> Signs:
-    row = times.is_not_null().arg_max() or 0
+    row = times.is_not_null().arg_true()[0] if times.has_nulls() else 0
     clock, zoned = "%M" in layout, layout.endswith("z")
     facts = {
         "marked": "%1" in layout,

@@ -47,13 +47,18 @@ _DATE_LIKE = re.compile(
     rf"|{_MONTH} {_DAY} [0-9:]{{8}} [a-z]{{3,4}} {_YEAR}$",
     re.IGNORECASE,
 )
-_MAY_BE_DATE = re.compile(rf"[0-9]+[-/. 年]|[0-9]*[a-z]{{3,9}}(?:[-/. ,]|{_YEAR})", re.IGNORECASE)
+_MAY_BE_DATE = re.compile(
+    rf"[0-9]+[-/. 年]|[0-9]+[a-z]{{2,9}}(?:[-/. ,]|{_YEAR})|{_MONTH}|mon|tue|wed|thu|fri|sat|sun",
+    re.IGNORECASE,
+)
+_LAYOUTS = [(re.compile(date + _TIME, re.IGNORECASE), layout) for date, layout in _DATES]
+_FRILLS = [(re.compile(frill), plain.replace("${", r"\g<").replace("}", ">")) for frill, plain in FRILLS]
 
 
 def layout_of(cell: str) -> str | None:
     """The format of a date or time with no frills, if it is a common one."""
-    for date, layout in _DATES:
-        if found := re.fullmatch(date + _TIME, cell, re.IGNORECASE):
+    for date, layout in _LAYOUTS:
+        if found := date.fullmatch(cell):
             return layout.format(found[1], found[2]) + _clock(found)
     return None
 
@@ -65,8 +70,8 @@ def looks_like_date(cell: str) -> bool:
     if layout_of(cell) or _DATE_LIKE.match(cell):
         return True
     plain = cell
-    for frill, replacement in FRILLS:
-        plain = re.sub(frill, replacement.replace("${", r"\g<").replace("}", ">"), plain)
+    for frill, replacement in _FRILLS:
+        plain = frill.sub(replacement, plain)
     return plain != cell and bool(layout_of(plain) or _DATE_LIKE.match(plain))
 
 

@@ -114,14 +114,19 @@ def _plain(text: pl.Series, cells: list[str], mark: str, wanted: str | None) -> 
         if "fraction" in signs and mark != ".":
             return None
         signs |= gaps | ({"marked": 0} if "fraction" in signs else {})
-    if cast(str, text.min() or "1") < "1" and _has_codes(text.filter(text < "1")):
+    if _may_have_codes(text):
         signs |= shown(padded=text.str.contains(_PADDED), telephone=text.str.contains(_TELEPHONE))
     probe = values.head(64)
     return Reading(values, signs | (shown(bare=probe != 0) or shown(bare=values != 0)))
 
 
-def _has_codes(text: pl.Series) -> bool:
-    return text.str.contains(f"{_PADDED}|{_TELEPHONE}").any()
+def _may_have_codes(text: pl.Series) -> bool:
+    """Whether a cell starts with a plus, or with a zero and a digit. Comparing is cheaper than matching."""
+    least = cast(str, text.min() or "1")
+    if least >= "1":
+        return False
+    signed = least < "." and (least < "-" or ((text >= "-00") & (text < "-1")).any())
+    return signed or ((text >= "00") & (text < "1")).any()
 
 
 def _cast(digits: pl.Series, wanted: str | None) -> tuple[pl.Series, Signs]:

@@ -4,7 +4,8 @@ The patterns are read by both Python and Polars.
 """
 
 import re
-from functools import lru_cache
+from collections import Counter
+from functools import cache, lru_cache
 from typing import Literal
 
 import polars as pl
@@ -40,9 +41,11 @@ RULE = r"[-+: ]*---[-+: ]*"
 
 _SAMPLE_SIZE = 32
 _PLAIN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
+_DIGITS, _DRESS = re.compile(DIGITS), re.compile(DRESS)
 _TO_ASCII = str.maketrans(LOOKALIKES)
 
 
+@cache
 def number_pattern(mark: str) -> str:
     """An unsigned number with `mark` before its fraction, and perhaps marks between its thousands."""
     other = "[,]" if mark == "." else "[.]"
@@ -55,8 +58,8 @@ def number_pattern(mark: str) -> str:
 def marks_of(cell: str) -> set[str]:
     """The decimal marks under which `cell` is a number."""
     cell = cell.strip().translate(_TO_ASCII)
-    digits = re.search(DIGITS, cell) if len(cell) < 400 else None
-    if not digits or not re.match(DRESS, cell.replace(digits[0], "0", 1)):
+    digits = _DIGITS.search(cell) if len(cell) < 400 else None
+    if not digits or not _DRESS.match(cell.replace(digits[0], "0", 1)):
         return set()
     return {mark for mark in ".," if re.fullmatch(number_pattern(mark), digits[0])}
 
@@ -99,12 +102,16 @@ def sample(text: pl.Series) -> list[str]:
 
 def usual_shape(text: pl.Series) -> Shape:
     """What most of a column looks like."""
-    shapes = [shape_of(cell) for cell in sample(text)]
-    return max(sorted(set(shapes)), key=shapes.count, default="gap")
+    cells, shapes = sample(text), Counter[Shape]()
+    for shape in map(shape_of, cells):
+        shapes[shape] += 1
+        if shapes[shape] * 2 > len(cells):
+            return shape
+    return max(sorted(shapes), key=shapes.__getitem__, default="gap")
 
 
 def _spread(text: pl.Series) -> list[str]:
-    return (text if len(text) <= _SAMPLE_SIZE else text.gather(_sample_rows(len(text)))).to_list()
+    return (text if len(text) <= _SAMPLE_SIZE else text[_sample_rows(len(text))]).to_list()
 
 
 @lru_cache(maxsize=4)

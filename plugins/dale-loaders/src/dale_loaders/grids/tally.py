@@ -74,8 +74,10 @@ class Tally:
             self.reader = self.reader.fitted(cells)
             self.ways = {way: Outcome() for way in self.reader.ways}
 
-    def look(self, text: pl.Series) -> Look:
-        """The piece, read in each way that is open."""
+    def look(self, text: pl.Series, *, verbatim: bool = False) -> Look:
+        """The piece, read in each way that is open. Text is `verbatim` if it is known to have no escapes."""
+        if verbatim and self.reader.kind == "text":
+            return Look(text, {"": Reading(text)})
         readings: dict[str, Reading] = {}
         for way in self.ways:
             # Cells with no decimal mark, or no day and month to swap, read alike either way.
@@ -101,8 +103,8 @@ class Tally:
         if clean := {way: each for way, each in self.ways.items() if "unread" not in each.signs}:
             self.ways = clean
         found = {way: look.readings[way].values for way in self.ways}
-        if len(found) > 1 and not self.fork and (row := _first_difference(*found.values())) is not None:
-            self.fork = Witness(piece, row, text[row])
+        if len(found) > 1 and not self.fork and (fork := _first_difference(*found.values())) is not None:
+            self.fork = Witness(piece, fork, text[fork])
         return found
 
     @property

@@ -43,15 +43,17 @@ def _checked_format(layout: str) -> str:
 class TypeParams(BaseModel):
     types: dict[str, Annotated[Wanted, BeforeValidator(_plain_name)]] = Field(default_factory=dict)
     date_format: Annotated[str, Field(max_length=80), AfterValidator(_checked_format)] | None = Field(
-        None, description="such as %d/%m/%Y"
+        default=None, description="such as %d/%m/%Y"
     )
     decimal: Mark | dict[str, Mark] | None = None
-    date_order: Order | dict[str, Order] | None = Field(None, description="which comes first")
-    century: Literal[1900, 2000] | None = Field(None, description="of two-digit years from 30 to 69")
+    date_order: Order | dict[str, Order] | None = Field(default=None, description="which comes first")
+    century: Literal[1900, 2000] | None = Field(default=None, description="of two-digit years from 30 to 69")
     negative: Literal["DR", "CR"] | None = None
     codes: list[str] = Field(default_factory=list, description="fields to keep as text, if present")
 
 
 class FolderParams(BaseModel):
-    file_field: str | None = Field(None, min_length=1, description="new field for each row's file name")
-    union: bool = Field(False, description="keep apart fields that files name differently")
+    file_field: str | None = Field(
+        default=None, min_length=1, description="new field for each row's file name"
+    )
+    union: bool = Field(default=False, description="keep apart fields that files name differently")

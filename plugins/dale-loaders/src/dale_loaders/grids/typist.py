@@ -20,7 +20,7 @@ Setting = TypeVar("Setting", bound=str)
 _NOTES_SHOWN = 12
 _ROWS_WORTH_THREADS = 200_000
 _CELLS_SAMPLED = 20_000
-_PIECES_TO_A_SHARE = 16
+_PIECES_TO_A_SHARE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,9 +111,9 @@ class Typist:
         """Tell a field's reader what the file's format says of it. Call it before any piece comes."""
         self.tallies[name].reader = replace(self.tallies[name].reader, **known)
 
-    def look(self, texts: Mapping[str, pl.Series]) -> dict[str, Look]:
+    def look(self, texts: Mapping[str, pl.Series], *, verbatim: bool = False) -> dict[str, Look]:
         """Read a piece's wanted fields, if their readers are chosen yet. Any thread may call it."""
-        return {name: self.tallies[name].look(texts[name]) for name in self.names}
+        return {name: self.tallies[name].look(texts[name], verbatim=verbatim) for name in self.names}
 
     def add(self, piece: Piece, looks: Mapping[str, Look]) -> None:
         """Count in the next piece, which `look` has seen."""
