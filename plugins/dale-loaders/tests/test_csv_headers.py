@@ -146,7 +146,9 @@ def test_a_header_may_end_in_a_colon():
     assert rows("Name:,Age\nAnn,5\n") == [["Name:", "Age"], ["Ann", 5]]
 
 
-@pytest.mark.parametrize("text", [",a\n0,x\n1,y\n", "sku,,n\nA,1,2\n", "Sales\nshop,n\nAyr,1\n"])
+@pytest.mark.parametrize(
+    "text", [",a\n0,x\n1,y\n", "sku,,n\nA,1,2\n", "name,town\n\nAnn,Ayr\nBob,Rye\n", "Sales\nshop,n\nAyr,1\n"]
+)
 def test_a_plain_header_is_no_stop(text):
     assert load(text).height
 
@@ -162,6 +164,7 @@ def test_a_plain_header_is_no_stop(text):
         ("Crew,Spring term\n\nname,town\nAnn,Ayr\nBob,Rye\n", 3, (3, 2)),
         ("Ward: East,Bed: 4\nname,town\nAnn,Ayr\n", 2, (2, 1)),
         ("item,1,2,3\nrope,7,5,9\nnail,4,4,2\n", 0, (2, 3)),
+        ("Sales,2025\nitem,n\nrope,7\nnail,4\n", 2, (3, 2)),
         ("item,2024\nrope,7\nnail,4\n", 0, (2, 3)),
     ],
 )
@@ -170,7 +173,7 @@ def test_a_header_in_doubt_stops_and_both_repairs_work(text, other, heights):
         load(text)
     assert stop.value.details["settle"] == ["header_row"]
     lines = (stop.value.details["line"], other)
-    assert tuple(load(text, header_row=line).height for line in lines) == heights
+    assert tuple(load(text, header_row=line, labels="keep").height for line in lines) == heights
 
 
 def test_a_title_as_wide_as_the_table():

@@ -301,3 +301,24 @@ def test_a_folder_of_workbooks_is_one_table(book, tmp_path):
 def test_a_day_number_among_dates_follows_the_workbooks_calendar(book, epoch, number):
     path = book(epoch=epoch, Data=[["due"], [date(2025, 3, 4)], [number], [date(2025, 1, 9)]])
     assert load(path).frame["due"][1] == date(2025, 3, 14)
+
+
+def test_a_report_with_everything_at_once(book):
+    short, long = timedelta(hours=3), timedelta(hours=30)
+    rows = [
+        ["Quarterly report"],
+        [],
+        ["Region", "Shop", "2025", None, "2024"],
+        [None, None, "Hours", "Sales", "Hours", "Sales"],
+        ["North", "a", short, 10, long, 20],
+        [None, "b", short, 30, short, 40],
+        ["North Total", None, None, 40, None, 60],
+        ["South", "c", short, 50, short, 70],
+        ["South Total", None, None, 50, None, 70],
+        ["Grand Total", None, None, 90, None, 130],
+        [],
+        ["Source: tills, unaudited"],
+    ]
+    table = load(book(merged=["A1:F1", "A3:A4", "B3:B4", "C3:D3", "E3:F3", "A5:A6"], Data=rows))
+    assert table.names == ["Region", "Shop", "2025 Hours", "2025 Sales", "2024 Hours", "2024 Sales"]
+    assert table.frame.rows() == [tuple(rows[4]), ("North", *rows[5][1:]), tuple(rows[7])]

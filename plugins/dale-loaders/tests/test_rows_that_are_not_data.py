@@ -120,6 +120,7 @@ def test_a_row_in_doubt_stops_and_both_repairs_work(lines, option, line, kept):
         "name,visits,age/Ann,1,30/Bob,2,41/Suma,3,25",
         "film,year,n/Alien,1979,2/Up,2009,3/Total Recall,1990,5",
         "film,n/Alien,5/Total Recall,5/Up,2",
+        "shop,till,n/Total Wine,1,9/Spar,1,4/Total Wine,,3/Coop,2,8/Total Wine,2,5/Aldi,1,6",
         "rating,n/Good,5/Average,9/Poor,2",
         "k,n/a,1/b,2/c,3",
         "k,n/a,10/b,20/c,30/d,60",

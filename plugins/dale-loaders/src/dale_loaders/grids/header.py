@@ -157,6 +157,8 @@ def _rival(rows: list[Row], place: int) -> int | None:
     """Another `header_row` that fits the file as well as the row at `place` does."""
     row, below = rows[place], rows[place + 1 :]
     if not is_heading(row, below):
+        if len(below) > 1 and below[0].is_words and below[0].heads_values(below[1:]):
+            return below[0].line
         return 0 if _counts_up(row, below) else None
     if _has_data_on_top(row, below):
         return 0
@@ -168,6 +170,9 @@ def _rival(rows: list[Row], place: int) -> int | None:
         is_title = not more and ((len(row.filled) > 2 and " " in top) or top.startswith(("```", "# ")))
         if len(row.filled) == 1 or (row.line == rows[0].line + 1 and not is_title):
             return rows[0].line
+    if all(re.fullmatch("[a-z][a-z_0-9]*", cell) for cell in row.filled):
+        # No title is written as a program names its columns.
+        return None
     for above, (other, following) in zip([row, *below[:3]], pairwise(below), strict=False):
         if other.line > above.line + 1:
             # An empty row so near the top may end a title. One after every row is only spacing.

@@ -11,6 +11,7 @@ from dale_loaders.grids.shapes import shape_of
 ROWS_COMPARED = 8
 _COLUMNS_COMPARED = 60
 _YEAR = re.compile(r"(?:19|20)[0-9]{2}")
+_LENGTH = re.compile(r"-?[0-9]+:[0-5][0-9](?::[0-9.]+)?")
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.[a-z]+|https?://\S+|(?:[0-9]{1,3}\.){3}[0-9]{1,3}")
 
 
@@ -80,6 +81,8 @@ def _kind(cell: str) -> str:
         return "year"
     if shape != "word" or len(cell) > 200:
         return shape
+    if _LENGTH.fullmatch(cell):
+        return "time"
     if _ADDRESS.fullmatch(cell):
         return "address"
     return "code " + re.sub("[0-9]+", "0", cell) if re.search("[0-9]{3}", cell) else "word"

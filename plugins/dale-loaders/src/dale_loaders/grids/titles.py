@@ -34,7 +34,9 @@ def _starts_table(above: list[Row], row: Row, below: list[Row]) -> bool:
         return False
     if not is_heading(row, below):
         return titles and set_apart
-    if _is_table(above):
+    # A row with numbers above numbers is data, if a row above it can name the columns.
+    is_data = ("number", "number") in row.beside(below)
+    if _is_table(above) or (is_data and not titles and above[-1].names_columns([row, *below])):
         return False
     if row.heads_values(below):
         return True

@@ -78,11 +78,13 @@ def labelled_totals(block: Block) -> Finding:
     sums = _compare(block, rows, row.figures)
     hollow = (block.is_hollow(rows) | (row.among_values & row.plain)) & ~row.is_record
     several = sums.some & (sums.weight > 0)
-    sure = hollow & (several | (row.plain & (sums.some | row.among_values)))
+    # In a long table some `Total Wine` will have a gap or match by chance, so such rows count as a group.
+    stray = hollow & ~row.plain & (hollow.sum() * 2 < len(rows))
+    hollow &= ~stray
+    sure = hollow & (several | row.formulas | (row.plain & (sums.some | row.among_values)))
     sure |= row.plain & row.leads & ~row.is_record & (several | row.formulas)
-    # In a long table some `Total Wine` will match by chance, so such rows must be suspect as a group.
     likely = (sums.every & several) | (row.plain & (several | (sums.largest & ~row.is_record)))
-    unsure = hollow | (likely & (likely.sum() * 2 >= len(rows)))
+    unsure = hollow | (stray & several) | (likely & (likely.sum() * 2 >= len(rows)))
     fits = (sums.largest & _says(block, rows, _TOTAL)) | (sums.mean & _says(block, rows, _MEAN))
     unsure |= (rows == block.height - 1) & block.last & ~row.is_record & (row.plain | (fits & row.leads))
     if sure.any() or unsure.any():
