@@ -1,8 +1,14 @@
-"""load_csv beside polars.read_csv, on files of several shapes: python bench_csv.py [ROWS]."""
+"""The speed and memory of load_csv.
+
+python bench_csv.py [ROWS]      beside polars.read_csv, on files of several shapes
+python bench_csv.py folder      1,000 small files beside one file of the same rows
+python bench_csv.py large GB    a file of that size, filtered and aggregated
+"""
 
 import subprocess
 import sys
 import tempfile
+import time
 from pathlib import Path
 
 import polars as pl
@@ -19,6 +25,19 @@ def peak(path):
     return int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024
 before = peak(sys.argv[1])
 print(peak(sys.argv[2]) - before)
+"""
+LARGE = """
+import sys, dale
+from pathlib import Path
+steps = [
+    {"primitive": "load_csv", "file": "orders", "name": "orders"},
+    {"primitive": "filter_where", "handle": "orders", "name": "kept",
+     "predicate": {"field": "units", "op": ">", "value": 5}},
+    {"primitive": "aggregate", "handle": "kept", "name": "totals", "by": ["city"],
+     "measures": [{"fn": "sum", "field": "amount", "as": "amount"}]},
+]
+print(sum(row["amount"] for row in dale.run_plan({"version": 1, "steps": steps}, orders=Path(sys.argv[1])).value))
+print(int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024)
 """
 
 
@@ -87,5 +106,42 @@ def main(rows):
         print_row("100 rows", tiny.stat().st_size / 1e6, ours, theirs, ours / theirs, "-")
 
 
+def folder():
+    print_header("rows in each file", "1,000 files s", "one file s", "ratio")
+    for rows in (10, 100, 1000):
+        with tempfile.TemporaryDirectory() as top:
+            table, parts, whole = orders(1000 * rows), Path(top, "parts"), Path(top, "whole.csv")
+            parts.mkdir()
+            table.write_csv(whole)
+            for number, part in enumerate(table.iter_slices(rows)):
+                part.write_csv(parts / f"{number}.csv")
+            many, one = best_times(lambda path=parts: load(path), lambda path=whole: load(path))
+            print_row(str(rows), many, one, many / one)
+
+
+def large(gigabytes):
+    table = orders(500_000)
+    header, _, body = table.write_csv().encode().partition(b"\n")
+    copies = round(gigabytes * 1e9 / len(body))
+    cents = (table.filter(pl.col("units") > 5)["amount"].cast(pl.Float64) * 100).round().cast(pl.Int64).sum()
+    with tempfile.TemporaryDirectory() as top:
+        with (path := Path(top, "orders.csv")).open("wb") as file:
+            file.writelines([header + b"\n", *[body] * copies])
+        start = time.perf_counter()
+        done = subprocess.run(
+            [sys.executable, "-c", LARGE, path], stdout=subprocess.PIPE, text=True, check=True
+        )
+        total, peak = done.stdout.split()
+        assert total.replace(".", "") == str(cents * copies)
+        print_header("file", "GB", "seconds", "peak memory GB")
+        print_row("orders", path.stat().st_size / 1e9, time.perf_counter() - start, int(peak) / 1e9)
+
+
 if __name__ == "__main__":
-    main(int(sys.argv[1]) if len(sys.argv) > 1 else 1_000_000)
+    match sys.argv[1:]:
+        case ["folder"]:
+            folder()
+        case ["large", size]:
+            large(float(size))
+        case given:
+            main(int(given[0]) if given else 1_000_000)

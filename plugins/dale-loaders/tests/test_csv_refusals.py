@@ -37,14 +37,19 @@ def test_the_error_names_the_line_and_the_cause(content, words):
         load(content)
 
 
-@pytest.mark.parametrize("last", ["3,c", "3,c,4", "3"])
+@pytest.mark.parametrize("last", ["7,c", "7,c,4", "7"])
 def test_a_file_cut_short_stops_and_both_repairs_hold(last):
     content = "id,name,amt,note\n1,a,10,x\n2,b,20,y\n" + last
     with pytest.raises(dale.LoadError, match=r"line 4.*cut short") as stop:
         load(content)
     assert stop.value.details["settle"] == ["footer_rows", "short_rows"]
     assert load(content, footer_rows=1).column("id").values.to_list() == [1, 2]
-    assert load(content, short_rows="keep").column("id").values.to_list() == [1, 2, 3]
+    assert load(content, short_rows="keep").column("id").values.to_list() == [1, 2, 7]
+
+
+def test_half_a_row_is_not_taken_for_a_total():
+    with pytest.raises(dale.LoadError, match="cut short"):
+        load("id,name,amt\n1,a,10\n2,b,20\n3,c")
 
 
 def test_a_remark_with_no_line_end_is_not_a_file_cut_short():

@@ -109,14 +109,20 @@ def data_part(file: CsvFile, blocks: list[Block], first_line: int, params: CsvPa
         header, grid = find_table(grid, params)
     if not (last and params.short_rows is None and _may_be_cut_short(file, grid)):
         return part_of(grid, header, params, file.layout.delimiter)
-    line, part = grid.lines()[-1], part_of(replace(grid, uneven=None), header, params, file.layout.delimiter)
-    if part.grid.cells.height and part.grid.lines()[-1] == line:
-        problem = (
-            "has too few cells and no line end, so the file seems to be cut short. Fetch it again. To go on "
-            "without that line set footer_rows to 1, or if it is whole set short_rows to 'keep'."
-        )
-        raise stop(params.file, f"at line {line} {problem}", ["footer_rows", "short_rows"], line)
-    return part
+    line = grid.lines()[-1]
+    try:
+        part = part_of(replace(grid, uneven=None), header, params, file.layout.delimiter)
+        if not part.grid.cells.height or part.grid.lines()[-1] != line:
+            return part
+    except dale.LoadError as error:
+        # Half a row can look like a total or a remark.
+        if error.details.get("line") != line:
+            raise
+    problem = (
+        f"at line {line} has too few cells and no line end, so it seems to be cut short. Fetch it again. To "
+        "go on without that line set footer_rows to 1, or if it is whole set short_rows to 'keep'."
+    )
+    raise stop(params.file, problem, ["footer_rows", "short_rows"], line)
 
 
 def joined(blocks: Sequence[Block], first_line: int) -> Grid:
