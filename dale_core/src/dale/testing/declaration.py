@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from pydantic import BaseModel
 
 from dale.errors import clip
+from dale.grammar.measures import Measure
 from dale.grammar.nodes import Node
 from dale.primitives.params import FileRef, HandleRef
 from dale.primitives.references import markers_of, parameter_marked
@@ -79,7 +80,8 @@ def _of_type(annotation: Any, place: str, enclosing: tuple[type, ...]) -> Iterat
         yield from _of_type(arguments[1], place, enclosing)
     elif _is_a(annotation, BaseModel):
         # The grammar is recursive, but DALE words it for each provider itself.
-        yield from () if issubclass(annotation, Node) else _of_model(annotation, f"{place}.", enclosing)
+        if not issubclass(annotation, Node | Measure):
+            yield from _of_model(annotation, f"{place}.", enclosing)
     elif not (origin is Literal or annotation in _SCALARS or _is_a(annotation, Enum)):
         yield _refusal(origin or annotation, place)
 
