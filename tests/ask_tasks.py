@@ -110,7 +110,7 @@ def listed(request):
     """The primitives that a first request shows in full, and those that it only names."""
     catalog = request["messages"][1]["content"].partition("\nHandles:")[0]
     in_full, _, named = catalog.partition("\nAlso callable")
-    return set(re.findall(r"^(\w+)\(", in_full, re.M)), set(" ".join(re.findall(r": (.*)", named)).split())
+    return set(re.findall(r"^(\w+)\(", in_full, re.M)), set(re.findall(r"\w+", named.partition("\n")[2]))
 
 
 _VERBS = ["score", "convert", "detect", "rank", "clean", "merge", "forecast", "sample", "validate", "count"]

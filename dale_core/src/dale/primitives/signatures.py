@@ -29,6 +29,7 @@ _NAMED: dict[Any, str] = {
 _NEEDLESS = (
     (r'"(\w+)"', r"\1"),
     (r"(handle\??): (?:list |list/dict )?handle", r"\1"),
+    (r"\{as: str, value: Value\}", "Named"),
     (r"(_field\??): field(?![|\w])", r"\1"),
     (r"(?<=[\w?]): (?![^()]*\))", ":"),
 )

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from dale.agent.prompt.instructions import brief, explained
-from dale.agent.prompt.search import search, unmatched
+from dale.agent.prompt.search import search, words_of
 from dale.data.text import to_jsonable
 from dale.errors import clip, quote
 from dale.grammar.built_in import BUILT_IN
@@ -20,10 +20,12 @@ _RECORD_NAMES_CHARS = 550
 _RECORDS_CHARS = 600
 _NAMES_PER_FAMILY = 24
 _SMALL_CATALOG = 20
+_SMALL_FAMILY = 8
 _CONSIDERED = 24
 _BASIC = 10
 _BEST = 3
 _FOUND = 6
+_QUERY_WORDS = 8
 
 
 def describe_primitive(spec: Primitive, *, example: bool = True) -> str:
@@ -78,18 +80,24 @@ def by_relevance(specs: Sequence[Primitive], task: str, needed: Sequence[Primiti
     # Any plugin can call itself basic, so the families with the most basic tools come first.
     sizes = Counter(spec.distribution for spec in specs if spec.basic)
     basic = sorted((s for s in specs if s.basic), key=lambda s: -sizes[s.distribution])[:_BASIC]
-    ordered = [*basic, *best[:1], *needed, *best, *found, *(specs if len(specs) <= _SMALL_CATALOG else ())]
+    # A task that suits one tool of a family often needs another, as a test needs bins or outliers.
+    kin = [spec for spec in specs if best and spec.distribution == best[0].distribution and not spec.reads]
+    kin = sorted(kin, key=lambda spec: spec not in found) if len(kin) <= _SMALL_FAMILY else []
+    ordered = [*basic, *best[:1], *needed, *best, *kin, *found, *(specs if len(specs) <= _SMALL_CATALOG else ())]
     return list({spec.name: spec for spec in ordered}.values())
 
 
 def describe_matches(specs: Sequence[Primitive], records: Sequence[Record], query: str) -> list[str]:
     """The answer to a search, which says so if some of its words, or all, match nothing."""
-    lines = [describe_primitive(spec) for spec in search(specs, query)[:_FOUND]]
-    lines += map(_describe_record, search(records, query)[:_FOUND])
+    words = words_of(query)[:_QUERY_WORDS]
+    missing = [word for word in words if not (search(specs, word) or search(records, word))]
+    # When half of a query is foreign to the catalog, a match on the other half is mostly chance.
+    by_name = 2 * len(missing) >= len(words)
+    lines = [describe_primitive(spec) for spec in search(specs, query, by_name)[:_FOUND]]
+    lines += map(_describe_record, search(records, query, by_name)[:_FOUND])
     if not lines:
         return ["No primitive or function matches. Try other words, or end as blocked."]
-    missing = [word for word in unmatched(specs, query) if word in unmatched(records, word)]
-    return lines + [f"No primitive or function matches {', '.join(map(quote, missing))}."] * bool(missing)
+    return lines + [f"Nothing matches {', '.join(map(quote, missing))}."] * bool(missing)
 
 
 def _label(record: Record) -> str:

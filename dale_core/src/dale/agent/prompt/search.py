@@ -24,10 +24,11 @@ def words_of(text: str) -> list[str]:
     return [word for word in words if not _FILLER.fullmatch(word)][:_MAX_WORDS]
 
 
-def search(entries: Sequence[Entry], query: str) -> list[Entry]:
+def search(entries: Sequence[Entry], query: str, by_name: bool = False) -> list[Entry]:
     """Those that match any word of `query`, best first. One that it names exactly leads.
 
-    Only what an entry says of itself to a model counts: its name, keywords, summary and fixed choices.
+    Only what an entry says of itself to a model counts: its name and, unless `by_name`, its keywords,
+    summary and fixed choices.
     """
     words = words_of(query)
     if not words:
@@ -45,12 +46,7 @@ def search(entries: Sequence[Entry], query: str) -> list[Entry]:
         )
         rows = index.execute(
             "SELECT rowid FROM docs WHERE docs MATCH ? ORDER BY bm25(docs, 4, 4, 1, 2), rowid",
-            [" OR ".join(f'"{word}"' for word in words)],
+            [" OR ".join("name:" * by_name + f'"{word}"' for word in words)],
         ).fetchall()
     named = set(re.findall(r"\w+", query))
     return sorted((entries[place] for (place,) in rows), key=lambda entry: entry.name not in named)
-
-
-def unmatched(entries: Sequence[Entry], query: str) -> list[str]:
-    """The words of a short query that nothing matches."""
-    return [word for word in words_of(query)[:8] if not search(entries, word)]
