@@ -129,7 +129,7 @@ class _CrowdFilterParams(_CrowdParams):
 
 
 def crowded_catalog():
-    """The installed catalog with 500 more primitives, in 50 families, worded to compete with it."""
+    """The installed catalog with 500 more primitives and 500 more functions, worded to compete with it."""
 
     def invent(number):
         verb, topic, family = _VERBS[number % 10], _TOPICS[number // 10 % 10], number // 10
@@ -148,4 +148,11 @@ def crowded_catalog():
             distribution=f"acme-{topic}-{family}",
         )
 
-    return dale.Catalog.discover().with_primitives(*map(invent, range(500)))
+    def invent_record(number):
+        verb, topic = _VERBS[number % 10], _TOPICS[number // 10 % 10]
+        kind = dale.Function if number % 5 else dale.MeasureFunction
+        signature, summary = f"{topic}_{verb}_{number}(field)", f"the {verb} of a {topic}"
+        return kind(signature, summary, lambda x: x.expr.max(), "float", "float", keywords=topic)
+
+    catalog = dale.Catalog.discover().with_primitives(*map(invent, range(500)))
+    return catalog.with_functions(*map(invent_record, range(500)))

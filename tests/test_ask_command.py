@@ -8,7 +8,7 @@ import sys
 
 import pytest
 from ask_tasks import model_steps
-from scripted_model import ScriptedModel, Stall, final, plan
+from scripted_model import Call, ScriptedModel, Stall, final, plan
 from workload_answers import ANSWERS, is_right
 from workload_data import EXAMPLES, inputs
 from workload_data import plan as workload_plan
@@ -216,3 +216,47 @@ def test_without_the_extra_it_says_what_to_install(dale, monkeypatch):
     monkeypatch.setitem(sys.modules, "pydantic_ai", None)
     status, _, err = dale("ask", "x", "sales.csv")
     assert status == 1 and "dale-core[agent]" in err
+
+
+def test_a_saved_plan_has_its_parameters_and_what_it_assumed(dale, tmp_path):
+    (tmp_path / "t.csv").write_text("day,amount\n31/01/2025,5\n02/03/2025,7\n")
+    step = {"primitive": "filter_where", "predicate": ["day", ">=", {"param": "since"}]}
+    call = Call("run_plan", {"parameters": {"since": "2025-02-01"}, "steps": [step], "finish": {"note": "x"}})
+    assert dale("ask", "since February", "t.csv", "--save-plan", "p.json", replies=[call])[0] == 0
+    # Alone, this month's dates could be read either way round.
+    (tmp_path / "t.csv").write_text("day,amount\n01/04/2025,1\n02/03/2025,2\n")
+    status, out, _ = dale("run", "p.json", "t.csv", "--set", "since=2025-04-01", "--json")
+    assert (status, json.loads(out)) == (0, [{"day": "2025-04-01", "amount": 1}])
+    (tmp_path / "t.csv").write_text("day,amount\n7,1\n")
+    assert dale("run", "p.json", "t.csv")[0] == 1
+
+
+def test_a_failed_check_is_the_persons_and_costs_no_second_request(dale, tmp_path):
+    check = {"primitive": "require_rows", "predicate": ["amount", "<", 100], "message": "Too large."}
+    status, _, err = dale(
+        "ask", "check", "sales.csv", "--failed-rows", "bad.csv", replies=[plan(check, note="x")]
+    )
+    assert (status, len(dale.server.requests)) == (4, 1) and "Too large." in err
+    assert "51234" in (tmp_path / "bad.csv").read_text()
+
+
+def test_a_loaders_stop_is_settled_by_the_model_and_the_person_is_told(dale, tmp_path):
+    (tmp_path / "t.csv").write_text("item,amount\na,1\nb,2\nSubtotal,3\nc,4\nd,5\nSubtotal,9\n")
+    load = {"primitive": "load_csv", "file": "t", "totals": "keep"}
+    status, out, err = dale("ask", "all rows", "t.csv", "--json", replies=[plan(load, note="x")])
+    assert (status, len(json.loads(out))) == (0, 6) and 'totals="keep"' in err
+
+
+def test_the_person_reads_what_a_blocked_model_was_missing(dale):
+    step = {"primitive": "select_fields", "add": [{"fn": "bessel", "args": ["amount"], "as": "j"}]}
+    reason = "Much was tried. " * 60 + "A Bessel function is missing."
+    status, _, err = dale("ask", "bessel", "sales.csv", replies=[plan(step), final(blocked=reason)])
+    assert status == 1 and "A Bessel function is missing." in err and "no function 'bessel'" in err
+
+
+def test_a_file_like_one_in_use_is_not_left_out_in_silence(dale, tmp_path):
+    (tmp_path / "march.csv").write_text(SALES)
+    replies = [plan(LARGE, note="x"), final(handle="large")]
+    status, _, err = dale("ask", "large", "sales.csv", "march.csv", replies=replies)
+    assert "does not use 'march'" in json.dumps(dale.server.requests[1])
+    assert status == 0 and "Warning: The plan does not use 'march'" in err

@@ -1,6 +1,7 @@
 """How a model's plan is filled in, repaired, settled and saved, with the real primitives."""
 
 import json
+import re
 
 import polars as pl
 import pytest
@@ -205,7 +206,7 @@ def test_a_parquet_file_is_never_built_and_its_handles_serve_a_follow_up(wide, p
     assert rows(session, first) == [{"part": part, "rows": 2} for part in range(4)]
     assert session.shelved == ["few"] and not session.registry.stored("wide").rows.is_built
     session.new_turn()
-    assert "few: list {n: int, part: int, zero: int, text: str}" in session.handles()
+    assert re.search(r"few: list.* {n: int, part: int, zero: int, text: str}", session.handles())
     join = {"primitive": "join", "left_handle": "few", "right_handle": first.result.handle, "on": ["part"]}
     second = send(session, join, {"primitive": "select_fields", "keep": ["text", "rows"]}, finish=FINISH)
     expected = [{"text": str(n), "rows": 2} for n in range(8)]

@@ -32,7 +32,7 @@ def first_request(monkeypatch):
         yield ask
 
 
-@pytest.mark.parametrize(("catalog", "ceiling"), [("installed", 11_000), ("crowded", 12_000)])
+@pytest.mark.parametrize(("catalog", "ceiling"), [("installed", 11_000), ("crowded", 11_000)])
 def test_the_first_request_is_small_and_knows_what_the_task_needs(first_request, catalog, ceiling):
     requests = {task: first_request(task, catalog) for task in TASKS}
     assert max(len(json.dumps(request)) for request in requests.values()) <= ceiling
@@ -70,3 +70,61 @@ def test_a_primitive_that_was_not_shown_can_be_found_and_called(first_request):
     assert "validate_tweet_438" not in first_request.server.sent
     session = dale.agent.Session(dale.DataRegistry(catalog=CATALOGS["crowded"]), dale.ActionLog())
     assert session.find_primitives("validate_tweet_438").text.startswith("validate_tweet_438(handle")
+
+
+NEEDS = {
+    "Do the ages follow a normal distribution?": "stat_test",
+    "Is the mean fare significantly different between men and women?": "stat_test",
+    "Is the correlation of height and weight significant? Give r and the p-value.": "stat_test corr",
+    "Give the skewness and kurtosis of the logarithm of price.": "skewness kurtosis log",
+    "Predict the price from area with a 20% test set, and give the RMSE.": "regression",
+    "Drop outliers by z-score, then split age into four groups and test whether pay differs.": (
+        "flag_outliers bin_field stat_test"
+    ),
+    "Which pair of columns is most strongly correlated?": "correlation_matrix",
+    "Count the notes that match the regex [A-Z]{3}-\\d+.": "regex_match",
+    "Count films by genre; a film has several, separated by commas.": "split_to_rows",
+    "Make a crosstab of region against month.": "pivot",
+    "Fail unless every invoice adds up.": "require_rows",
+}
+
+
+@pytest.mark.parametrize("catalog", CATALOGS)
+def test_a_question_sees_the_arguments_of_what_it_needs_in_the_first_request(first_request, catalog):
+    for task, needs in NEEDS.items():
+        request = first_request(task, catalog)
+        told = json.dumps(request["messages"])
+        assert [name for name in needs.split() if not re.search(rf"(?:\\n| ){name}\(", told)] == [], task
+        assert len(json.dumps(request)) <= 11_000
+
+
+def test_a_search_says_when_nothing_matches():
+    session = dale.agent.Session(dale.DataRegistry(), dale.ActionLog(), primitives=["graph_walk_resolve"])
+    assert session.find_primitives("bar chart").text.startswith("No primitive or function matches")
+    assert session.find_primitives("square root").text.startswith("FN sqrt(")
+    crowded = dale.agent.Session(dale.DataRegistry(catalog=CATALOGS["crowded"]), dale.ActionLog())
+    assert "FN tweet_validate_438(field) the validate" in crowded.find_primitives("tweet_validate_438").text
+
+
+def test_the_short_forms_that_the_prompt_teaches_all_run():
+    registry = dale.DataRegistry()
+    registry.create("list", [{"a": 3, "b": 2, "t": "X", "d": "2025-03-04"}, {"a": None, "b": 2}], name="rows")
+    product = {"fn": "multiply", "args": ["a", 2], "as": "p"}
+    by = [{"fn": "lower", "args": ["t"], "as": "l"}, {"fn": "time_part", "args": ["d", "month"], "as": "m"}]
+    mean = {"fn": "round", "args": [{"fn": "mean", "field": "p"}, 2], "as": "mean"}
+    tests = [["b", "between", [1, 24]], {"not": ["b", ">", {"field": "a"}]}, ["t", "!=", "Y"]]
+    steps = [
+        {"primitive": "filter_where", "predicate": {"and": tests}},
+        {"primitive": "select_fields", "add": [product]},
+        {
+            "primitive": "aggregate",
+            "by": by,
+            "measures": [mean, {"fn": "quantile", "field": "b", "q": 1, "as": "q"}],
+        },
+        {"primitive": "sort_by", "keys": ["l"]},
+    ]
+    reply = dale.agent.Session(registry, dale.ActionLog()).run_plan({"steps": steps})
+    assert registry.materialize("step_4") == [
+        {"l": "x", "m": 3, "mean": 6, "q": 2},
+        {"l": None, "m": None, "mean": None, "q": 2},
+    ], reply.text

@@ -13,6 +13,7 @@ from typer import Argument, BadParameter, Option
 from dale.cli.inputs import exists, open_registry, side_files
 from dale.cli.options import (
     AsJson,
+    FailedRows,
     Files,
     KeepFormulas,
     LogFile,
@@ -57,6 +58,7 @@ def ask(
     max_bytes: MaxBytes = None,
     log_file: LogFile = None,
     report: ReportFile = None,
+    failed_rows: FailedRows = None,
     keep_formulas: KeepFormulas = False,
 ) -> None:
     """Have a model plan a task on files, and run the plan."""
@@ -68,7 +70,9 @@ def ask(
     registry = open_registry(
         files, out, max_rows=max_rows, max_bytes=max_bytes, private=private, keep_formulas=keep_formulas
     )
-    records = side_files(registry, {"log": log_file, "report": report, "plan": save_plan})
+    records = side_files(
+        registry, {"log": log_file, "report": report, "plan": save_plan, "failed rows": failed_rows}
+    )
 
     from dale.cli.recording import recording
 

@@ -8,6 +8,8 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic.json_schema import SkipJsonSchema
 
 from dale.data.text import to_jsonable
 from dale.grammar.measures import Computed, Measure
@@ -59,7 +61,7 @@ def describe_parameters(model: type[BaseModel], enclosing: tuple[type, ...] = ()
         # Rebuilding resolves forward references, but also builds a validator, which is slow.
         model.model_rebuild()
     described = []
-    for name, info in model.model_fields.items():
+    for name, info in shown_fields(model).items():
         default = None if info.is_required() else to_jsonable(info.get_default(call_default_factory=True))
         shown = (
             "required" if info.is_required() else "" if default in (None, "", [], {}) else json.dumps(default)
@@ -67,6 +69,12 @@ def describe_parameters(model: type[BaseModel], enclosing: tuple[type, ...] = ()
         kind = _type(info.annotation, info.metadata, (*enclosing, model))
         described.append(Parameter(info.alias or name, kind, shown, info.description or ""))
     return sorted(described, key=lambda parameter: parameter.name in ("name", "description"))
+
+
+def shown_fields(model: type[BaseModel]) -> dict[str, FieldInfo]:
+    """A model's fields, but for those marked `SkipJsonSchema`, which it fills in itself."""
+    fields = model.model_fields.items()
+    return {name: info for name, info in fields if not any(type(m) is SkipJsonSchema for m in info.metadata)}
 
 
 def signature(spec: Primitive) -> str:

@@ -83,7 +83,15 @@ def by_relevance(specs: Sequence[Primitive], task: str, needed: Sequence[Primiti
     # A task that suits one tool of a family often needs another, as a test needs bins or outliers.
     kin = [spec for spec in specs if best and spec.distribution == best[0].distribution and not spec.reads]
     kin = sorted(kin, key=lambda spec: spec not in found) if len(kin) <= _SMALL_FAMILY else []
-    ordered = [*basic, *best[:1], *needed, *best, *kin, *found, *(specs if len(specs) <= _SMALL_CATALOG else ())]
+    ordered = [
+        *basic,
+        *best[:1],
+        *needed,
+        *best,
+        *kin,
+        *found,
+        *(specs if len(specs) <= _SMALL_CATALOG else ()),
+    ]
     return list({spec.name: spec for spec in ordered}.values())
 
 

@@ -13,6 +13,7 @@ from dale.grammar.nodes import Comparison, Const, Operator
 from dale.grammar.order import SortKey
 from dale.grammar.records import Function, Record
 from dale.primitives.params import HandleRef
+from dale.primitives.signatures import shown_fields
 from dale.primitives.spec import Primitive
 
 Schema = dict[str, Any]
@@ -108,7 +109,7 @@ def _measures(measures: Sequence[Record], subject: Schema) -> list[Schema]:
 
 def _model(model: type[BaseModel], enclosing: tuple[type, ...], skip: Sequence[str] = ()) -> Schema:
     model.model_rebuild()
-    fields = {info.alias or name: info for name, info in model.model_fields.items() if name not in skip}
+    fields = {info.alias or name: info for name, info in shown_fields(model).items() if name not in skip}
     parts = {name: _of(info.annotation, info.metadata, (*enclosing, model)) for name, info in fields.items()}
     optional = [name for name, info in fields.items() if not info.is_required()]
     subject = next((name for name in optional if parts[name] == _ref("Field")), None)

@@ -1,7 +1,7 @@
 """Checks a model's claim to be done against its plan, and gathers what the person should know of it."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any
 
 from dale.agent.privacy.notes import without_guesses
@@ -9,7 +9,7 @@ from dale.agent.privacy.view import ModelView
 from dale.agent.prompt.tools import DaleResult, Ending
 from dale.agent.runtime.draft import Step, parts_of, settings_of
 from dale.agent.runtime.runner import Runner
-from dale.engine.log import LogEntry
+from dale.engine.steps import handle_name
 from dale.errors import ExportError, InvalidParamsError, clip, quote
 
 NOTE_BYTES = 2000
@@ -37,14 +37,30 @@ def conclude(ending: Ending, runner: Runner, view: ModelView) -> DaleResult:
     )
 
 
-def misdirected(handle: str | None, steps: Sequence[Step], outputs: Sequence[str]) -> str | None:
+def misdirected(handle: str | None, steps: Sequence[Step], outputs: Collection[str]) -> list[str]:
     """A warning if the answer was made after the outputs' steps and none gets it, as after a repair."""
     writers = [step for step in steps if step.writes and not step.repeats]
-    if not writers or set(outputs) - {name for step in writers for name in step.writes}:
-        return None
-    if not any(step.name == handle for step in steps[steps.index(writers[-1]) :] if handle):
-        return None
-    return f"Output {quote(writers[0].writes[0])} does not hold the answer, {quote(handle)}."
+    if not (writers and handle) or set(outputs) - {name for step in writers for name in step.writes}:
+        return []
+    makers = [step.call for step in steps[steps.index(writers[-1]) :] if step.name == handle and step.call]
+    stray = any(not call.primitive.is_check for call in makers)
+    return [f"Output {quote(writers[0].writes[0])} does not hold the answer, {quote(handle)}."] * stray
+
+
+def left_out(handle: str | None, runner: Runner) -> list[str]:
+    """A warning for each input that the plan does not use although it has the fields of one that it does."""
+    steps, registry = runner.draft.accepted, runner.registry
+    used = {handle, *(name for step in steps if step.writes for name in step.reads)}
+    for step in reversed(steps):
+        used |= set(step.reads) if step.name in used else set()
+    given = [name for name in map(handle_name, runner.sources.files) if name in registry]
+    fields = {name: {field.strip().casefold() for field in registry.meta(name).fields} for name in given}
+    return [
+        f"The plan does not use {quote(name)}, which has the same fields as {quote(twin)}."
+        for name in given
+        if name not in used and fields[name]
+        for twin in [other for other in given if other in used and fields[other] == fields[name]][:1]
+    ]
 
 
 def warnings_of(steps: Sequence[Step], handle: str | None) -> list[str]:
@@ -58,8 +74,13 @@ def warnings_of(steps: Sequence[Step], handle: str | None) -> list[str]:
     return found
 
 
-def choices_of(stops: Sequence[LogEntry], runner: Runner) -> list[str]:
-    """How the model settled each stop, and any other option that it gave a loader."""
+def choices_of(runner: Runner, since: int) -> list[str]:
+    """How the model settled each stop, and any other option that it gave a loader.
+
+    The task began after `since` entries of the log. The host's own loads, which may stop too, came before.
+    """
+    stops = [entry for entry in runner.log.entries if entry.error and entry.error.details.get("settle")]
+    stops = [entry for entry in stops if entry.step > since or not entry.reads]
     steps = [step for step in runner.draft.accepted if step.entries]
     told, explained = [], set[Step]()
     for stop in stops:
@@ -74,7 +95,8 @@ def choices_of(stops: Sequence[LogEntry], runner: Runner) -> list[str]:
         chosen = "; ".join(_spelt(pick) for pick in picks.values() if pick)
         how = f"The model chose {chosen}." if chosen else "The model then changed the plan."
         place = f"Step {stop.step} ({stop.primitive})"
-        told.append(f"{place} stopped: {stop.error.safe_message.removeprefix(f'{place}: ')} {how}")
+        if chosen or stop.step > since:
+            told.append(f"{place} stopped: {stop.error.safe_message.removeprefix(f'{place}: ')} {how}")
     for step in steps:
         files = step.call.references.inputs if step.call else ()
         if files and step not in explained and not runner.sources.is_plain(step.bound):

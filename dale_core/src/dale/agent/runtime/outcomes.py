@@ -14,9 +14,20 @@ class AgentError(DaleError):
 
 
 class BlockedError(AgentError):
-    """The model says that the task cannot be done, and why."""
+    """The model says that the task cannot be done, and why. `after` is the last failure that it met."""
 
     code = "BLOCKED"
+    after: DaleError | None = None
+
+    def __init__(self, reason: str) -> None:
+        super().__init__(reason)
+        # What is missing often comes last, so the reason is not cut short as other messages are.
+        self.safe_message = reason
+
+    @property
+    def message(self) -> str:
+        """The model's reason, and then what it ran into."""
+        return self.safe_message + (f" It gave up after this: {self.after}" if self.after else "")
 
 
 class ModelError(AgentError):

@@ -15,7 +15,15 @@ from dale.agent.prompt.catalog import describe_primitive
 from dale.agent.prompt.tools import TOOLS, DaleResult, Ending, PlanArguments, Tool
 from dale.agent.runtime.briefing import Briefing
 from dale.agent.runtime.draft import Draft, Step, settings_of
-from dale.agent.runtime.endings import NOTE_BYTES, answer_of, choices_of, conclude, misdirected, warnings_of
+from dale.agent.runtime.endings import (
+    NOTE_BYTES,
+    answer_of,
+    choices_of,
+    conclude,
+    left_out,
+    misdirected,
+    warnings_of,
+)
 from dale.agent.runtime.rehearsal import Rehearsal, shapes
 from dale.agent.runtime.runner import Runner
 from dale.engine.gate import Approve
@@ -102,8 +110,8 @@ class Session(Briefing):
         self._paused: Callable[[bool], Reply] | None = None
         self._unrepaired: str | None = None
         self._told: set[str] = set()
-        # Stops are counted from the log's start, as the host's own loads come before the first task.
-        self._stops_from = 0
+        # Whether the files were given for one task, so that leaving one out is likely a mistake.
+        self.given_for_task = False
         log.seed_from_registry(registry)
         self.new_turn()
 
@@ -234,16 +242,18 @@ class Session(Briefing):
             if ending is None:
                 return Reply(self.view.tell("run_plan", *self._ran(start, counted=True)))
             result = conclude(ending, stage, self.view)
-            stray = misdirected(result.handle, stage.draft.steps, list(self.registry.files.outputs))
-            if stray and stray not in self._told:
-                self._told.add(stray)
-                advice = "Export the answer to it or, if that is as meant, call final_result again."
-                return Reply(self.view.tell("run_plan", *self._ran(start), stray, advice), doubted=True)
+            stray = misdirected(result.handle, stage.draft.steps, self.registry.files.outputs)
+            stray += left_out(result.handle, stage) if self.given_for_task else []
+            if not self._told.issuperset(stray):
+                self._told.update(stray)
+                return Reply(
+                    self.view.tell("run_plan", *self._ran(start), *stray, self.recheck), doubted=True
+                )
             stage.write(self.approve, result.handle if self.export else None)
         except DaleError as error:
             failed = partial(self._failed, error, start, logged)
             return self._wait(stage, error, again, failed) if pause else failed()
-        result = replace(result, warnings=tuple(filter(None, [self._unrepaired, stray])))
+        result = replace(result, warnings=tuple(filter(None, [self._unrepaired, *stray])))
         return self._done(result, start) if stage is self._real else self._perform(result, start, pause)
 
     def _perform(self, result: DaleResult, start: int, pause: bool) -> Reply:
@@ -267,14 +277,10 @@ class Session(Briefing):
 
     def _done(self, result: DaleResult, start: int) -> Reply:
         real = self._real
-        stops = [e for e in self.log.entries[self._stops_from :] if e.error and e.error.details.get("settle")]
-        warnings = (*warnings_of(real.draft.steps, result.handle), *result.warnings)
-        result = replace(
-            result, warnings=tuple(dict.fromkeys(warnings)), choices=tuple(choices_of(stops, real))
-        )
+        warnings = dict.fromkeys([*warnings_of(real.draft.steps, result.handle), *result.warnings])
+        result = replace(result, warnings=tuple(warnings), choices=tuple(choices_of(real, self.first_entry)))
         ran = self._ran(start, self._is_cheap()) if self._acknowledge else ()
         text = self.view.tell("final_result", *ran, "Done.") if self._acknowledge else ""
-        self._stops_from = len(self.log.entries)
         self._end_task(kept=True)
         return Reply(text, result=result)
 
@@ -314,11 +320,11 @@ class Session(Briefing):
         """Whether a step is to run. In private mode a look is skipped, as nothing depends on it."""
         self.view.known |= tokens_of([step.name, settings_of(step.bound)])
         spec = step.call.primitive if step.call else None
-        if not (spec and spec.reveals_values) or self.view.may_disclose:
+        if not (spec and spec.reveals_values) or spec.creates_handle or self.view.may_disclose:
             return True
         if not self.registry.privacy_mode:
             raise PolicyError("No more cell values may be shown in this run. Go on without looking.")
-        return spec.creates_handle
+        return False
 
     def _note_names(self, step: Step) -> None:
         loads = step.call is not None and bool(step.call.references.inputs)

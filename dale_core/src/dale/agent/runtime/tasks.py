@@ -11,10 +11,12 @@ from dale.agent.runtime.outcomes import AgentError, AgentRun, BlockedError, Mode
 from dale.agent.runtime.session import Session
 from dale.agent.runtime.threads import off_loop
 from dale.engine.journal import logging_once, require_log
+from dale.engine.receipt import receipt_of
 from dale.engine.registry import DataRegistry
 from dale.engine.steps import export_step, for_suffix, split_step
-from dale.errors import DaleError, InvalidPlanError
+from dale.errors import DaleError, InvalidPlanError, quote
 from dale.plans.answer import Answer
+from dale.plans.parameters import resolve
 from dale.plans.plan import Plan
 from dale.plans.saved import plan_from_log
 
@@ -22,7 +24,7 @@ from dale.plans.saved import plan_from_log
 async def answer_task(agent: DaleAgent, task: str, confirm: Callable[[Answer], bool] | None = None) -> Answer:
     """The answer to a task. A failure raises, with the run's `usage` and `log` on the error."""
     session, start = agent.driver.session, time.perf_counter()
-    registry, session.said = session.registry, task
+    registry, session.said, session.given_for_task = session.registry, task, True
     try:
         require_log(registry)
         _check_outputs(registry)
@@ -59,6 +61,14 @@ def _answer(session: Session, task: str, run: AgentRun) -> Answer:
     except InvalidPlanError:
         # The answer is one of the caller's own tables, as it was given.
         plan = Plan.model_construct(version=1, task=task, steps=[])
+    named = {value for step in plan.steps for value in step.values() if isinstance(value, str)}
+    unused = [file for file in registry.files.inputs if file not in named and plan.steps]
+    log.notes += [f"The plan does not read {quote(file)}." for file in unused]
+    receipt = receipt_of(registry)
+    receipt.plan_text, receipt.parameters = (
+        plan.to_json() if plan.steps else None,
+        resolve(plan.parameters, {}),
+    )
     data = registry.data(ending.handle) if ending.handle else None
     export = written[ending.exported_to].output if ending.exported_to else None
     note = [ending.note, *ending.choices, *(f"Warning: {warning}" for warning in ending.warnings)]
@@ -69,15 +79,15 @@ def _answer(session: Session, task: str, run: AgentRun) -> Answer:
 
 def _cause(session: Session, failure: DaleError) -> DaleError:
     """The error that the person reads. When a model gives up, that includes what it ran into."""
-    last = session.last_error
-    if isinstance(failure, ModelError) or last is None or last is failure:
-        return failure
-    if session.refusal:
-        # A model that gives up after a refusal did not fail: the host said no, and can say yes next time.
-        return session.refusal
     if isinstance(failure, BlockedError):
-        return BlockedError(f"{failure.safe_message} It gave up after {last.message}", last.details)
-    return failure
+        failed_loads = (e.error for e in session.log.entries[: session.first_entry] if e.error)
+        failure.after = session.last_error or next(failed_loads, None)
+    if isinstance(failure, ModelError) or session.refusal is None:
+        return failure
+    # A model that gives up after a refusal did not fail: the host said no, and can say yes next time.
+    if isinstance(failure, BlockedError):
+        session.refusal.add_note(f"The model gave up: {failure.safe_message}")
+    return session.refusal
 
 
 def _exports_are_implied(session: Session, handle: str | None) -> bool:
