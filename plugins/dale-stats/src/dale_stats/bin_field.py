@@ -89,7 +89,8 @@ def _says(params: BinFieldParams) -> str:
     decimals=True,
     needs="carried",
     says=_says,
-    keywords="bins binning bucket histogram cut qcut quartile quintile decile discretize equal-width",
+    keywords="bins binning band categorize bucket histogram cut qcut quartile "
+    "quintile decile discretize equal-width",
     example=dale.Example(
         data={"people": [{"age": 20}, {"age": 60}]},
         params={"handle": "people", "field": "age", "bins": 2},

@@ -182,7 +182,8 @@ def _says(params: StatTestParams) -> str:
     decimals=True,
     needs="named",
     says=_says,
-    keywords="hypothesis significant significance p-value normal normality distributed shapiro anderson "
+    keywords="hypothesis relationship association significant significance "
+    "p-value normal normality distributed shapiro anderson "
     "kolmogorov t-test welch whitney anova kruskal chi-square independence pearson spearman correlation",
     example=dale.Example(
         data={"trial": [{"arm": arm, "score": n} for arm, n in [("a", 1), ("b", 2), ("b", 3), ("a", 4)]]},

@@ -30,7 +30,9 @@ def search(entries: Sequence[Entry], query: str, by_name: bool = False) -> list[
     Only what an entry says of itself to a model counts: its name and, unless `by_name`, its keywords,
     summary and fixed choices.
     """
-    words = words_of(query)
+    # The stemmer does not bring "significantly" back to "significant".
+    words = [form for word in words_of(query) for form in (word, re.sub(r"(?<=\w{5})ly$", "", word))]
+    words = list(dict.fromkeys(words))
     if not words:
         return []
     with closing(sqlite3.connect(":memory:")) as index:

@@ -213,7 +213,8 @@ class Session(Briefing):
             raise InvalidParamsError("'steps' is required, and holds at least one step.")
         if plan.finish and (plan.finish.blocked or not (plan.steps or revises)):
             return self._end(plan.finish, pause)
-        stage.take(plan.steps, plan.replace, plan.parameters)
+        # One step more than the budget allows is enough to end the run.
+        stage.take(plan.steps[: max(self.steps_left, 0) + 1], plan.replace, plan.parameters)
         self.view.known |= tokens_of([each.default for each in plan.parameters.values()])
         self._ending, self._unrepaired = plan.finish or (self._ending if revises else None), None
         return self._advance(stage.draft.done, pause)
