@@ -225,5 +225,5 @@ def test_a_file_that_is_replaced_before_its_rows_are_read_is_blamed(tmp_path):
     registry.files.register("big", path)
     log = dale.ActionLog(listeners=[lambda entry: entry.label == "1" and path.write_text("gone")])
     keep = {"primitive": "filter_where", "predicate": {"field": "n", "op": ">=", "value": 10}}
-    with pytest.raises(dale.LoadError, match="'big' .*(changed|damaged)"):
+    with pytest.raises(dale.LoadError, match=r"'big' .*(changed|damaged)"):
         dale.execute_plan(dale.read_plan(plan(keep)), registry, log, hold=False)
