@@ -24,7 +24,7 @@ def inventory(folder):
         for p in read(folder, "products")
         if p["sku"] in stock and p["sku"] in prices
     ]
-    rows = [row | {"margin": row["price"] - row["cost"]} for row in rows]
+    rows = [row | {"margin": round(row["price"] - row["cost"], 2)} for row in rows]
     return sorted(rows, key=lambda row: (-row["margin"], row["sku"]))
 
 
