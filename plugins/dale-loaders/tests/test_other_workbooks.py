@@ -102,7 +102,9 @@ def test_an_opendocument_sheet(ods):
     rest += cell("PT09H30M00S", "time", 'table:style-name="hours"')
     path = ods(
         "".join(map(cell, ["area", "day", "at", "n", "shift", "took"])),
-        cell("North", more='table:number-rows-spanned="2"') + rest + cell("PT37H15M00S", "time"),
+        cell("North", more='table:number-rows-spanned="99999999999999999999999"')
+        + rest
+        + cell("PT37H15M00S", "time"),
         "<table:covered-table-cell/>" + rest + cell("PT01H00M00S", "time"),
         row_of('<table:table-cell table:number-columns-repeated="16384"/>', 1_048_000),
         styles=styles,

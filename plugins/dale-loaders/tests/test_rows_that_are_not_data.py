@@ -9,7 +9,8 @@ from grid_files import load, rows
 
 import dale
 from dale_loaders.grids.body import is_plain
-from dale_loaders.grids.header import Header, Row
+from dale_loaders.grids.header import Header
+from dale_loaders.grids.row import Row
 
 TABLE = "shop,town,sales\nNorth,Ayr,10\nSouth,Rye,32\n"
 SHOPS = [["shop", "town", "sales"], ["North", "Ayr", 10], ["South", "Rye", 32]]

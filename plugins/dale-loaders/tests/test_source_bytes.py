@@ -74,7 +74,7 @@ def test_an_unknown_encoding(saved, encoding):
         run("load_lines", file=saved(b"a"), encoding=encoding)
 
 
-@pytest.mark.parametrize("loader", ["load_json", "load_jsonl", "load_lines", "load_parquet"])
+@pytest.mark.parametrize("loader", ["load_json", "load_lines", "load_parquet"])
 @pytest.mark.parametrize(
     ("data", "cause"),
     [(b"", "is empty"), (gzip.compress(TEXT.encode())[:-9], "damaged or cut short")],

@@ -75,7 +75,12 @@ def _filled(grid: Grid, column: pl.Series, tops: pl.Series, areas: list[Area]) -
     rows = pl.int_range(len(column), eager=True)
     nothing = dale.missing(len(column), pl.Int64())
     first = nothing.clone().scatter(tops, tops).forward_fill()
-    last = nothing.clone().scatter(tops, [area.bottom - grid.lines()[0] for area in areas]).forward_fill()
+    start = grid.lines()[0]
+    last = (
+        nothing.clone()
+        .scatter(tops, [min(area.bottom - start, len(column)) for area in areas])
+        .forward_fill()
+    )
     # A row with nothing else in it is only there to make the merged cell taller.
     has_more = grid.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
     return column.gather(first.zip_with(((rows <= last) & has_more).fill_null(False), rows))
