@@ -82,7 +82,7 @@ def execute(
         for name in given & waiting.keys():
             log.notes += hold_to(registry, name, waiting.pop(name))
         log.seed_from_registry(registry)
-        steps, streams = prepared.steps, bool(prepared.exports) or not hold
+        steps, streams = prepared.steps, bool(registry.files.outputs) or not hold
         # A primitive without handle markers may read any handle, so none can be freed before it has run.
         opaque = max((n for n, step in enumerate(steps) if _is_opaque(step)), default=-1)
         last_use = {name: n for n, step in enumerate(steps) for name in step.call.references.handle_names}

@@ -23,11 +23,12 @@ def plan_from_log(
     path = _needed(log, handle, outputs, checks=False)
     if not path:
         raise InvalidPlanError("No step led to this answer, so there is no plan to save.")
-    kept, last, answer = _needed(log, handle, outputs, checks=True), path[-1], None
-    if kept[-1] is not last and last.handle:
-        answer = last.handle.handle
-    elif kept[-1] is not last and not any(entry.releases for entry in kept if entry.step > last.step):
+    kept, last = _needed(log, handle, outputs, checks=True), path[-1]
+    if handle is None and not any(entry.releases for entry in kept if entry.step > last.step):
+        # The last write is what the plan answers with, so no check comes after it.
         kept = [*(entry for entry in kept if entry is not last), last]
+    made = [entry.handle and entry.handle.handle for entry in kept]
+    answer = handle if handle in made and handle != made[-1] else None
     ran_with = {entry.primitive: f"{entry.distribution} {entry.version}" for entry in kept if entry.version}
     ran_with |= {f"{name}()": owner for entry in kept for name, owner in entry.functions.items()}
     versions = dict(owner.split(" ", 1) for owner in ran_with.values())
