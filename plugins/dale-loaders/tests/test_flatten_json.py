@@ -164,3 +164,10 @@ def test_amounts_and_times_come_out_as_if_loaded_as_rows(tmp_path, text, path):
     rows = [{"due": Decimal("14.50"), "at": "2024-01-01T23:00-05:00"}, {"due": Decimal("3.00"), "at": None}]
     assert repr(registry.get("rows")) == repr(rows)
     assert registry.data("rows").traits["at"].shifted
+
+
+def test_elements_that_would_be_nearly_all_gaps_are_refused():
+    rows = [{"events": [{f"k{n % 2000}": n} for n in range(20_000)]}]
+    with pytest.raises(dale.RegistryLimitError, match="Set 'as'"):
+        flatten(rows, ["events"])
+    assert len(flatten(rows, ["events"], as_="event")) == 20_000

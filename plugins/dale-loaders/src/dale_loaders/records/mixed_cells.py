@@ -11,6 +11,8 @@ from dale_loaders.records.json_columns import Columns
 from dale_loaders.records.json_keys import keys_of
 from dale_loaders.records.parsing import DECODER
 
+_MAX_MISSING_CELLS = 20_000_000
+
 
 class Opened:
     """A field's Python values, in `cells`, and the way back to columns for any parts of them."""
@@ -36,6 +38,8 @@ class Opened:
         if (columns := self._columns) is None:
             return dale.Table(dale.to_frame(records)).columns()
         keys = keys_of(records)
-        columns.require_room(len(keys[0]) * len(records) * 8)
+        # The fields are built to price the step, so the gate cannot refuse them in time.
+        if len(keys[0]) * len(records) > 50 * keys[1] + _MAX_MISSING_CELLS:
+            raise dale.RegistryLimitError("The elements share almost no keys. Set 'as' to keep each whole.")
         found = columns.fields(records, keys)
         return [dale.Column(name, columns.spread(cells, len(records))) for name, cells in found.items()]
