@@ -1,10 +1,12 @@
 """How a model's plan is filled in, repaired, settled and saved, with the real primitives."""
 
 import json
+import random
 import re
 
 import polars as pl
 import pytest
+from conversations import any_conversation, write_staff
 
 import dale
 from dale.agent import Session, load_inputs
@@ -260,3 +262,21 @@ def test_a_folder_is_one_handle_and_its_files_names_are_not_sent(tmp_path):
     session = start(private=True, sales=tmp_path)
     assert "file_field" in (opening := session.opening("sums")) and "Quillfeather" not in opening
     assert rows(session, send(session, TOTALS, finish=FINISH)) == [{"shop": "Oslo", "sum": 20}]
+
+
+@BOTH_MODES
+@pytest.mark.parametrize("seed", range(15))
+def test_every_answer_is_what_its_saved_plan_gives(seed, private, tmp_path, monkeypatch):
+    """Here every table counts as large, so that handles stay unbuilt, lose fields and are rebuilt."""
+    monkeypatch.setattr("dale.data.rows.SMALL_BYTES", 0)
+    monkeypatch.setattr("dale.agent.runtime.runner.SMALL_BYTES", 0)
+    rng = random.Random(seed)
+    write_staff(tmp_path / "staff.csv", rng)
+    session = start(private, [tmp_path / "out.json"], staff=tmp_path / "staff.csv")
+    for call in any_conversation(rng):
+        reply = session.run_plan(call)
+        assert "INTERNAL_ERROR" not in reply.text + session.handles()
+        if reply.result:
+            assert rows(session, reply) == rerun(session, reply, staff=tmp_path / "staff.csv")
+        if reply.result or reply.stop:
+            session.new_turn()

@@ -57,7 +57,9 @@ def test_no_planted_value_is_told_unless_asked_for(spec, tmp_path):
         for name in spec.example.outputs:
             registry.files.register_output(name.partition(".")[0], tmp_path / name)
         session = dale.agent.Session(registry, dale.ActionLog())
-        told = session.run_plan({"steps": [step]}).text + session.handles()
+        # In private mode a step meets the real rows only when the task finishes.
+        finish = {"finish": {"note": "Tried."}} if private else {}
+        told = session.run_plan({"steps": [step], **finish}).text + session.handles()
         # A mask would mean that only the second line of defence held.
         leaks = [mark for mark in ("Zyxplant", "765432", str(tmp_path), "<value>", "<path>") if mark in told]
         assert leaks == [], told

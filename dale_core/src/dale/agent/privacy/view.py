@@ -159,6 +159,7 @@ class ModelView:
         fields = self.fields(table)
         text = describe_kind(name, table, None if private or not meta else meta.known_size)
         text += f" {describe_fields(fields, listing.room, listing.about)}"
+        text += " and any that the data brings" * table.open_ended
         if meta and meta.description:
             text += f" {json.dumps(clip(meta.description, 200), ensure_ascii=False)}"
         if self._unseen(self._names_from_cells & fields.keys()):

@@ -102,7 +102,8 @@ def describe_matches(specs: Sequence[Primitive], records: Sequence[Record], quer
     # When half of a query is foreign to the catalog, a match on the other half is mostly chance.
     by_name = 2 * len(missing) >= len(words)
     lines = [describe_primitive(spec) for spec in search(specs, query, by_name)[:_FOUND]]
-    lines += map(_describe_record, search(records, query, by_name)[:_FOUND])
+    functions = search(records, query, by_name)
+    lines += map(_describe_record, functions[:_FOUND])
     if not lines:
         return ["No primitive or function matches. Try other words, or end as blocked."]
     return lines + [f"Nothing matches {', '.join(map(quote, missing))}."] * bool(missing)

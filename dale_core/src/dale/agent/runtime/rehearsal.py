@@ -4,7 +4,8 @@ In private mode this is the only registry that a model hears of, and the real on
 nothing that the model is sent can depend on a row.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,6 +31,7 @@ from dale.errors import (
 )
 from dale.primitives.handles import HandleMeta
 from dale.primitives.spec import Primitive, PrimitiveOutput
+from dale.sources.files import FileRegistry
 
 # Gives the twin of an input, from its name and its table.
 Twin = Callable[[str, Table], Table]
@@ -59,10 +61,9 @@ class Rehearsal(Runner):
         super().__init__(registry, ActionLog(), real.allowed, real.sources)
         self._real, self._twin = real, twin
         self._mirrored: dict[str, HandleMeta] = {}
-        self._folder: TemporaryDirectory[str] | None = None
 
     def mirror(self) -> None:
-        """Follow what the host has done to the real registry: its handles, and its outputs."""
+        """Follow what the host has done to the real registry's handles."""
         real, self.sources = self._real.registry, self._real.sources
         live = {meta.handle: meta for meta in real.list_handles()}
         for name, meta in self._mirrored.items():
@@ -72,11 +73,23 @@ class Rehearsal(Runner):
             if self._mirrored.get(name) is not meta:
                 self._adopt(meta)
         self.catch_up()
-        self.registry.files.outputs.clear()
-        for place, (name, output) in enumerate(real.files.outputs.items()):
-            self._folder = self._folder or TemporaryDirectory(prefix="dale-")
-            suffix = "".join(output.path.suffixes[-2:])
-            self.registry.files.register_output(name, Path(self._folder.name, f"{place}{suffix}"))
+
+    def run(self, approve: Approve | None, finishing: bool, answer: str | None = None) -> None:
+        with self._scratch_outputs():
+            super().run(approve, finishing, answer)
+
+    def write(self, approve: Approve | None, answer: str | None) -> None:
+        with self._scratch_outputs():
+            super().write(approve, answer)
+
+    @contextmanager
+    def _scratch_outputs(self) -> Iterator[None]:
+        outputs, self.registry.files = self._real.registry.files.outputs, FileRegistry()
+        with TemporaryDirectory(prefix="dale-") if outputs else nullcontext("") as folder:
+            for place, (name, output) in enumerate(outputs.items()):
+                suffix = "".join(output.path.suffixes[-2:])
+                self.registry.files.register_output(name, Path(folder, f"{place}{suffix}"))
+            yield
 
     def catch_up(self) -> None:
         """Take the real handles as they are now for mirrored. The model's own steps made the difference."""
@@ -135,8 +148,10 @@ class Rehearsal(Runner):
                 raise
             return self._pretend(step, self.registry.stored(step.reads[0]) if spec.is_check else None)
         if step.name and entry.handle and (spec.data_typed or not entry.handle.fields):
+            # The real rows may bring more fields, or other types.
+            likely = self.registry.stored(step.name).changed(open_ended=True)
             self.registry.release(step.name)
-            return self._pretend(step, None)
+            return self._pretend(step, likely)
         return entry
 
     def _is_unknown(self, name: str) -> bool:

@@ -236,7 +236,7 @@ class Session(Briefing):
         stage, ending, logged = self._stage, self._ending, len(self._stage.log.entries)
         again = partial(self._advance, start, pause)
         try:
-            stage.run(self.approve, ending is not None, ending and answer_of(ending, stage))
+            stage.run(self.approve, ending is not None, answer_of(ending, stage) if ending else None)
             if doubts := self._new_doubts(start):
                 ran = self._ran(start, self._is_cheap())
                 return Reply(self.view.tell("run_plan", *ran, *doubts, self.recheck), doubted=True)
