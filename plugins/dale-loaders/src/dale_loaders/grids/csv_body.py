@@ -44,9 +44,10 @@ class Span:
         return data if data.endswith((b"\n", b"\r")) or not data else data + b"\n"
 
 
-def block_size(registry: dale.DataRegistry) -> int:
+def block_size(registry: dale.DataRegistry, width: int) -> int:
     """How many bytes to read at a time. Several blocks are in memory at once, each as many cells."""
-    return min(BLOCK_BYTES, max(registry.free_bytes // 256, _SEARCHED_BYTES))
+    # Each column of each block has a fixed cost.
+    return min(BLOCK_BYTES * min(1 + width // 32, 8), max(registry.free_bytes // 256, _SEARCHED_BYTES))
 
 
 def priced(registry: dale.DataRegistry, file: str, layout: Layout, bodies: Sequence[bytes]) -> bytes:
@@ -85,7 +86,7 @@ def read_part(registry: dale.DataRegistry, file: CsvFile, params: CsvParams) -> 
         return read_block(priced(registry, name, layout, [span.read()]), layout), None
 
     blocks, height = list[Block](), 0
-    for _, block, _ in blocks_of(file, block_size(registry), read):
+    for _, block, _ in blocks_of(file, block_size(registry, layout.usual), read):
         if params.picks_part and block.too_long is not None and block.open_quote is None:
             wider = replace(layout, width=block.widest, usual=block.widest)
             require_shape(registry, name, wider.width)

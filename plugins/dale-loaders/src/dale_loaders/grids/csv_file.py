@@ -20,7 +20,7 @@ from dale_loaders.grids.header import Header, find_header
 from dale_loaders.grids.options import GridParams
 from dale_loaders.grids.shapes import RULE
 from dale_loaders.grids.table import require_shape
-from dale_loaders.source import load_error, read_text
+from dale_loaders.source import Source, decoded, load_error, read_text
 
 _TOP_BYTES = 1 << 19
 # Past this size, the small files of a folder are read from the disk again rather than held.
@@ -86,7 +86,7 @@ class CsvFile:
 def open_files(registry: dale.DataRegistry, params: CsvParams, *, decode: bool) -> list[CsvFile]:
     """Each file of the input. Without `decode`, a large one that starts as UTF-8 is left on the disk."""
     files: list[CsvFile] = []
-    held, top = 0, b""
+    held, room, top = 0, registry.free_bytes, b""
     for member in registry.files.members(params.file):
         text, data = _open(registry, member, params, decode)
         # The files of one export start alike, and what was found for one holds for the next.
@@ -103,12 +103,13 @@ def open_files(registry: dale.DataRegistry, params: CsvParams, *, decode: bool) 
             top = top if top.endswith(b"\n") and not found.header.is_data and not params.picks_part else b""
         if (
             text.data is not None
-            and held > _HELD_BYTES
+            and held > min(_HELD_BYTES, room // 8)
             and (lying := _lying(registry, member)).size == text.size
         ):
             file = replace(file, text=lying if lying.read(0, lying.size) == data else text)
         held += len(file.text.data or b"")
-        registry.require_room(held, f"File {dale.quote(params.file)}")
+        if held > room:
+            registry.require_room(held, f"File {dale.quote(params.file)}")
         files.append(file)
     return files
 
@@ -117,15 +118,17 @@ def _open(registry: dale.DataRegistry, file: str, params: CsvParams, decode: boo
     """A file, and its first bytes or all of them."""
     with registry.files.open(file) as stream:
         top = stream.read(_TOP_BYTES)
+    whole = len(top) < _TOP_BYTES
     # Archives, workbooks and UTF-16 all have NULs.
-    if not params.encoding and b"\0" not in top:
-        if len(top) < _TOP_BYTES and top.isascii() and not top.startswith((b"%PDF", b"BZh", b"PAR1")):
-            return Text(file, len(top), top), top
-        if len(top) == _TOP_BYTES and not decode and not top.startswith(b"%PDF"):
-            with suppress(UnicodeDecodeError):
-                return _lying(registry, file), top[: codecs.utf_8_decode(top)[1]]
-    registry.require_room(registry.files.size(file), f"File {dale.quote(file)}")
-    source = read_text(registry, file, params.encoding)
+    plain = b"\0" not in top and not top.startswith((b"%PDF", b"\x1f\x8b"))
+    if plain and not (whole or decode or params.encoding):
+        with suppress(UnicodeDecodeError):
+            return _lying(registry, file), top[: codecs.utf_8_decode(top)[1]]
+    if plain and whole:
+        source = decoded(file, Source(top), params.encoding)
+    else:
+        registry.require_room(registry.files.size(file), f"File {dale.quote(file)}")
+        source = read_text(registry, file, params.encoding)
     return Text(file, len(source.data), source.data, notes=source.notes), source.data
 
 

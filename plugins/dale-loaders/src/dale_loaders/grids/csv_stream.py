@@ -19,8 +19,9 @@ from dale_loaders.grids.csv_file import CsvFile, CsvParams, Text
 from dale_loaders.grids.csv_head import count_lines
 from dale_loaders.grids.csv_piece import CsvPiece
 from dale_loaders.grids.numbers import read_numbers
+from dale_loaders.grids.scan import ahead
 from dale_loaders.grids.shapes import sample, usual_shape
-from dale_loaders.grids.table import CELL_BYTES, Fields
+from dale_loaders.grids.table import CELL_BYTES, Fields, require_shape
 from dale_loaders.grids.tally import Look
 from dale_loaders.grids.totals import TOTAL_WORDS
 
@@ -60,7 +61,7 @@ class _Pass:
         }
         self.fields = Fields(registry, params, reversed(heads.values()))
         self.total, self.done = sum(file.text.size - file.start for file in files), 0
-        self.size = block_size(registry)
+        self.size = block_size(registry, len(self.fields.names))
         self.typist = self.fields.typist(
             {file.layout.delimiter for file in files}, prune=self.total > self.size // 4
         )
@@ -68,10 +69,12 @@ class _Pass:
         self.notes = [(file.text.file, note) for file in files for note in (*file.notes, *file.header.notes)]
 
     def table(self) -> dale.Table:
-        for run in self._runs():
-            if len(run) == 1 or not self._take_together(run):
-                for file in run:
-                    self._take(file)
+        runs = list(self._runs())
+        for run, read in zip(runs, ahead(self._read_together, runs), strict=True):
+            if read:
+                self._add(*read)
+            for file in () if read else run:
+                self._take(file)
         texts = [file.text for file in self.files if file.text.path]
         return self.fields.table(self.typist, self.notes, [partial(_require_unchanged, texts)])
 
@@ -86,20 +89,21 @@ class _Pass:
             run.append(file)
         yield run
 
-    def _take_together(self, run: list[CsvFile]) -> bool:
-        """Take several files as one block, if each line is plainly a row of data."""
+    def _read_together(self, run: list[CsvFile]) -> tuple[CsvPiece, dict[str, Look]] | None:
+        """Several files as one block, if each line is plainly a row of data."""
+        if len(run) == 1:
+            return None
         file, spans = run[0], [Span(each.text, each.start, each.text.size) for each in run]
         bodies = [span.read() for span in spans]
         block = read_block(priced(self.registry, self.params.file, file.layout, bodies), file.layout)
         counts = [body.count(b"\n") for body in bodies]
         if sum(counts) != block.cells.height or not self._is_plain(file, block, first=True, last=False):
-            return False
-        for rows in _suspect_files(block.cells, counts):
+            return None
+        for rows in _suspect_files(block.cells, counts, self._shapes(file, block.cells)):
             if not is_plain(rows, file.header, first=True, last=True):
-                return False
+                return None
         piece = replace(self._piece(file, spans, counts, block), first_line=file.first_line)
-        self._add(piece, self.typist.look(piece.named(block.cells, self.typist.names)))
-        return True
+        return piece, self.typist.look(piece.named(block.cells, self.typist.names))
 
     def _take(self, file: CsvFile) -> None:
         line = file.first_line
@@ -172,6 +176,8 @@ class _Pass:
         return piece, self.typist.look(piece.named(block.cells, self.typist.names))
 
     def _piece(self, file: CsvFile, spans: list[Span], counts: list[int], block: Block) -> CsvPiece:
+        # The fields that only other files have are filled out too.
+        require_shape(self.registry, self.params.file, len(self.typist.names), block.cells.height)
         field, kept = self.params.file_field, None
         if all(block.cells.null_count().row(0)):
             kept = block.cells.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
@@ -225,15 +231,19 @@ def _require_unchanged(texts: Sequence[Text]) -> None:
         text.read(0, 0)
 
 
-def _suspect_files(cells: pl.DataFrame, counts: list[int]) -> Iterator[pl.DataFrame]:
-    """Each file whose last row could be its total. Among other files' rows it would not show."""
+def _suspect_files(cells: pl.DataFrame, counts: list[int], shapes: list[str]) -> Iterator[pl.DataFrame]:
+    """Each file whose last row could be its total. Among other files' rows that would not show."""
     heights = pl.Series(counts).filter(pl.Series(counts) > 0)
     ends = heights.cum_sum() - 1
-    suspect = cells.to_series(0).gather(ends).is_null()
-    for text in (column for column in cells if usual_shape(column) == "number"):
-        values = read_numbers(text, sample(text), None, asked=True)[0].values.fill_null(0).cast(pl.Float64)
-        running, last = values.cum_sum().gather(ends), values.gather(ends)
-        others = running - running.shift(1, fill_value=0) - last
-        suspect |= (heights > 2) & (last != 0) & ((others - last).abs() <= 0.01 * last.abs())
+    sums = (heights > 2) & ("number" in shapes)
+    for text, shape in zip(cells, shapes, strict=True):
+        if shape == "number" and sums.any():
+            values = (
+                read_numbers(text, sample(text), None, asked=True)[0].values.cast(pl.Float64).fill_null(0)
+            )
+            running, last = values.cum_sum().gather(ends), values.gather(ends)
+            others = running - running.shift(1, fill_value=0) - last
+            sums &= (last == 0) | ((others - last).abs() <= 0.01 * last.abs())
+    suspect = sums | cells.to_series(0).gather(ends).is_null()
     for end, height in zip(ends.filter(suspect), heights.filter(suspect), strict=True):
         yield cells.slice(end + 1 - height, height)
