@@ -108,7 +108,7 @@ def _at_hand(table: Table) -> pl.DataFrame:
     if table.rows.is_built:
         return table.frame
     if not table.rows.depth:
-        with suppress(DaleError, OSError, pl.exceptions.PolarsError):
+        with suppress(DaleError, OSError, pl.exceptions.PolarsError, pl.exceptions.PanicException):
             return table.head(_SEARCHED_ROWS).frame
     return pl.DataFrame()
 

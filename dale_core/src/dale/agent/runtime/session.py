@@ -3,14 +3,14 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from pydantic_core import from_json
 
 from dale.agent.privacy.masks import tokens_of
-from dale.agent.privacy.view import Part, Ran, Values
+from dale.agent.privacy.view import Part
 from dale.agent.prompt.catalog import describe_primitive
 from dale.agent.prompt.tools import TOOLS, DaleResult, Ending, PlanArguments, Tool
 from dale.agent.runtime.briefing import Briefing
@@ -24,7 +24,9 @@ from dale.agent.runtime.endings import (
     misdirected,
     warnings_of,
 )
-from dale.agent.runtime.rehearsal import Rehearsal, shapes
+from dale.agent.runtime.rehearsal import Rehearsal
+from dale.agent.runtime.replies import Reply as Reply
+from dale.agent.runtime.replies import counts_are_cheap, entry_at_fault, new_doubts, steps_run
 from dale.agent.runtime.runner import Runner
 from dale.engine.gate import Approve
 from dale.engine.log import ActionLog, LogEntry
@@ -40,41 +42,12 @@ from dale.errors import (
     clip,
     quote,
 )
-from dale.primitives.spec import CostEstimate
 from dale.primitives.validation import validate
 
 _STRIKES = 3
-# Up to this many rows of input, a count costs too little to wait until it is asked for.
-_CHEAP_ROWS = 200_000
 _UNFINISHED = "The task did not finish, and nothing was written. The person has been told why."
 _STUCK = "Stopped after the model made this mistake three times"
 _REPEATED = "This call has failed before. Change it or end as blocked: a repeat stops the run."
-
-
-@dataclass(frozen=True)
-class Reply:
-    """What came of a tool call. Only `text` may go to the model.
-
-    Attributes:
-        error: The failure, if there was one. It is for the person.
-        stop: The task has ended in `error`: a check failed, a private plan failed on the real rows, or the
-            run is out of steps, was cancelled or keeps making one mistake.
-        doubted: The steps ran, but `text` has warnings that the model should read before it finishes.
-        result: How the model ended the task, if it did.
-        pending: The price of a step that waits for `Session.resume`. It is for the person.
-    """
-
-    text: str = ""
-    error: DaleError | None = None
-    stop: bool = False
-    doubted: bool = False
-    result: DaleResult | None = None
-    pending: CostEstimate | None = None
-
-    @property
-    def failed(self) -> bool:
-        """Whether the call failed."""
-        return self.error is not None
 
 
 class Session(Briefing):
@@ -237,18 +210,19 @@ class Session(Briefing):
         again = partial(self._advance, start, pause)
         try:
             stage.run(self.approve, ending is not None, answer_of(ending, stage) if ending else None)
-            if doubts := self._new_doubts(start):
-                ran = self._ran(start, self._is_cheap())
+            doubts = new_doubts(stage, start, self._told, self.view.may_disclose)
+            if doubts is not None:
+                ran = steps_run(stage, start, counts_are_cheap(stage))
                 return Reply(self.view.tell("run_plan", *ran, *doubts, self.recheck), doubted=True)
             if ending is None:
-                return Reply(self.view.tell("run_plan", *self._ran(start, counted=True)))
+                return Reply(self.view.tell("run_plan", *steps_run(stage, start, counted=True)))
             result = conclude(ending, stage, self.view)
             stray = misdirected(result.handle, stage.draft.steps, self.registry.files.outputs)
             stray += left_out(result.handle, stage) if self.given_for_task else []
             if not self._told.issuperset(stray):
                 self._told.update(stray)
                 return Reply(
-                    self.view.tell("run_plan", *self._ran(start), *stray, self.recheck), doubted=True
+                    self.view.tell("run_plan", *steps_run(stage, start), *stray, self.recheck), doubted=True
                 )
             stage.write(self.approve, result.handle if self.export else None)
         except DaleError as error:
@@ -272,7 +246,7 @@ class Session(Briefing):
             real.write(self.approve, result.handle if self.export else None)
         except DaleError as error:
             again = partial(self._perform, result, start, pause)
-            failed = partial(self._give_up, error, self._entry_of(error, real, logged))
+            failed = partial(self._give_up, error, entry_at_fault(error, real.log.entries[logged:]))
             return self._wait(real, error, again, failed) if pause else failed()
         return self._done(result, start)
 
@@ -280,7 +254,7 @@ class Session(Briefing):
         real = self._real
         warnings = dict.fromkeys([*warnings_of(real.draft.steps, result.handle), *result.warnings])
         result = replace(result, warnings=tuple(warnings), choices=tuple(choices_of(real, self.first_entry)))
-        ran = self._ran(start, self._is_cheap()) if self._acknowledge else ()
+        ran = steps_run(self._stage, start, counts_are_cheap(self._stage)) if self._acknowledge else ()
         text = self.view.tell("final_result", *ran, "Done.") if self._acknowledge else ""
         self._end_task(kept=True)
         return Reply(text, result=result)
@@ -331,53 +305,16 @@ class Session(Briefing):
         loads = step.call is not None and bool(step.call.references.inputs)
         self.view.note_names(step.entries[-1], loads and not self._real.sources.is_plain(step.bound))
 
-    def _new_doubts(self, start: int) -> list[Part]:
-        """Nothing, unless a step has a warning that the model has yet to read. Then any nearest values."""
-        steps = () if self.registry.privacy_mode else self._stage.draft.accepted
-        warned = {
-            f"{settings_of(step.bound)}{output.warnings}": step
-            for step in steps
-            if step.entries and (output := step.entries[0].output) and output.warnings
-        }
-        new = [step for key, step in warned.items() if key not in self._told]
-        self._told.update(warned)
-        earlier = [self._told_of(step, False) for step in new if self._stage.draft.number(step) <= start]
-        nearest = [Values(text) for step in new for text in step.nearest if self.view.may_disclose]
-        return [*earlier, *nearest, ""] if new else []
-
-    def _is_cheap(self) -> bool:
-        pruned = any(step.entries for step in self._stage.shelf.values())
-        return not pruned and sum(table.max_rows for table in self.view.inputs()) <= _CHEAP_ROWS
-
-    def _ran(self, start: int, counted: bool = False) -> list[Part]:
-        steps = self._stage.draft.accepted[start:]
-        shelved = shapes(self._stage, [step.name for step in steps if step.name and step.entries])
-        return [self._told_of(step, counted, shelved.get(step.name or "")) for step in steps]
-
-    def _told_of(self, step: Step, counted: bool, shape: Any = None) -> Part:
-        number, primitive = self._stage.draft.number(step), step.bound["primitive"]
-        if step.entries:
-            return Ran(step.entries[0], number, counted, shape)
-        if step.writes and not step.repeats:
-            return f"{number}. {primitive}: writes when the task finishes"
-        return f"{number}. {step.name}: already made" if step.name else f"{number}. {primitive}: skipped"
-
-    def _entry_of(self, error: DaleError, runner: Runner, logged: int) -> LogEntry | None:
-        """The log entry of the step at fault, if it got as far as the log."""
-        last = runner.log.entries[logged:][-1:]
-        own = [e for e in last if e.error is error or (isinstance(error, CostGateError) and e.status != "ok")]
-        return error.origin or next(iter(own), None)
-
     def _failed(self, error: DaleError, start: int, logged: int) -> Reply:
         stage, step = self._stage, self._stage.failed
-        entry = self._entry_of(error, stage, logged)
+        entry = entry_at_fault(error, stage.log.entries[logged:])
         if isinstance(error, CheckFailedError) or (step and step.implied and isinstance(error, ExportError)):
             return self._give_up(error, entry)
         cause: list[Part] = [error] if entry is None else [entry] if entry.error else [error, entry]
         if step is None or not (number := stage.draft.number(step)):
             self.last_error = error
             return self._fail(
-                "run_plan", error, error.safe_message, [*self._ran(start), "Not finished.", *cause]
+                "run_plan", error, error.safe_message, [*steps_run(stage, start), "Not finished.", *cause]
             )
         sent = step.sent if isinstance(step.sent, Mapping) else {}
         spec = self.allowed.get(str(sent.get("primitive")))
@@ -386,7 +323,7 @@ class Session(Briefing):
         if settle := ", ".join(map(str, error.details.get("settle", ()))):
             usage = f"Settle it with {settle} if the task shows which is meant, or else end as blocked."
         advice = self.repair.format(number=number)
-        parts = [*self._ran(start), f"{place} failed.", *cause, usage, advice]
+        parts = [*steps_run(stage, start), f"{place} failed.", *cause, usage, advice]
         mistake = error.code + repr(sorted(settings_of(sent).items()))[:20_000]
         reply = self._fail("run_plan", error, mistake, parts)
         # The model counts from the start of its plan, and the person from the start of the log.
