@@ -36,7 +36,8 @@ steps = [
     {"primitive": "aggregate", "handle": "kept", "name": "totals", "by": ["city"],
      "measures": [{"fn": "sum", "field": "amount", "as": "amount"}]},
 ]
-print(sum(row["amount"] for row in dale.run_plan({"version": 1, "steps": steps}, orders=Path(sys.argv[1])).value))
+totals = dale.run_plan({"version": 1, "steps": steps}, orders=Path(sys.argv[1])).value
+print(sum(row["amount"] for row in totals))
 print(int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0]) * 1024)
 """
 

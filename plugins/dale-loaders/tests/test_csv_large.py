@@ -124,6 +124,21 @@ def test_rows_that_are_not_data_in_a_file_too_large_to_judge_whole(scanned):
     ]
 
 
+def test_a_total_with_no_known_label_stops_in_a_file_too_large_to_judge_whole(scanned):
+    content = "shop,n\n" + "".join(f"s{n},{n}\n" for n in range(2000)) + f"Company,{sum(range(2000))}\n"
+    with pytest.raises(dale.LoadError, match="totals on line 2002"):
+        scanned(content)
+    assert (scanned(content, totals="skip").height, scanned(content, totals="keep").height) == (2000, 2001)
+
+
+def test_clearing_a_block_quickly_misses_no_row_in_its_middle(monkeypatch):
+    in_blocks(monkeypatch, held=True)
+    monkeypatch.setattr(csv_stream, "_EDGE_ROWS", 5)
+    lines = ["shop,n,m", *(f"s{n},{n},7" for n in range(2000))]
+    for odd in ("shop,n,m", f"Subtotal,{sum(range(1010))},7070", "Subtotal,,7070"):
+        assert load("\n".join([*lines[:1011], odd, *lines[1011:], ""]), totals="skip").height == 2000
+
+
 def test_a_total_is_proved_by_the_whole_file_when_that_fits(monkeypatch):
     in_blocks(monkeypatch, held=True)
     content = "shop,n\n" + "".join(f"s{n},{n}\n" for n in range(900)) + f"Total,{sum(range(900))}\n"

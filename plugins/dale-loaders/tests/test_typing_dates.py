@@ -146,6 +146,7 @@ def test_times_of_day():
     assert values(["09:30", "14:00"]) == values(["09:30", "14:00"] * 2)[:2] == ["09:30", "14:00"]
     assert values(["09:30:05", "NA"]) == ["09:30:05", None]
     assert values(["9:30 AM", "2:00pm"]) == values(["9:30", "14:00"]) == [time(9, 30), time(14)]
+    assert values(["09:30", "09:30:05"]) == [time(9, 30), time(9, 30, 5)]
     assert values(["09:30"], types={"v": "time"}) == [time(9, 30)]
 
 

@@ -33,17 +33,24 @@ def are_lengths(cells: list[str]) -> bool:
 
 
 def read_clocks(text: pl.Series) -> Reading:
-    """Times of day. The sign `respelt` marks a cell whose order as text would be wrong."""
+    """Times of day. They stay text if they are all like `09:30`, which orders rightly as it is."""
+    padded = only(text, text.str.contains(_PADDED))
+    if "unread" in (signs := account_for(text, padded)):
+        clocks = as_clocks(text)
+        return Reading(clocks, account_for(text, clocks))
+    seconds = padded.str.len_bytes() > len("00:00")
+    return Reading(padded, signs | shown(seconds=seconds, no_seconds=~seconds))
+
+
+def as_clocks(text: pl.Series) -> pl.Series:
+    """The cells that are times of day, by the 12-hour or the 24-hour clock."""
     plain = text.str.strip_chars()
     plain = only(plain, plain.str.contains(CLOCK))
     clocks = dale.missing(len(text), pl.Time())
     for layout in ("%H:%M:%S", "%H:%M", "%I:%M:%S %p", "%I:%M %p"):
         if clocks.null_count() > plain.null_count():
             clocks = clocks.fill_null(plain.str.to_time(layout, strict=False))
-    written = only(text, clocks.is_not_null())
-    seconds = written.str.len_bytes() > len("00:00")
-    signs = shown(respelt=~written.str.contains(_PADDED), seconds=seconds, no_seconds=~seconds)
-    return Reading(clocks, signs | account_for(text, clocks))
+    return clocks
 
 
 def read_lengths(text: pl.Series, *, minutes: bool) -> Reading:

@@ -109,8 +109,8 @@ class Rule:
             return values
         if self.dtype == pl.Float64:
             return numbers.as_floats(values)
-        if self.dtype == pl.String and self.reader.kind == "time":
-            return values.dt.to_string("%H:%M:%S" if self.way == "seconds" else "%H:%M")
+        if self.dtype == pl.Time:
+            return clocks.as_clocks(values)
         return dates.as_iso(values) if self.dtype == pl.String else values.cast(self.dtype)
 
 

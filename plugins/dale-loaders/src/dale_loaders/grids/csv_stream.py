@@ -7,7 +7,6 @@ the pass then gives up, unless the table is too large for that. In that case eac
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import cast
 
 import polars as pl
 
@@ -18,19 +17,17 @@ from dale_loaders.grids.csv_body import PADDED, Span, block_size, blocks_of, dat
 from dale_loaders.grids.csv_file import CsvFile, CsvParams, Text
 from dale_loaders.grids.csv_head import count_lines
 from dale_loaders.grids.csv_piece import CsvPiece
-from dale_loaders.grids.numbers import read_numbers
 from dale_loaders.grids.scan import ahead
-from dale_loaders.grids.shapes import sample, usual_shape
+from dale_loaders.grids.shapes import usual_shape
+from dale_loaders.grids.suspects import LABEL_COLUMNS, ends_in_sum, may_hold_other_rows, suspect_files
 from dale_loaders.grids.table import CELL_BYTES, Fields, require_shape
 from dale_loaders.grids.tally import Look
-from dale_loaders.grids.totals import TOTAL_WORDS
+from dale_loaders.source import stop
 
 # The most values that are held. Past it, the table reads its files again whenever it is used.
 HELD_BYTES = 1 << 29
 # The most text that is judged as one table.
 WHOLE_BYTES = 1 << 27
-# Labels such as `Total` are looked for in the first columns.
-_LABEL_COLUMNS = 4
 _EDGE_ROWS = 2_000
 _MAX_NOTES = 12
 
@@ -99,7 +96,7 @@ class _Pass:
         counts = [body.count(b"\n") for body in bodies]
         if sum(counts) != block.cells.height or not self._is_plain(file, block, first=True, last=False):
             return None
-        for rows in _suspect_files(block.cells, counts, self._shapes(file, block.cells)):
+        for rows in suspect_files(block.cells, counts, self._shapes(file, block.cells)):
             if not is_plain(rows, file.header, first=True, last=True):
                 return None
         piece = replace(self._piece(file, spans, counts, block), first_line=file.first_line)
@@ -119,7 +116,7 @@ class _Pass:
         first, last = span.start == file.start, span.end == file.text.size
         data = priced(self.registry, span.text.file, file.layout, [span.read()])
         places = self.fields.of(file.header, file.layout.width)
-        wanted = sorted({*range(_LABEL_COLUMNS), *(places[n] for n in self.typist.names if n in places)})
+        wanted = sorted({*range(LABEL_COLUMNS), *(places[n] for n in self.typist.names if n in places)})
         narrow = 3 * len(wanted) <= 2 * file.layout.width and not (first or last)
         block = read_block(data, file.layout, wanted if narrow else None)
         plain = self._is_plain(file, block, first=first, last=last)
@@ -141,7 +138,7 @@ class _Pass:
             labels = dict(zip(file.layout.names, header.labels, strict=False))
             header = replace(header, row=replace(header.row, cells=[labels[n] for n in block.cells.columns]))
         cells = block.cells
-        if cells.height <= 2 * _EDGE_ROWS or _may_hold_other_rows(
+        if cells.height <= 2 * _EDGE_ROWS or may_hold_other_rows(
             cells, header.labels, self._shapes(file, cells)
         ):
             return is_plain(cells, header, first=first, last=last)
@@ -171,6 +168,20 @@ class _Pass:
         if params.footer_rows and not last:
             params = params.model_copy(update={"footer_rows": None})
         grid = data_part(file, [block], piece.first_line, params, last=last).grid
+        if (
+            last
+            and not whole
+            and params.totals != "keep"
+            and params.footer_rows is None
+            and ends_in_sum(grid.cells)
+        ):
+            if params.totals is None:
+                problem = (
+                    f"may have totals on {grid.place(-1)}. Set totals to 'skip' to leave the row out, or to "
+                    "'keep' if it is data."
+                )
+                raise stop(file.text.file, problem, ["totals"], grid.lines()[-1])
+            grid = grid.between(0, grid.cells.height - 1).note(f"Skipped {grid.place(-1)} as totals.")
         self.notes += [(file.text.file, note) for note in grid.notes if whole or len(self.notes) < _MAX_NOTES]
         piece = replace(piece, kept=joined([block], piece.first_line).lines().is_in(grid.lines().implode()))
         return piece, self.typist.look(piece.named(block.cells, self.typist.names))
@@ -203,47 +214,6 @@ class _Pass:
             self.typist.let_go()
 
 
-def _may_hold_other_rows(cells: pl.DataFrame, labels: list[str], shapes: list[str]) -> bool:
-    """A quick test that clears most blocks of what may stand in the middle of a table without being data."""
-    columns = cells.get_columns()
-    full = [column for column in columns if not column.has_nulls()]
-    # Empty rows, headings and indented totals leave cells empty.
-    if columns[0].has_nulls() or len(full) < min(2, len(columns)):
-        return True
-    values = [
-        column for column, shape in zip(columns, shapes, strict=True) if shape not in ("word", "gap", "bool")
-    ]
-    # A header has words where the others have digits.
-    if values and cast(str, values[0].max() or "") >= "A":
-        return True
-    if not values and labels and (columns[-1] == labels[len(columns) - 1]).any():
-        return True
-    if "number" not in shapes and len(full) == len(columns):
-        return False
-    words = [
-        column for column, shape in zip(columns[:_LABEL_COLUMNS], shapes, strict=False) if shape == "word"
-    ]
-    return any(column.str.join("\n").str.contains(TOTAL_WORDS).item() for column in words)
-
-
 def _require_unchanged(texts: Sequence[Text]) -> None:
     for text in texts:
         text.read(0, 0)
-
-
-def _suspect_files(cells: pl.DataFrame, counts: list[int], shapes: list[str]) -> Iterator[pl.DataFrame]:
-    """Each file whose last row could be its total. Among other files' rows that would not show."""
-    heights = pl.Series(counts).filter(pl.Series(counts) > 0)
-    ends = heights.cum_sum() - 1
-    sums = (heights > 2) & ("number" in shapes)
-    for text, shape in zip(cells, shapes, strict=True):
-        if shape == "number" and sums.any():
-            values = (
-                read_numbers(text, sample(text), None, asked=True)[0].values.cast(pl.Float64).fill_null(0)
-            )
-            running, last = values.cum_sum().gather(ends), values.gather(ends)
-            others = running - running.shift(1, fill_value=0) - last
-            sums &= (last == 0) | ((others - last).abs() <= 0.01 * last.abs())
-    suspect = sums | cells.to_series(0).gather(ends).is_null()
-    for end, height in zip(ends.filter(suspect), heights.filter(suspect), strict=True):
-        yield cells.slice(end + 1 - height, height)

@@ -1,5 +1,6 @@
 """The primitive that reads delimited text."""
 
+import json
 from contextlib import suppress
 
 import dale
@@ -13,6 +14,12 @@ from dale_loaders.grids.table import Part, to_table
 _BYTES_WORTH_STREAMING = 1 << 20
 
 
+def _says(params: CsvParams) -> str:
+    told = params.model_dump(exclude_defaults=True, exclude={"file", "name", "description"})
+    options = ", ".join(f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in told.items())
+    return f"read the CSV file {params.file}" + f", with {options}" * bool(told)
+
+
 @dale.primitive(
     "load_csv",
     CsvParams,
@@ -20,6 +27,7 @@ _BYTES_WORTH_STREAMING = 1 << 20
     decimals=True,
     creates_handle=True,
     needs="named",
+    says=_says,
     reads=(".csv", ".tsv", ".tab", ".psv", ".csv.gz", ".tsv.gz"),
     keywords="read open import file tsv delimited separated export statement",
     example=dale.Example(
@@ -33,7 +41,7 @@ def load_csv(registry: dale.DataRegistry, params: CsvParams) -> dale.Table:
 
     The encoding, the delimiter, the header and each column's type are found from the file, and every
     decision is in the handle's notes. A column that could be misread stays text, and a step that orders
-    it or computes on it fails with the reason and the override to use.
+    it or computes on it fails with the reason and the override to use. A folder loads as one table.
     """
     with suppress(NotUtf8Error):
         return _load(registry, params, open_files(registry, params, decode=False))

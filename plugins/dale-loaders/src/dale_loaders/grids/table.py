@@ -162,7 +162,7 @@ def to_table(registry: dale.DataRegistry, files: Iterable[Part], params: GridPar
             if place in part.grid.pointed:
                 typist.stored.add(name)
                 typist.assume(name, mark=".")
-            if place in part.grid.lengths and name not in params.types:
+            if place in part.grid.lengths and not typist.tallies[name].reader.wanted:
                 typist.assume(name, kind="duration")
     for part in parts:
         typist.take(_piece(part, fields))

@@ -191,7 +191,7 @@ class Typist:
         parts: dict[str, list[pl.Series]] = {name: [] for name in rules}
         for piece, held in zip(self.pieces, self._held, strict=True):
             values = {
-                name: rule.widened(ways.get(rule.way, next(iter(ways.values()))))
+                name: rule.widened(ways[rule.way])
                 for name, rule in rules.items()
                 if (ways := held.get(name)) and rule.reader is self.tallies[name].reader
             }

@@ -96,10 +96,10 @@ def judge(tally: Tally, conventions: set[str]) -> Verdict:
 
 def _rule(tally: Tally, way: str) -> Rule:
     reader, signs, dtypes = tally.reader, tally.ways[way].signs, tally.ways[way].dtypes
-    # Times of day that are all written alike order rightly as they are, and so stay text.
-    alike = "respelt" not in signs and not {"seconds", "no_seconds"} <= signs.keys()
-    if reader.kind == "time" and not reader.wanted and alike:
-        return Rule(reader, "seconds" if "seconds" in signs else "", pl.String())
+    if reader.kind == "time" and (
+        reader.wanted or pl.Time() in dtypes or {"seconds", "no_seconds"} <= signs.keys()
+    ):
+        return Rule(reader, way, pl.Time())
     dtypes = dtypes or {reader.read(pl.Series(dtype=pl.String), way).values.dtype}
     widest = (pl.String(), _UTC, pl.Datetime("us"), pl.Float64())
     return Rule(
