@@ -217,6 +217,13 @@ def test_a_parquet_file_is_never_built_and_its_handles_serve_a_follow_up(wide, p
     assert session.registry.table("few").shape == (8, 4)
 
 
+@BOTH_MODES
+def test_a_check_off_the_answers_path_runs_on_unbuilt_rows(wide, private):
+    check = {"primitive": "require_rows", "predicate": ["n", "<", 99_999]}
+    reply = send(start(private, wide=wide), check, {**COUNT, "handle": "wide"}, finish=FINISH)
+    assert reply.stop and reply.error.code == "CHECK_FAILED"
+
+
 def test_a_fault_that_shows_late_is_reported_at_its_own_step(wide):
     session = start(wide=wide)
     ratio = {"primitive": "select_fields", "add": [{"fn": "divide", "args": ["n", "zero"], "as": "ratio"}]}

@@ -143,3 +143,23 @@ def test_names_that_are_data_are_never_sent(name, text, tmp_path, server):
     except dale.LoadError:
         assert server.requests == []
     assert "Quillfeather" not in server.sent
+
+
+@pytest.mark.parametrize("private", [True, False])
+def test_a_hidden_sheet_is_never_named(private, tmp_path):
+    xlsxwriter = pytest.importorskip("xlsxwriter")
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        for name in ("Sales", "Costs", "Layoffs"):
+            sheet = book.add_worksheet(name)
+            sheet.write_column(0, 0, ["total", 1, 2])
+        sheet.hide()
+    registry, log = dale.DataRegistry(privacy_mode=private), dale.ActionLog()
+    registry.files.register("book", tmp_path / "book.xlsx")
+    load_inputs(registry, log)
+    session = Session(registry, log)
+    told = session.opening("costs")
+    for sheet in ("Layofs", 3, 9):
+        told += session.run_plan(
+            {"steps": [{"primitive": "load_excel", "file": "book", "sheet": sheet}]}
+        ).text
+    assert "Costs: list {total: int}" in told and "Layoffs" not in told

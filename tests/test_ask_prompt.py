@@ -9,6 +9,7 @@ from ask_tasks import TASKS, crowded_catalog, listed
 from scripted_model import ScriptedModel, final, plan
 
 import dale
+from dale.agent.runtime.structured import StructuredSession
 
 CATALOGS = {"installed": dale.Catalog.discover(), "crowded": crowded_catalog()}
 
@@ -96,6 +97,31 @@ def test_a_question_sees_the_arguments_of_what_it_needs_in_the_first_request(fir
         told = json.dumps(request["messages"])
         assert [name for name in needs.split() if not re.search(rf"(?:\\n| ){name}\(", told)] == [], task
         assert len(json.dumps(request)) <= 11_000
+
+
+def test_many_fields_and_a_long_task_take_their_room_from_the_catalog(first_request):
+    wide = pl.DataFrame({f"Measurement number {n}": [1.5] for n in range(30)})
+    task = "Is the log of each measurement normally distributed, by Shapiro-Wilk? " + "Round it well. " * 30
+    request = json.dumps(first_request(task, data=wide))
+    assert len(request) <= 11_000 and "stat_test(" in request and "window_compute(" in request
+
+
+def test_the_structured_schema_takes_the_catalogs_measures_with_their_options():
+    jsonschema = pytest.importorskip("jsonschema")
+    registry = dale.DataRegistry()
+    registry.create("list", [{"fare": 1.5}], name="rows")
+    session = StructuredSession(registry, dale.ActionLog())
+    session.opening("the skewness of the fare")
+    validator = jsonschema.Draft202012Validator(session.schema())
+
+    def allows(**measure):
+        measures = [{**measure, "as": "result"}]
+        step = {"primitive": "aggregate", "intent": "x", "name": "r1", "handle": "rows", "measures": measures}
+        return validator.is_valid({"steps": [step]})
+
+    assert allows(fn="skewness", field="fare", form="population", where=["fare", ">", 0])
+    assert allows(fn="count") and allows(fn="quantile", field="fare", q=0.5)
+    assert not any([allows(fn="quantile", field="fare"), allows(fn="sum"), allows(fn="sum", field="fair")])
 
 
 def test_a_search_says_when_nothing_matches():

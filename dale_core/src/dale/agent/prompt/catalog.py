@@ -14,7 +14,9 @@ from dale.primitives.signatures import signature
 from dale.primitives.spec import Primitive
 
 CATALOG_TITLE = "Primitives (? is optional):"
-_ROOM = 5400
+_ROOM = 5700
+# Enough for the basic primitives and the best match.
+_LEAST_ROOM = 2600
 _NAMES_CHARS = 750
 _RECORD_NAMES_CHARS = 550
 _RECORDS_CHARS = 600
@@ -36,12 +38,16 @@ def describe_primitive(spec: Primitive, *, example: bool = True) -> str:
 
 
 def describe_catalog(
-    specs: Sequence[Primitive], records: Sequence[Record], task: str, needed: Sequence[Primitive] = ()
+    specs: Sequence[Primitive], records: Sequence[Record], task: str, needed: Sequence[Primitive], taken: int
 ) -> str:
-    """What suits the task in full, and the rest by name. The task's files call for the `needed` ones."""
+    """What suits the task in full, and the rest by name.
+
+    The task's files call for the `needed` primitives, and its fields have `taken` some of the room.
+    """
     functions = describe_records(records, task)
     ranked = by_relevance(specs, task, needed)
-    shown = _in_full(ranked, _ROOM - _NAMES_CHARS - sum(map(len, functions)))
+    room = _ROOM - _NAMES_CHARS - sum(map(len, functions)) - len(task) - taken
+    shown = _in_full(ranked, max(room, _LEAST_ROOM))
     # A family stands where its most relevant member does, whether that was shown or not.
     families: dict[str, list[str]] = {}
     for spec in {spec.name: spec for spec in [*ranked, *specs]}.values():

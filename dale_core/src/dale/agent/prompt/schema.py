@@ -61,19 +61,23 @@ def _grammar(records: Sequence[Record]) -> dict[str, Schema]:
     field, scalar, value, predicate = map(_ref, ("Field", "Scalar", "Value", "Predicate"))
     nulls, lists = ["is_null", "is_not_null"], ["in", "not_in", "between"]
     single = [op for op in get_args(Operator) if op not in nulls + lists]
-    branch = _object({"when": predicate, "then": value})
+    operand = {"anyOf": [scalar, value]}
+    branch = _object({"when": predicate, "then": operand})
     functions = [record.name for record in records if isinstance(record, Function)]
     subject = {"anyOf": [field, value]}
     return {
         "Measure": {"anyOf": _measures([r for r in records if not isinstance(r, Function)], subject)},
         "Named": {"anyOf": [field, _object({"value": value, "as": _ref("NewField")})]},
-        "SortKey": _object({"field": subject, "order": _enum(["asc", "desc"])}, "order"),
+        "SortKey": {"anyOf": [field, _object({"field": subject, "order": _enum(["asc", "desc"])})]},
         "Scalar": {"anyOf": [{"type": kind} for kind in ("string", "number", "boolean")]},
         "Predicate": {
             "anyOf": [
-                _object({"field": field, "op": _enum(single), "value": {"anyOf": [scalar, value]}}),
+                _object({"field": field, "op": _enum(single), "value": operand}),
                 _object({"field": field, "op": _enum(lists), "value": _list(scalar)}),
                 _object({"field": field, "op": _enum(nulls)}),
+                _row(subject, _enum(single), operand),
+                _row(subject, _enum(lists), _list(scalar)),
+                _row(subject, _enum(nulls)),
                 _object({"and": _list(predicate)}),
                 _object({"or": _list(predicate)}),
                 _object({"not": predicate}),
@@ -83,8 +87,8 @@ def _grammar(records: Sequence[Record]) -> dict[str, Schema]:
             "anyOf": [
                 _object({"field": field}),
                 _object({"const": scalar}),
-                _object({"fn": _enum(functions), "args": _list(value)}),
-                _object({"case": _list(branch), "else": value}, "else"),
+                _object({"fn": _enum(functions), "args": _list(operand)}),
+                _object({"case": _list(branch), "else": operand}, "else"),
             ]
         },
     }
@@ -176,6 +180,10 @@ def _object(properties: dict[str, Schema], *optional: str) -> Schema:
 
 def _list(items: Schema, fewest: int = 1, most: int = _MAX_ITEMS) -> Schema:
     return {"type": "array", "items": items, "minItems": fewest, "maxItems": most}
+
+
+def _row(*items: Schema) -> Schema:
+    return {"type": "array", "prefixItems": list(items), "minItems": len(items), "maxItems": len(items)}
 
 
 def _enum(choices: list[Any]) -> Schema:

@@ -1,5 +1,6 @@
 """Tells a model what there is to work with: the primitives, the inputs and the handles."""
 
+import json
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
@@ -128,7 +129,10 @@ class Briefing:
             with suppress(DaleError):
                 needed.append(for_suffix(find, path.name))
         needed = [spec for spec in needed if spec.name in self.allowed]
-        return describe_catalog(self.offered, list(catalog.records.values()), task, needed)
+        listed = [meta.fields for meta in self._stage.registry.list_handles()]
+        listed += [each.table.fields for each in self._tables(task)]
+        taken = sum(min(len(json.dumps(dict(fields))), _HANDLE_CHARS) + 30 for fields in listed)
+        return describe_catalog(self.offered, list(catalog.records.values()), task, needed, taken)
 
     def _unread(self) -> list[str]:
         """The files that are neither loaded nor listed table by table, or whose load failed."""
