@@ -178,6 +178,7 @@ def test_two_currencies_stop_even_when_numbers_are_asked_for(tmp_path):
 def test_debits_and_credits_need_to_be_told_which_is_negative():
     cells = ["1,100.00 CR", "9.00 DR", "Dr 1.50", "0.00"]
     assert column(cells).doubt.settle == column(["5 CR"]).doubt.settle == ("negative",)
+    assert column(["5 Cr", "80000"]).doubt
     with pytest.raises(dale.LoadError, match="negative 'DR'"):
         column(cells, types={"v": "number"})
     assert values(cells, negative="DR") == exact(1100, -9, -1.5, 0)

@@ -28,8 +28,9 @@ _MICROSECONDS = {"d": 86_400 * 10**6, "h": 3600 * 10**6, "m": 60 * 10**6, "s": 1
 def are_lengths(cells: list[str]) -> bool:
     """Whether most of these are lengths of time, and some could be nothing else, as `45m` and `09:30` can."""
     fits = [cell for cell in map(str.strip, cells) if _is_length(cell)]
-    certain = r"^-?PT|[dhmsy],? ?[0-9]|^-?[0-9]+:"
-    return 2 * len(fits) > len(cells) and any(re.search(certain, c) and not re.match(CLOCK, c) for c in fits)
+    certain = any(re.search(r"^-?PT|[dhmsy],? ?[0-9]|^-?[0-9]+:", c) and not re.match(CLOCK, c) for c in fits)
+    units = {unit.lower() for cell in fits for unit in re.findall("[0-9] ?([dhmsDHMS])", cell)}
+    return 2 * len(fits) > len(cells) and (certain or {"h", "m"} <= units)
 
 
 def read_clocks(text: pl.Series) -> Reading:

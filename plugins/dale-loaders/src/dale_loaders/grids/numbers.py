@@ -234,6 +234,8 @@ def _dressed(
     signs.pop("bare", None)
     signs |= shown(percent=percent, DR=debit, CR=credit, brackets=wearing(r"\("))
     signs |= shown(bare=(values != 0) & ~(percent | debit | credit))
+    # In India, `5 Cr` is five crore.
+    signs |= shown(crore=wearing(r"0 *[Cc]r"))
     if "+0" in dresses:
         signs |= shown(telephone=text.str.contains(_TELEPHONE))
     below = wearing("[-(]") | {"DR": debit, "CR": credit, None: debit | credit}[negative]

@@ -178,7 +178,7 @@ def _amount_problems(tally: Tally, signs: Mapping[str, Witness], dtype: pl.DataT
         yield _Problem(f"it holds percentages, but {{}} has no sign. Load it with {repairs}.", signs["bare"])
     sides = [side for side in ("DR", "CR") if side in signs]
     # Where only one side is marked, it is the opposite of the amounts that are not.
-    if sides and not tally.reader.negative and (len(sides) > 1 or "bare" not in signs):
+    if sides and not tally.reader.negative and (len(sides) > 1 or "bare" not in signs or "crore" in signs):
         reason = (
             "its amounts are marked DR or CR, as on {}. Load it with negative 'DR' if debits are below zero, "
             "as on a bank statement, or 'CR' if credits are, as in a ledger."
