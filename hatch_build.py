@@ -5,7 +5,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-PLUGINS = ("loaders", "table", "window", "graph", "diff", "stats", "text", "dialogue", "mcp")
+PLUGINS = ("loaders", "table", "window", "graph", "diff", "stats", "sql", "text", "dialogue", "mcp")
 MEMBERS = {"dale-core[agent]": "dale_core"} | {f"dale-{name}": f"plugins/dale-{name}" for name in PLUGINS}
 
 

@@ -1,0 +1,135 @@
+"""SQLite: opening a file, and its catalog."""
+
+from collections.abc import Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from typing import ClassVar
+
+import adbc_driver_manager as adbc
+import adbc_driver_sqlite
+import polars as pl
+
+import dale
+from dale_sql import sqlite_types
+from dale_sql.database import Database
+from dale_sql.schema import Reading, Relation, literal, quoted
+
+_LARGE = 100_000
+_PROBLEMS = {
+    "not a database": "is not a SQLite file, or is encrypted.",
+    "malformed": "is damaged.",
+    "locked": "is locked by a program that is writing to it. Run again when that has finished.",
+    "UTF8": "has text that is not UTF-8. Mend it at its source.",
+}
+
+
+class SQLite(Database):
+    batch_options: ClassVar = {"adbc.sqlite.query.batch_rows": "50000"}
+
+    def driver(self, address: str) -> adbc.AdbcDatabase:
+        self._path = Path(address).resolve()
+        return adbc_driver_sqlite.connect(f"{self._path.as_uri()}?mode=ro")
+
+    def begin(self) -> None:
+        self.rows("PRAGMA busy_timeout = 5000")
+        self.run("BEGIN")
+        self._stamps = self._stamps_now()
+        # The snapshot starts at the first read.
+        self.rows("SELECT count(*) FROM sqlite_schema")
+        self._writes_ahead = self.rows("PRAGMA journal_mode") == [("wal",)]
+        self._hold = self._hold_now()
+
+    def explain(self, said: str) -> dale.LoadError:
+        known = next((problem for words, problem in _PROBLEMS.items() if words in said), None)
+        return self.error(known) if known else self.error("could not be read.", found=said.partition("\n")[0])
+
+    def relations(self) -> list[Relation]:
+        listed = self.rows(
+            "SELECT name, type FROM pragma_table_list WHERE schema = 'main' AND type != 'shadow' "
+            "AND substr(name, 1, 7) != 'sqlite_' ORDER BY name"
+        )
+        return [
+            Relation(name, f"main.{quoted(name)}", literal(name), kind == "view") for name, kind in listed
+        ]
+
+    def columns(self, relation: Relation) -> dict[str, list[Reading]]:
+        listed = self.rows(f"SELECT name, type, pk FROM pragma_table_xinfo({relation.key}) WHERE hidden != 1")
+        ways = {name: sqlite_types.readings(quoted(name), declared) for name, declared, _ in listed}
+        keys = [name for name, _, key in listed if key]
+        # A key with no index of its own is the row's number, which SQLite holds to being a whole number.
+        if keys and not self.rows(f"SELECT 1 FROM pragma_index_list({relation.key}) WHERE origin = 'pk'"):
+            ways[keys[0]] = [replace(ways[keys[0]][0], misfit=None)]
+        return ways
+
+    def links(self, relation: Relation) -> dict[str, str]:
+        listed = self.rows(
+            'SELECT k."from", k."table", coalesce(k."to", '
+            '(SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1)) '
+            f"FROM pragma_foreign_key_list({relation.key}) k"
+        )
+        return {field: f"{table}.{target}" for field, table, target in listed if target}
+
+    def census(self, relation: Relation) -> tuple[int, object]:
+        return self.rows(f"SELECT count(*) FROM {relation.sql}")[0][0], self._stamps
+
+    def forced(self, column: str, kind: str) -> Reading:
+        return sqlite_types.forced(quoted(column), kind)
+
+    def scan(
+        self, relation: Relation, readings: Sequence[Reading], where: str = "TRUE", limit: int | None = None
+    ) -> Generator[pl.DataFrame, None, None]:
+        cells = ", ".join(each.select for each in readings)
+        if where == "TRUE" and limit is None and self._rowid(relation):
+            rows = f"SELECT {cells} FROM {relation.sql} NOT INDEXED"
+        else:
+            rows = f"SELECT {cells} FROM {relation.sql} WHERE {where} {self._order(relation)}"
+            rows = f"SELECT * FROM ({rows} LIMIT {-1 if limit is None else limit})"
+        # The driver types each column by its first values, so a made-up row goes first.
+        sql = f"SELECT {', '.join(each.sent_as for each in readings)} UNION ALL {rows}"
+        with closing(self.batches(sql)) as batches:
+            for place, batch in enumerate(batches):
+                # SQLite's locks do not hold against another copy of the library in this process.
+                if self._hold_now() != self._hold:
+                    raise self.error("changed while it was being read. Run again.")
+                yield batch.slice(0 if place else 1)
+
+    def find(self, relation: Relation, number: str, where: str) -> int | None:
+        """A large table is searched by halves, the second through a connection that sees the same file."""
+        rowid, find = self._rowid(relation), super().find
+        ends = ", ".join(f"(SELECT {end}({rowid}) FROM {relation.sql})" for end in ("min", "max"))
+        first, last = self.rows(f"SELECT {ends}")[0] if rowid else (None, None)
+        if first is None or last - first < _LARGE:
+            return find(relation, number, where)
+        with closing(SQLite(self.name, str(self._path))) as twin, ThreadPoolExecutor(1) as pool:
+            if twin._stamps_now() != self._stamps:
+                return find(relation, number, where)
+            middle = (first + last) // 2
+            late = pool.submit(Database.find, twin, relation, number, f"{rowid} > {middle} AND ({where})")
+            early = find(relation, number, f"{rowid} <= {middle} AND ({where})")
+            return late.result() if early is None else early
+
+    def _rowid(self, relation: Relation) -> str | None:
+        """A name for the number of a row, if the table has one and its columns have not taken them all."""
+        if self.rows(f"SELECT type, wr FROM pragma_table_list({relation.key})") != [("table", 0)]:
+            return None
+        taken = {
+            name.lower() for (name,) in self.rows(f"SELECT name FROM pragma_table_xinfo({relation.key})")
+        }
+        return min({"rowid", "_rowid_", "oid"} - taken, default=None)
+
+    def _order(self, relation: Relation) -> str:
+        """Without this, an index that serves a query would also decide the order of its rows."""
+        listed = self.rows(f"SELECT name FROM pragma_table_xinfo({relation.key}) WHERE pk ORDER BY pk")
+        keys = self._rowid(relation) or ", ".join(quoted(name) for (name,) in listed)
+        return f"ORDER BY {keys}" if keys else ""
+
+    def _stamps_now(self) -> list[tuple[int, int, int]]:
+        found = [path.stat() for path in (self._path, Path(f"{self._path}-wal")) if path.exists()]
+        return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in found if each.st_size]
+
+    def _hold_now(self) -> object:
+        """What stays the same for as long as the snapshot is honoured."""
+        ahead = Path(f"{self._path}-wal")
+        return (ahead.exists() and ahead.stat().st_ino) if self._writes_ahead else self._stamps_now()
