@@ -50,7 +50,8 @@ def any_step(rng, handles, first):
     if step["primitive"] != "load_csv" and (first or rng.random() < 0.2):
         step = {"left_handle" if step["primitive"] == "join" else "handle": source, **step}
     if dale.get_primitive(step["primitive"]).creates_handle and "name" not in step:
-        handles.append(step.setdefault("name", f"h{len(handles)}"))
+        again = rng.random() < 0.15
+        handles.append(step.setdefault("name", handles[-1] if again else f"h{len(handles)}"))
     return step
 
 

@@ -95,6 +95,28 @@ def test_a_step_that_ran_can_be_replaced_by_any_number(steps, total, private):
     assert rows(session, reply)[0]["sum"] == rerun(session, reply, sales=SALES)[0]["sum"] == total
 
 
+@BOTH_MODES
+def test_a_whole_plan_sent_again_with_one_change_takes_the_place_of_the_first(private):
+    def whole(shop):
+        other = keep("total", ">", 0, handle="sales", name="all")
+        return [
+            keep("shop", "==", shop, handle="sales", name="one"),
+            other,
+            {**TOTALS, "handle": "one", "name": "t"},
+        ]
+
+    session = start(private)
+    send(session, *whole("Oslo"))
+    reply = send(session, *whole("Lisbon"), replace=0, finish=FINISH)
+    assert rows(session, reply) == rerun(session, reply, sales=SALES) == [{"shop": "Lisbon", "sum": 40}]
+
+
+def test_a_step_sent_again_never_takes_a_check_away():
+    session = start()
+    send(session, keep("total", "<", 30, name="one"), {"primitive": "require_rows", "min_rows": 2})
+    assert send(session, keep("total", "<", 15, handle="sales", name="one")).error.code == "DUPLICATE_HANDLE"
+
+
 def test_a_misspelt_value_brings_the_nearest_within_the_budget():
     session = start()
     reply = send(session, keep("shop", "==", "lisboa"), TOTALS, finish=FINISH)

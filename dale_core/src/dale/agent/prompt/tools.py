@@ -84,6 +84,11 @@ class PlanArguments(Params):
         raw = from_json(raw) if isinstance(raw, str) else raw
         return None if isinstance(raw, dict) and not any(raw.values()) else raw
 
+    @field_validator("replace", mode="before")
+    @classmethod
+    def _zero_is_none(cls, raw: Any) -> Any:
+        return raw or None
+
     @field_validator("parameters", mode="before")
     @classmethod
     def _declare(cls, raw: Any) -> Any:

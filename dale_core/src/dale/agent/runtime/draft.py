@@ -85,8 +85,7 @@ class Draft:
         return self.steps.index(step) + 1 if step in self.steps else 0
 
     def append(self, sent: Sequence[Any], catalog: Catalog, taken: Collection[str]) -> None:
-        """Add a call's steps in place of any that failed or never ran."""
-        del self.steps[self.done :]
+        """Add a call's steps at the end."""
         self.steps += self._named(sent, catalog, taken, len(self.steps), opens_call=True)
 
     def replace(self, number: int, sent: Sequence[Any], catalog: Catalog, taken: Collection[str]) -> None:
@@ -98,6 +97,12 @@ class Draft:
         self.steps[number - 1 : number] = self._named(sent, catalog, taken, number - 1, old.opens_call)
         if not sent and number <= len(self.steps):
             self.steps[number - 1].opens_call |= old.opens_call
+
+    def drop(self, dropped: Collection[Step]) -> None:
+        """Remove steps that are not done. The others keep the handles that they worked on."""
+        self.steps[:] = [step for step in self.steps if step not in dropped]
+        for step in self.steps[self.done :]:
+            step.sent = step.written
 
     def require(self, number: int) -> None:
         """Raise unless the draft has a step of this number."""

@@ -46,6 +46,9 @@ class Editor(Workspace):
             self.undo(number - 1)
             draft.replace(number, sent, self.registry.catalog, self.names)
         elif sent or not parameters:
+            del draft.steps[draft.done :]
+            for step in sent:
+                self._make_way(step)
             draft.append(sent, self.registry.catalog, self.names)
         self._declare(parameters)
         for step in [step for step in draft.steps if step not in before]:
@@ -66,6 +69,22 @@ class Editor(Workspace):
                 entry.as_written = None
         self.parameters |= parameters
         self.log.parameters = self.parameters
+
+    def _make_way(self, sent: Any) -> None:
+        """Drop a step that is sent again in another form, and those built on it, as models resend plans."""
+        if not isinstance(sent, dict) or self._is_load(sent):
+            return
+        steps, name, settings = self.draft.steps, sent.get("name"), settings_of(sent)
+        dropped = [s for s in steps if name and s.name == name and name not in settings.values()]
+        if not dropped or any(settings in (settings_of(s.sent), settings_of(s.written)) for s in dropped):
+            return
+        for step in steps:
+            if step not in dropped and any(other.name in step.reads for other in dropped):
+                dropped.append(step)
+        # A check or an output must never vanish unasked.
+        if not any(step.writes or (step.call and step.call.primitive.is_check) for step in dropped):
+            self.undo(steps.index(dropped[0]))
+            self.draft.drop(dropped)
 
     def _load_before_use(self, step: Step) -> None:
         """Move a new load of an input ahead of the draft's steps that used the old one."""
