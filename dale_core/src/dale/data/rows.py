@@ -122,11 +122,22 @@ class Rows:
     def count(self) -> int:
         """The number of rows, found without building them."""
         if not self.counted:
-            self.max_rows, self.counted = self.run(self.plan.select(pl.len())).item(), True
+            plan = self.unsorted[0] if self.unsorted else self.plan
+            self.max_rows, self.counted = self.run(plan.select(pl.len())).item(), True
         return self.max_rows
+
+    def require_sortable(self) -> None:
+        """Raise if putting the rows in order would take more memory than there is."""
+        if (
+            self.unsorted
+            and self.max_rows * self.row_width > self.room()
+            and self.count() * self.row_width > self.room()
+        ):
+            raise too_large()
 
     def batches(self) -> Iterator[pl.DataFrame]:
         """The rows in order, a frame at a time, so that they never have to fit in memory together."""
+        self.require_sortable()
         done = 0
         for flags in self._attempts():
             if isinstance(self._data, pl.DataFrame):

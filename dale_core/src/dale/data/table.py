@@ -185,7 +185,9 @@ class Table:
         if self.rows.is_built:
             return self.changed(frame=make_frame({name: self.frame.get_column(name) for name in names}, 0))
         rows = self.extended(self.lazy.select(map(column_named, names)), counted=self.rows.counted).rows
-        rows.depth, rows.unsorted = self.rows.depth, self.rows.unsorted
+        rows.depth = self.rows.depth
+        if unsorted := self.rows.unsorted:
+            rows.unsorted = (unsorted[0].select(*map(column_named, names), unsorted[1]), unsorted[1])
         return self.changed(frame=rows)
 
     def settled(self) -> Self:

@@ -153,6 +153,8 @@ class _Groups:
         plan, keys = self._rows.plan, [key.alias(f"key{place}") for place, key in enumerate(self._keys)]
         any_order = all(each.measure.record.any_order for each in self._figures) and not self._respelt
         plan, place = (any_order and self._rows.unsorted) or (plan, None)
+        if place is None:
+            self._rows.require_sortable()
         if not keys:
             return self._rows.run(plan.select(**figures), engine) if figures else pl.DataFrame()
         few_groups = self._rows.is_small or all(key.kind != "int" for key in self._labels)

@@ -238,7 +238,7 @@ def _rows(step: _Join, params: JoinParams, max_rows: int) -> dale.Table:
             for side in (left, right)
             for name in [dale.hidden_name()]
         )
-    return paired(left, right, params.how, max_rows)
+    return paired(left, right, params.how, max_rows, step.pairs is not None and step.pairs.unique is right)
 
 
 def _assumed(step: _Join, params: JoinParams) -> dict[str, str]:

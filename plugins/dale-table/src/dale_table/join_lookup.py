@@ -105,7 +105,8 @@ def join_lookup(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.T
     unknown = index.table.open_ended and not (index.fields or index.table.max_rows)
     if registry.data(params.base_handle).is_shapeless or (unknown and params.how == "inner"):
         return dale.Table.of([])
-    query = dale.Query(paired(base, index, params.how, _estimate(registry, params).estimated_rows))
+    max_rows = _estimate(registry, params).estimated_rows
+    query = dale.Query(paired(base, index, params.how, max_rows, step.pairs.unique is index))
     fields = {name: query.field(name) for name in (*base.fields, *index.fields)}
     for name, hidden in step.replaced.items():
         theirs = replace(fields.pop(hidden), name=name)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -124,18 +124,31 @@ def without_strays(left: Side, right: Side, how: str) -> tuple[Side, Side]:
     return (left, trimmed) if large is right else (trimmed, right)
 
 
-def paired(left: Side, right: Side, how: str, max_rows: int) -> dale.Table:
-    """Both sides' columns for each pair with equal keys, in left and then right order."""
-    a, b, kind = left.table.lazy, right.table.lazy, how if left.keys else "cross"
-    on = {"left_on": left.keys, "right_on": right.keys, "coalesce": False} if left.keys else {}
-    few_left = left.table.rows.counted and _MUCH_SMALLER * left.table.max_rows < right.table.max_rows
-    if kind in ("inner", "left") and few_left and not right.table.rows.is_built:
-        place = dale.hidden_name()
-        pairs = a.with_row_index(place).join(b, how=kind, maintain_order="right", **on)  # type: ignore[arg-type]
-        unsorted = left.table.extended(pairs, max_rows, right.table)
-        return unsorted.in_order_of(place)
-    plan = a.join(b, how=kind, maintain_order="left_right", **on)  # type: ignore[arg-type]
-    return left.table.extended(plan, max_rows, right.table)
+def paired(left: Side, right: Side, how: str, max_rows: int, one_each: bool = False) -> dale.Table:
+    """Both sides' columns for each pair with equal keys, in left and then right order.
+
+    `one_each` says that no right key repeats.
+    """
+    ours, theirs = left.table.rows, right.table.rows
+
+    def joined(rows: pl.LazyFrame, order: Any) -> dale.Table:
+        on = {"left_on": left.keys, "right_on": right.keys, "how": how, "coalesce": False}
+        options: dict[str, Any] = on if left.keys else {"how": "cross"}
+        return left.table.extended(
+            rows.join(theirs.plan, maintain_order=order, **options), max_rows, right.table
+        )
+
+    if not left.keys or how == "full":
+        return joined(ours.plan, "left_right")
+    # To keep the left order, Polars holds the whole right side. If that is large, a later sort is quicker.
+    place = dale.hidden_name()
+    if one_each and ours.is_built and theirs.max_rows > _MANY_ROWS:
+        return joined(ours.plan.with_row_index(place), "none").in_order_of(place)
+    if ours.counted and _MUCH_SMALLER * ours.max_rows < theirs.max_rows and not theirs.is_built:
+        return joined(ours.plan.with_row_index(place), "right").in_order_of(place)
+    if ours.unsorted:
+        return joined(ours.unsorted[0], "left_right").in_order_of(ours.unsorted[1])
+    return joined(ours.plan, "left_right")
 
 
 def unmatched_remark(side: Side, other: Side, word: str) -> str | None:

@@ -53,5 +53,9 @@ def sorted_rows(
     terms, descending = dale.sort_terms(keys, query, deciding)
     ranks = [replace(term, name=dale.hidden_name()) for term in terms]
     keyed, names = query.select([*map(query.field, table.names), *ranks]), [rank.name for rank in ranks]
-    ordered = keyed.lazy.sort(names, descending=descending, nulls_last=True, maintain_order=True).drop(names)
+    # Rows that still await their own order get it from one more key.
+    rows = keyed.lazy
+    if unsorted := keyed.rows.unsorted:
+        rows, names, descending = unsorted[0], [*names, unsorted[1]], [*descending, False]
+    ordered = rows.sort(names, descending=descending, nulls_last=True, maintain_order=True).drop(names)
     return table.with_rows(keyed.extended(ordered, counted=table.rows.counted).rows)
