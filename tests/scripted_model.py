@@ -5,10 +5,11 @@
         server.requests  # each request's JSON; server.sent is all of it as text
 
 It speaks OpenAI's chat and Responses protocols, Anthropic's and Gemini's, as the path asks. A reply is a
-`Call`, a list of them, text, a `Status`, a `Stall`, or a function from the request to one of those.
+`Call`, a list of them, text, a `Status`, an `Ended`, a `Stall`, or a function from the request to one.
 """
 
 import json
+import re
 import threading
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -36,6 +37,14 @@ class Call:
 class Status:
     code: int
     message: str = "scripted failure"
+    retry_after: int = 0
+
+
+@dataclass
+class Ended:
+    """A reply with no content, which ends for a `reason` in the protocol's own words."""
+
+    reason: str
 
 
 class Stall:
@@ -58,6 +67,7 @@ class ScriptedModel(ThreadingHTTPServer):
     def __init__(self, *replies):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.replies, self.requests, self.closing = list(replies), [], threading.Event()
+        self.paths, self.prompt_tokens = [], 1000
         self.root = f"http://127.0.0.1:{self.server_port}"
         self.url = f"{self.root}/v1"
         self.environment = {
@@ -86,20 +96,29 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(request)
+        self.server.paths.append(self.path)
         reply = self.server.replies.pop(0) if self.server.replies else Status(400, "the script has ended")
         reply = reply(request) if callable(reply) else reply
         if isinstance(reply, Stall):
             self.server.closing.wait(60)
         elif isinstance(reply, Status):
-            self._send(reply.code, {"error": {"code": reply.code, "message": reply.message, "type": "error"}})
+            error = {"code": reply.code, "message": reply.message, "type": "error"}
+            self._send(reply.code, {"error": error}, reply.retry_after)
+        elif isinstance(reply, Ended):
+            speak = next(speak for part, speak in _PROTOCOLS.items() if part in self.path)
+            body = json.dumps(speak(request.get("model", "scripted"), "", {}, request.get("stream")))
+            self._send(200, json.loads(re.sub('"(stop|end_turn|STOP)"', json.dumps(reply.reason), body)))
         else:
             text = reply if isinstance(reply, str) else None
             calls = [] if text is not None else reply if isinstance(reply, list) else [reply]
             named = {f"call_{len(self.server.requests)}_{n}": call for n, call in enumerate(calls)}
             speak = next(speak for part, speak in _PROTOCOLS.items() if part in self.path)
-            self._send(200, speak(request.get("model", "scripted"), text, named, request.get("stream")))
+            body = speak(request.get("model", "scripted"), text, named, request.get("stream"))
+            if speak is _chat:
+                body["usage"]["prompt_tokens"] = self.server.prompt_tokens
+            self._send(200, body)
 
-    def _send(self, code, body):
+    def _send(self, code, body, retry_after=0):
         events = isinstance(body, list)
         text = (
             "".join(f"event: {e['type']}\ndata: {json.dumps(e)}\n\n" for e in body)
@@ -109,7 +128,7 @@ class _Handler(BaseHTTPRequestHandler):
         self.send_response(code)
         self.send_header("Content-Type", "text/event-stream" if events else "application/json")
         self.send_header("Content-Length", str(len(text)))
-        self.send_header("Retry-After", "0")
+        self.send_header("Retry-After", str(retry_after))
         self.end_headers()
         self.wfile.write(text.encode())
 

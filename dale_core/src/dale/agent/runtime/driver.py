@@ -4,18 +4,19 @@ import json
 import re
 import time
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from contextlib import suppress
+from dataclasses import asdict
 from typing import Any
 
 from pydantic_ai import CallToolsNode, ModelRequestNode, RunContext, UserPromptNode
 from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.messages import ModelRequest, ModelResponse, ToolReturnPart, UserPromptPart
 from pydantic_ai.models import ModelRequestContext
-from pydantic_ai.output import OutputObjectDefinition
 from pydantic_ai.result import FinalResult
 from pydantic_graph import End
 
-from dale.agent.runtime.outcomes import AgentError, Usage
+from dale.agent.runtime.outcomes import AgentError, ModelError, Usage
+from dale.agent.runtime.refusals import OLLAMA_CONTEXT, SMALL_CONTEXT, require_willing
 from dale.agent.runtime.session import Reply, Session
 from dale.agent.runtime.structured import StructuredSession
 from dale.agent.runtime.threads import off_loop
@@ -23,7 +24,10 @@ from dale.errors import InvalidParamsError
 
 _CUT_OFF = "Your reply was cut off, and nothing ran. Send fewer steps at a time."
 _NO_CALL = "Reply with a tool call: run_plan, or final_result with a handle or with blocked."
+_MALFORMED = "Your reply was malformed, and nothing ran. Send the plan again, as plain JSON text if need be."
 _SKIPPED = "Not run: read the result of the call before it first."
+_CHARS_A_TOKEN = 4
+_SET_APART = re.compile(r"```\w*(.*?)```|<tool_call>(.*?)</tool_call>", re.DOTALL)
 
 
 class Driver(AbstractCapability[Any]):
@@ -32,13 +36,14 @@ class Driver(AbstractCapability[Any]):
     def __init__(self, session: Session, extra: str, echo: Callable[[str, str], None] | None) -> None:
         super().__init__()
         self.session, self.usage, self._echo = session, Usage(), echo
-        self._extra, self._sent = extra, 0
+        self._extra, self._first, self._sent = extra, 0, 0
 
     async def wrap_run(self, ctx: RunContext[Any], *, handler: Any) -> Any:
         if ctx.deps not in (None, self.session.registry):
             raise InvalidParamsError("Give the registry that the agent was built with as deps.")
         self.session.new_turn()
         self.usage, self._sent = Usage(), len(self.session.log.shown)
+        self._first = self._sent
         try:
             return await handler()
         finally:
@@ -57,17 +62,6 @@ class Driver(AbstractCapability[Any]):
             node.user_prompt = await self._on_host(lambda: self._open(str(node.user_prompt or "")))
         return await handler(node)
 
-    async def before_model_request(
-        self, ctx: RunContext[Any], request_context: ModelRequestContext
-    ) -> ModelRequestContext:
-        if isinstance(self.session, StructuredSession):
-            request_context.model_request_parameters = replace(
-                request_context.model_request_parameters,
-                output_mode="native",
-                output_object=OutputObjectDefinition(self.session.schema(), "plan", strict=False),
-            )
-        return request_context
-
     async def wrap_model_request(
         self, ctx: RunContext[Any], *, request_context: ModelRequestContext, handler: Any
     ) -> ModelResponse:
@@ -82,6 +76,12 @@ class Driver(AbstractCapability[Any]):
         finally:
             self.usage.model_seconds += time.perf_counter() - start
         self._count(response)
+        require_willing(response, request_context.model)
+        # A full context is the only sign that Ollama gives of having cut the prompt.
+        full = response.usage.input_tokens in (OLLAMA_CONTEXT - 1, OLLAMA_CONTEXT)
+        if full and request_context.model.system == "ollama":
+            if sum(len(message.text) for message in shown[self._first :]) > _CHARS_A_TOKEN * OLLAMA_CONTEXT:
+                raise ModelError(SMALL_CONTEXT)
         return response
 
     def _open(self, task: str) -> str:
@@ -115,8 +115,9 @@ class Driver(AbstractCapability[Any]):
             self._echo("from the model", "\n".join([response.text or "", *calls]).strip())
         cut_off = response.finish_reason == "length"
         if not response.tool_calls:
-            reply = self.session.reject(_CUT_OFF) if cut_off else self._read(response.text or "")
-            return _end(reply, response) or ModelRequestNode(ModelRequest([UserPromptPart(reply.text)]))
+            problem = _CUT_OFF if cut_off else _MALFORMED if response.finish_reason == "error" else None
+            reply = self.session.reject(problem) if problem else self._read(response.text or "")
+            return self._end(reply, response) or ModelRequestNode(ModelRequest([UserPromptPart(reply.text)]))
         parts, halted = [], False
         for call in response.tool_calls:
             if halted:
@@ -125,7 +126,7 @@ class Driver(AbstractCapability[Any]):
                 reply = self.session.reject(_CUT_OFF)
             else:
                 reply = self.session.call(call.tool_name, call.args or {})
-            if end := _end(reply, response):
+            if end := self._end(reply, response):
                 return end
             # Calls sent together were written before this one failed, or raised a doubt.
             halted = halted or reply.failed or reply.doubted
@@ -133,24 +134,41 @@ class Driver(AbstractCapability[Any]):
         return ModelRequestNode(ModelRequest(parts))
 
     def _read(self, text: str) -> Reply:
-        """Answer plain text, which from a local model is often a plan that missed its tool call."""
-        body = re.sub(r"^```\w*|```$", "", text.strip())
+        """Answer plain text, which from a local model is often a call that missed its envelope."""
+        sent = _json_in(text)
+        name = sent.get("name")
+        arguments = sent.get("arguments", sent.get("parameters", {})) if isinstance(name, str) else sent
         if isinstance(self.session, StructuredSession):
-            return self.session.run_whole_plan(body)
-        try:
-            is_plan = "steps" in dict(json.loads(body))
-        except (ValueError, TypeError, RecursionError):
-            is_plan = False
-        return self.session.run_plan(body) if is_plan else self.session.reject(_NO_CALL)
+            return self.session.run_whole_plan(
+                arguments if isinstance(arguments, str) else json.dumps(arguments)
+            )
+        if isinstance(name, str):
+            return self.session.call(name, arguments)
+        return self.session.run_plan(sent) if "steps" in sent else self.session.reject(_NO_CALL)
+
+    def _end(self, reply: Reply, response: ModelResponse) -> End[Any] | None:
+        """The end of the run, if this reply brings it. A bad end raises."""
+        if not (reply.stop and reply.error):
+            return End(FinalResult(reply.result)) if reply.result else None
+        if reply.error.safe_message.endswith(_MALFORMED):
+            reason = (response.provider_details or {}).get("finish_reason", "error")
+            raise ModelError(
+                f"The provider could not read the model's replies ({reason}). Try again, or use another model."
+            )
+        if reply.error.safe_message.endswith(_NO_CALL):
+            raise AgentError(
+                "The model sends words, never a plan. If it cannot call tools, try dale ask --structured.",
+                found=response.text or "",
+            )
+        raise reply.error
 
 
-def _end(reply: Reply, response: ModelResponse) -> End[Any] | None:
-    """The end of the run, if this reply brings it. A bad end raises."""
-    if not (reply.stop and reply.error):
-        return End(FinalResult(reply.result)) if reply.result else None
-    if reply.error.safe_message.endswith(_NO_CALL):
-        raise AgentError(
-            "The model sends words, never a plan. If it cannot call tools, try dale ask --structured.",
-            found=response.text or "",
-        )
-    raise reply.error
+def _json_in(text: str) -> dict[str, Any]:
+    """The JSON object that a reply consists of, or that it sets apart in its only fence or call tag."""
+    text = text.rpartition("</think>")[2]
+    blocks = [fenced or tagged for fenced, tagged in _SET_APART.findall(text)]
+    for candidate in [text, *blocks] if len(blocks) == 1 else [text]:
+        with suppress(ValueError, RecursionError):
+            if isinstance(sent := json.loads(candidate), dict):
+                return sent
+    return {}

@@ -3,33 +3,33 @@
 import json
 import os
 from collections.abc import Iterable
-from copy import copy
-from typing import Any
+from typing import Any, cast
 
 import pydantic_ai
-from pydantic_ai import Agent, InstrumentationSettings, StructuredDict, Tool, ToolOutput, UsageLimits
-from pydantic_ai.capabilities import RetryOnModelErrors
-from pydantic_ai.exceptions import AgentRunError, UserError
+from pydantic_ai import Agent, StructuredDict, Tool, ToolOutput, UsageLimits, exceptions
+from pydantic_ai.capabilities import TRANSIENT_MODEL_ERRORS, RetryOnModelErrors
 from pydantic_ai.models import Model
 
 from dale.agent.prompt.tools import DaleResult
 from dale.agent.runtime.driver import Driver
-from dale.agent.runtime.outcomes import AgentRun, BlockedError
-from dale.agent.runtime.providers import explain, open_model, settings_for
+from dale.agent.runtime.outcomes import AgentRun, BlockedError, ModelError
+from dale.agent.runtime.providers import open_model, settings_for
+from dale.agent.runtime.refusals import MAX_WAIT_SECONDS, OLLAMA_CONTEXT, SMALL_CONTEXT, explain
 from dale.agent.runtime.session import Session
 from dale.agent.runtime.structured import StructuredSession
 from dale.agent.runtime.threads import run_blocking
+from dale.agent.runtime.traces import tracing
+from dale.agent.runtime.whole_reply import WholeReply
 from dale.engine.gate import Approve
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.progress import say, show_step
 from dale.engine.registry import DataRegistry
-from dale.errors import DaleError, InvalidParamsError, quote, suggest
+from dale.errors import CheckFailedError, DaleError, InvalidParamsError, quote, suggest
 
 MAX_REQUESTS = 30
 MAX_TOKENS = 500_000
 _VERBOSITIES = ("quiet", "normal", "debug", "raw")
 _STRUCTURED_REQUESTS = 4
-_STRUCTURED_TOKENS = 1500
 
 
 class DaleAgent(Agent[Any, DaleResult]):
@@ -67,7 +67,7 @@ def build_agent(
     session = kind(registry, action_log, primitives=primitives, approve=approve, acknowledge=False)
     driver = Driver(session, instructions, _echo if level == "raw" else None)
     _listen(action_log, level)
-    settings = settings_for(chosen)
+    retries = RetryOnModelErrors[Any](retry_on=_may_pass, max_delay=MAX_WAIT_SECONDS)
     tools = {tool.name: tool for tool in session.tools}
     output: Any = str
     if final := tools.pop("final_result", None):
@@ -80,12 +80,14 @@ def build_agent(
         # The driver answers every call, so these only declare the tools.
         tools=[Tool.from_schema(dict, t.name, t.description, t.schema, strict=False) for t in tools.values()],
         output_type=output,
-        model_settings={"max_tokens": _STRUCTURED_TOKENS, "temperature": 0, **settings}
-        if structured
-        else settings,
-        capabilities=[driver, RetryOnModelErrors()],
+        model_settings=settings_for(chosen),
+        capabilities=[
+            driver,
+            retries,
+            *([WholeReply(session)] if isinstance(session, StructuredSession) else []),
+        ],
     )
-    agent.driver, agent.instrument = driver, _tracing()
+    agent.driver, agent.instrument = driver, tracing()
     return agent
 
 
@@ -111,7 +113,7 @@ async def run_agent_async(
         raise InvalidParamsError("Give the registry and the log that the agent was built with.")
     requests = _STRUCTURED_REQUESTS if isinstance(session, StructuredSession) else MAX_REQUESTS
     limits = usage_limits or UsageLimits(request_limit=requests, total_tokens_limit=MAX_TOKENS)
-    result, session.export = None, export
+    result, session.export, model = None, export, cast(Model, agent.model)
     try:
         with session.registry.files.transaction():
             result = await agent.run(task, deps=session.registry, usage_limits=limits)
@@ -119,10 +121,15 @@ async def run_agent_async(
             if ending.blocked:
                 raise BlockedError(ending.blocked)
     except DaleError as error:
-        return AgentRun(driver.usage, result, error)
-    except (AgentRunError, UserError) as error:
-        return AgentRun(driver.usage, failure=explain(error))
-    return AgentRun(driver.usage, result)
+        failure = error
+    except (exceptions.AgentRunError, exceptions.UserError) as error:
+        failure = explain(error, model, bool(session.tools))
+    else:
+        return AgentRun(driver.usage, result)
+    cramped = model.system == "ollama" and 0 < driver.usage.peak_context_tokens <= OLLAMA_CONTEXT
+    if cramped and not isinstance(failure, ModelError | BlockedError | CheckFailedError):
+        failure.safe_message += f" {SMALL_CONTEXT}"
+    return AgentRun(driver.usage, result, failure)
 
 
 def run_agent(agent: DaleAgent, task: str, **options: Any) -> AgentRun:
@@ -130,16 +137,9 @@ def run_agent(agent: DaleAgent, task: str, **options: Any) -> AgentRun:
     return run_blocking(run_agent_async(agent, task, **options))
 
 
-def _tracing() -> InstrumentationSettings | bool:
-    """Traces only if the host has turned them on for all agents, and then without prompts or results."""
-    wanted = Agent._instrument_default
-    if wanted is True:
-        return InstrumentationSettings(include_content=False)
-    if wanted is False:
-        return False
-    quiet = copy(wanted)
-    quiet.include_content = False
-    return quiet
+def _may_pass(error: Exception) -> bool:
+    """Whether the same request may work next time. A malformed reply is answered instead, as a mistake."""
+    return isinstance(error, TRANSIENT_MODEL_ERRORS)
 
 
 def _level(verbosity: str | None) -> str:

@@ -1,36 +1,30 @@
-"""Reaches the chosen model, and says in plain words why it could not."""
+"""Reaches the chosen model, in the way that its provider needs."""
 
 import os
 from typing import Any
 
-from pydantic_ai import exceptions
+from pydantic_ai.exceptions import UserError
 from pydantic_ai.models import Model, infer_model
-from pydantic_ai.providers import Provider, infer_provider
+from pydantic_ai.providers import Provider, infer_provider, infer_provider_class
 from pydantic_ai.settings import ModelSettings
 
 from dale.agent.runtime.models import pick_model
-from dale.agent.runtime.outcomes import AgentError, ModelError
+from dale.agent.runtime.outcomes import ModelError
 from dale.errors import clip, quote
 
 _TIMEOUT_SECONDS = 120
-_REPAIRS: dict[type[Exception], str] = {
-    exceptions.ModelAuthenticationError: "refused the API key. Check the key in the environment",
-    exceptions.ModelNotFoundError: "was not found. Check its name and the server's address",
-    exceptions.ModelQuotaExceededError: "is out of quota. Check the account's billing",
-    exceptions.ModelRateLimitError: "is still rate limited after retries. Try again later",
-    exceptions.ModelContextWindowExceededError: "has too small a context window for this task",
-    exceptions.ModelTimeoutError: "did not answer in time. DALE_TIMEOUT sets the seconds to wait",
-    exceptions.ModelConnectionError: "cannot be reached. Check the network and the server's address",
-    exceptions.ModelRequestRejectedError: "refused the request. If it lacks tools, try dale ask --structured",
-}
+# pydantic-ai reads no address from the environment for these providers.
+_ADDRESSES = {"alibaba": ("ALIBABA_BASE_URL", "DASHSCOPE_BASE_URL"), "deepseek": ("DEEPSEEK_BASE_URL",)}
 
 
 def open_model(model: Model | str | None) -> Model:
     """The model to talk to. Nothing is sent yet."""
     chosen = pick_model(model)
     try:
-        return infer_model(chosen, _provider)
-    except (exceptions.UserError, ImportError, ValueError) as error:
+        return _suited(infer_model(chosen, _provider)) if isinstance(chosen, str) else infer_model(chosen)
+    except ImportError as error:
+        raise ModelError(f"Model {quote(chosen)} needs another package. {clip(str(error), 400)}") from None
+    except (UserError, ValueError) as error:
         raise ModelError(
             f"Model {quote(chosen)} cannot be used: {clip(str(error), 400).rstrip('.')}. "
             "A model is named PROVIDER:NAME, such as ollama:qwen3 or openai-chat:my-model."
@@ -45,23 +39,23 @@ def settings_for(model: Model) -> ModelSettings:
     return {"cache": True, "timeout": float(given), **(model.settings or {})}
 
 
-def explain(error: Exception) -> AgentError:
-    """A failure inside pydantic-ai, for the person."""
-    if isinstance(error, exceptions.UsageLimitExceeded):
-        return AgentError(f"The run was stopped at a ceiling. {clip(str(error).split('. ')[0], 200)}.")
-    if not isinstance(error, exceptions.ModelAPIError):
-        return ModelError(f"The model's reply could not be used: {clip(str(error), 300)}")
-    repair = next((text for kind, text in _REPAIRS.items() if isinstance(error, kind)), "failed")
-    status = f"HTTP {error.status_code}: " if isinstance(error, exceptions.ModelHTTPError) else ""
-    # A provider that refuses a key may quote it.
-    refused = isinstance(error, exceptions.ModelAuthenticationError)
-    said = "not authorised" if refused else clip(str(error.body or error.message), 300)
-    return ModelError(f"Model {quote(error.model_name)} {repair}. ({status}{said})")
-
-
 def _provider(name: str) -> Provider[Any]:
-    if name == "ollama" and not os.environ.get("OLLAMA_BASE_URL"):
-        from pydantic_ai.providers.ollama import OllamaProvider
+    address = next(filter(None, map(os.environ.get, _ADDRESSES.get(name, ()))), None)
+    if name == "ollama":
+        address = os.environ.get("OLLAMA_BASE_URL") or "http://localhost:11434/v1"
+    kind: Any = infer_provider_class(name) if address else None
+    return kind(base_url=address) if kind else infer_provider(name)
 
-        return OllamaProvider(base_url="http://localhost:11434/v1")
-    return infer_provider(name)
+
+def _suited(model: Model) -> Model:
+    """The same model, set up so that its provider takes a request that has tools."""
+    name, profile = model.model_name, model.profile
+    if model.system == "azure" and profile.get("openai_supports_reasoning"):
+        # Azure's chat endpoint refuses tools while a model reasons.
+        return infer_model(f"azure-responses:{name}")
+    if model.system == "alibaba" or (model.system == "openai" and name.lower().startswith(("qwen", "qwq"))):
+        # DashScope refuses a forced tool call while a model thinks.
+        kind: Any = type(model)
+        unforced: Model = kind(name, provider=model.provider, profile={"supports_forced_tool_choice": False})
+        return unforced
+    return model
