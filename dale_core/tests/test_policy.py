@@ -173,6 +173,15 @@ def test_a_capability_is_denied_whatever_the_primitive_is_called(machine, locked
             count(name)
 
 
+def test_writing_is_denied_even_to_a_primitive_that_does_not_declare_it(tools, tmp_path):
+    tools.policy(f"{LISTED}[capabilities]\ndeny = ['write_files']")
+    files = dale.DataRegistry().files
+    files.register_output("out", tmp_path / "out.csv")
+    with pytest.raises(dale.PolicyError, match="write_files"):
+        files.write_text("out", "rows")
+    assert not (tmp_path / "out.csv").exists()
+
+
 def test_lock_and_verify_notice_a_foundation_that_is_not_allowed(tools):
     tools.install("upper", offering("tall", builds_on=["Tools", "dale-core"]))
     for rules, status in (

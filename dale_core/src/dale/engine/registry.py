@@ -63,6 +63,7 @@ class DataRegistry:
         itself, total = weakref.ref(self), self.limits.max_total_bytes
         self.room: Callable[[], int] = lambda: alive.free_bytes if (alive := itself()) else total
         self.files = files or FileRegistry()
+        self.files.may_write = "write_files" not in self._policy.denied_capabilities
         self.calls_made = 0
         # True while a plan is only being tried on empty tables, to learn its schemas.
         self.dry_run = False

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import BinaryIO, Self
 
-from dale.errors import ExportError, FileNotRegisteredError, quote, suggest
+from dale.errors import ExportError, FileNotRegisteredError, PolicyError, quote, suggest
 from dale.sources.failures import writing
 from dale.sources.guard import Stamp, is_among, is_of_kind, restrict, stamp
 from dale.sources.inputs import Inputs
@@ -48,6 +48,8 @@ class FileRegistry(Inputs):
         super().__init__()
         self.outputs: dict[str, Output] = {}
         self.pictures: dict[str, Callable[[], bytes]] = {}
+        # False under a policy that denies writing, whatever a primitive has declared.
+        self.may_write = True
         self._open: list[_Pending] = []
         self._written: dict[str, tuple[Path, Stamp]] = {}
         self._in_parts: set[Path] = set()
@@ -72,7 +74,7 @@ class FileRegistry(Inputs):
     def beside(self) -> Self:
         """A registry for the host's own files. No step can write those, and they replace none of these."""
         twin = copy(self)
-        twin.outputs, twin._open, twin._written = {}, [], {}
+        twin.outputs, twin._open, twin._written, twin.may_write = {}, [], {}, True
         return twin
 
     def output(self, name: str) -> Output:
@@ -95,6 +97,8 @@ class FileRegistry(Inputs):
 
         A step that adds one `part`, such as a sheet, writes the whole file again with what is `written`.
         """
+        if not self.may_write:
+            raise PolicyError("The policy denies the capability 'write_files'.")
         path = self.output(name).path
         with self.transaction(), writing(name, path):
             staged = StagedFile(path.resolve(), self._sources())
