@@ -8,11 +8,14 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 PLUGINS = ("loaders", "table", "window", "graph", "diff", "stats", "sql", "text", "dialogue", "mcp")
 MEMBERS = {"dale-core[agent]": "dale_core"} | {f"dale-{name}": f"plugins/dale-{name}" for name in PLUGINS}
 
+# Installed on their own by users, and with the `test` extra so that their tests run.
+APART = {"dale-dask": "plugins/dale-dask"}
+
 
 class MembersHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        for name, folder in MEMBERS.items():
+        for name, folder in (MEMBERS | APART).items():
             path = Path(self.root, folder)
             # An sdist has no member folders, so wheels built from one name plain versions.
             source = f" @ {path.as_uri()}" if path.is_dir() else ">=0.1,<0.2"
-            build_data["dependencies"].append(name + source)
+            build_data["dependencies"].append(name + source + " ; extra == 'test'" * (name in APART))

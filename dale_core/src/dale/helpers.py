@@ -3,6 +3,7 @@
 Each is also reachable as `dale.NAME`.
 """
 
+from dale.catalog.twin import catalog_of, installed_code
 from dale.data.align import aligned, as_type, one_type
 from dale.data.build import to_table
 from dale.data.columns import comparable, unify
@@ -13,6 +14,8 @@ from dale.data.mixed import MIXED
 from dale.data.normal import normalise
 from dale.data.quantities import natural_key
 from dale.data.query import as_written
+from dale.data.remote import RemoteRows
+from dale.data.rules import Hearing, Rule
 from dale.data.sizes import blank_row_bytes, cell_bytes, cell_width, row_bytes, size_of
 from dale.data.stages import hidden_name
 from dale.data.text import to_json_text, to_jsonable, to_text
@@ -36,8 +39,9 @@ from dale.data.types import (
 )
 from dale.engine.gate import Approve
 from dale.engine.journal import keep_log, write_log
-from dale.engine.later import Later
+from dale.engine.later import Later, needs_of
 from dale.engine.log import ActionLog, LogEntry
+from dale.engine.pieces import SplitStep, Stage, in_place_order, split_of
 from dale.engine.steps import export_step, load_step, run_step
 from dale.errors import clip, quote, suggest
 from dale.grammar.built_in.numbers import true_divide
@@ -47,23 +51,40 @@ from dale.grammar.model import FieldOf, Scalar
 from dale.grammar.nodes import Comparison, FieldOrValue, FieldValue, FunctionCall
 from dale.grammar.options import number_between, one_of, some_text, whole_number
 from dale.grammar.order import Priority, priority_ranks, sort_order, sort_terms
+from dale.grammar.partials import merge_summaries, partial_keys, summarise_partly
+from dale.grammar.records import Merge
 from dale.grammar.summaries import summarise, summarise_in_place, summary_bytes
 from dale.grammar.terms import evaluate, mask_of, matches, term_of
 from dale.grammar.vocabulary import known as known_record
 from dale.grammar.words import in_words
+from dale.plans.answer import bind as bind_data
 from dale.plans.run import execute as execute_plan
 from dale.plans.saved import plan_from_log
 from dale.primitives.calls import Call, Outcome
 from dale.primitives.memo import once_per_step
 from dale.primitives.params import HandleRef
 from dale.primitives.spec import SourceTable
+from dale.primitives.splitting import (
+    PLACE,
+    ByKey,
+    ByRow,
+    InOrder,
+    Partial,
+    Piece,
+    Split,
+    with_place,
+    without_place,
+)
 
 __all__ = [
     "MAX_FIELDS",
     "MAX_PLACES",
     "MIXED",
+    "PLACE",
     "ActionLog",
     "Approve",
+    "ByKey",
+    "ByRow",
     "Call",
     "Collate",
     "Comparison",
@@ -75,22 +96,34 @@ __all__ = [
     "FunctionCall",
     "GroupKey",
     "HandleRef",
+    "Hearing",
+    "InOrder",
     "Later",
     "LogEntry",
     "Matches",
     "MeasureName",
+    "Merge",
     "Outcome",
+    "Partial",
+    "Piece",
     "Priority",
+    "RemoteRows",
+    "Rule",
     "Scalar",
     "SourceTable",
+    "Split",
+    "SplitStep",
+    "Stage",
     "Traits",
     "absent_rows",
     "aligned",
     "aligned_keys",
     "as_type",
     "as_written",
+    "bind_data",
     "blank_row_bytes",
     "blank_where",
+    "catalog_of",
     "cell_bytes",
     "cell_width",
     "clip",
@@ -104,7 +137,9 @@ __all__ = [
     "first_doubt",
     "first_rows",
     "hidden_name",
+    "in_place_order",
     "in_words",
+    "installed_code",
     "keep_log",
     "key_frame",
     "kind_of",
@@ -116,13 +151,16 @@ __all__ = [
     "make_tuples",
     "mask_of",
     "matches",
+    "merge_summaries",
     "missing",
     "natural_key",
+    "needs_of",
     "normalise",
     "number_between",
     "once_per_step",
     "one_of",
     "one_type",
+    "partial_keys",
     "plan_from_log",
     "priority_ranks",
     "quote",
@@ -139,9 +177,11 @@ __all__ = [
     "some_text",
     "sort_order",
     "sort_terms",
+    "split_of",
     "suggest",
     "summarise",
     "summarise_in_place",
+    "summarise_partly",
     "summary_bytes",
     "term_of",
     "to_frame",
@@ -155,5 +195,7 @@ __all__ = [
     "unify",
     "value_bytes",
     "whole_number",
+    "with_place",
+    "without_place",
     "write_log",
 ]

@@ -110,10 +110,13 @@ class Rows:
         frame = self.run(self._data if bounded else self._data.head(min(most, fitting) + 1), engine)
         if not bounded and frame.height > min(most, fitting):
             return False
+        self._keep(frame)
+        return True
+
+    def _keep(self, frame: pl.DataFrame) -> None:
         self._data, self._widths, self.checks, self.depth, self.unsorted = frame, {}, [], 0, None
         self.max_rows, self.counted = frame.height, True
         self.is_small = frame.height * frame.width * 8 < SMALL_BYTES
-        return True
 
     def derived(self, plan: pl.LazyFrame, checks: Iterable[Check] = ()) -> "Rows":
         """The result of a query on these rows that makes no more of them."""

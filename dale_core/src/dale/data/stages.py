@@ -9,6 +9,7 @@ from itertools import count
 import polars as pl
 
 from dale.data.rows import Check, Rows
+from dale.data.rules import Rule, hearing
 from dale.data.to_python import to_values
 from dale.errors import DaleError, quote
 
@@ -98,14 +99,28 @@ class Stages:
         """If the query fails, blame the first row where `bad` is true: "Row 3 of `name` `problem`"."""
         self.checks.append(partial(self._blame, self.narrowed(bad), name, cell, problem, error))
 
-    def watch(self, value: pl.Expr, suspect: pl.Expr, judge: Callable[[pl.LazyFrame], None]) -> pl.Expr:
-        """`value`, under a rule about a whole field. `judge` reads it only if some row is `suspect`."""
-        cleared, active = list[bool](), self._active
+    def watch(
+        self, value: pl.Expr, suspect: pl.Expr, rule: Rule, evidence: Callable[[pl.LazyFrame], pl.LazyFrame]
+    ) -> pl.Expr:
+        """`value`, under a rule about a whole field. Its `evidence` is read only if some row is `suspect`."""
+        cleared, active, elsewhere = list[bool](), self._active, hearing.get()
+
+        def gathered() -> pl.DataFrame:
+            return evidence(self.over(self.source.plan).filter(active or True)).collect()
 
         def check() -> None:
             if not cleared:
-                judge(self.over(self.source.plan).filter(active or True))
+                rule.apply(gathered())
                 cleared.append(True)
+
+        if elsewhere is not None:
+            elsewhere.met.setdefault(rule, False)
+            if rule in elsewhere.wanted and self.source.max_rows:
+                elsewhere.evidence.setdefault(rule, pl.DataFrame()).vstack(gathered(), in_place=True)
+            noted = self.narrowed(suspect).map_batches(
+                partial(elsewhere.note, rule), pl.Boolean, is_elementwise=True
+            )
+            return self.stage(pl.when(noted).then(value))
 
         def passes(rows: pl.Series) -> pl.Series:
             if not cleared and rows.any():

@@ -188,6 +188,7 @@ class Table:
         rows.depth = self.rows.depth
         if unsorted := self.rows.unsorted:
             rows.unsorted = (unsorted[0].select(*map(column_named, names), unsorted[1]), unsorted[1])
+        rows.pieces = [piece.select(map(column_named, names)) for piece in self.rows.pieces]
         return self.changed(frame=rows)
 
     def settled(self) -> Self:

@@ -8,6 +8,7 @@ import polars as pl
 
 from dale.data.convert import canonical_cells
 from dale.data.quantities import COLLATE_REPAIR, QUANTITY, misordered_pair, natural_key
+from dale.data.rules import Rule
 from dale.data.stages import Stages
 from dale.data.text import plain_text, to_text
 from dale.data.times import LOCAL, OFFSET, SHIFTED, read_iso
@@ -181,7 +182,10 @@ class Term(Typed):
             return self.times()
         if tie_breaker or self.constant is not None:
             return self
-        return self.becomes(self.stages.watch(self.expr, self.expr.str.contains(QUANTITY), self._judge_order))
+        rule, suspect = Rule(_judge_order, (self.name,)), self.expr.str.contains(QUANTITY)
+        return self.becomes(
+            self.stages.watch(self.expr, suspect, rule, lambda rows: rows.select(cell=self.expr).unique())
+        )
 
     def keys(self) -> "Term":
         """A stand-in whose cells are identical when they are equal, for grouping and counting."""
@@ -191,15 +195,6 @@ class Term(Typed):
             return self.becomes(pl.coalesce(read_iso(self.expr, LOCAL).cast(pl.String), self.expr))
         return self.becomes(self.expr.cast(pl.Boolean), pl.Boolean()) if self.kind == "null" else self
 
-    def _judge_order(self, rows: pl.LazyFrame) -> None:
-        if pair := misordered_pair(rows.select(self.expr).unique().collect().to_series()):
-            raise TypeMismatchError(
-                f"{quote(self.name)} holds quantities as text, which alphabetical order would misrank. "
-                + COLLATE_REPAIR,
-                {"field": self.name[:60], "settle": ["collate"]},
-                found=pair,
-            )
-
     def _of_kind(self, kinds: frozenset[str], blank: pl.DataType, wanted: str, repair: str) -> "Term":
         if self.kind in kinds:
             return self
@@ -207,6 +202,16 @@ class Term(Typed):
         if self.kind == "null":
             return self.becomes(self.expr.cast(blank), blank)
         raise self.mismatch(wanted, repair)
+
+
+def _judge_order(cells: pl.DataFrame, name: str) -> None:
+    if pair := misordered_pair(cells.to_series()):
+        raise TypeMismatchError(
+            f"{quote(name)} holds quantities as text, which alphabetical order would misrank. "
+            + COLLATE_REPAIR,
+            {"field": name[:60], "settle": ["collate"]},
+            found=pair,
+        )
 
 
 def literal(value: pl.Series) -> pl.Expr:

@@ -12,7 +12,7 @@ import polars as pl
 from dale.data.query import Query
 from dale.data.table import Table
 from dale.engine.floats import with_floats
-from dale.engine.gate import Approve, judge, opens, price
+from dale.engine.gate import Approve, judge, opens, price, price_remote
 from dale.engine.journal import logged
 from dale.engine.later import Later, needs_of
 from dale.engine.log import ActionLog, LogEntry
@@ -42,6 +42,7 @@ from dale.primitives.spec import PrimitiveOutput
 class _Ahead(NamedTuple):
     later: Later | None
     blame: Callable[[DaleError], None]
+    params: Mapping[str, Any]
 
 
 def call_primitive(registry: DataRegistry, name: str, params: Mapping[str, Any]) -> PrimitiveOutput:
@@ -72,7 +73,7 @@ def dispatch(
     with registry.lock, step_memory(), speaking(registry.catalog.records), _offering_dropped_fields(registry):
         _count_call(registry)
         spec = registry.catalog.get(name)
-        with _blaming(spec.owner, name):
+        with blaming(spec.owner, name):
             call = parse_call(spec, params, registry.catalog.records)
             on_parsed(call)
             call = _checked(registry, call)
@@ -83,9 +84,9 @@ def dispatch(
             with (
                 registry.files.transaction(),
                 registry.files.handling_gzip(registry.require_room if plain_only else None),
-                registry.during_step(partial(_view, call, later), later),
+                registry.during_step(partial(seen_by, call, later), later),
             ):
-                return _watched_run(registry, call, approve, _Ahead(later, blame))
+                return _watched_run(registry, call, approve, _Ahead(later, blame, params))
         except BaseException:
             for handle in set(registry.handle_names()) - existing:
                 registry.release(handle)
@@ -157,7 +158,7 @@ def _watched_run(
     start = time.perf_counter()
     try:
         for plugin in registry.catalog.watchers("dale_before_call"):
-            with _blaming(plugin.owner, "dale_before_call"):
+            with blaming(plugin.owner, "dale_before_call"):
                 refusals = plugin.call("dale_before_call", call=call)
             if refusals:
                 raise PolicyError(f"Refused by {plugin.distribution}: {clip(str(refusals[0]), 500)}")
@@ -175,7 +176,7 @@ def _audit(registry: DataRegistry, call: Call, outcome: Outcome) -> list[DaleErr
     faults = []
     for plugin in registry.catalog.watchers("dale_after_call"):
         try:
-            with _blaming(plugin.owner, "dale_after_call"):
+            with blaming(plugin.owner, "dale_after_call"):
                 plugin.call("dale_after_call", call=call, outcome=outcome)
         except DaleError as fault:
             faults.append(fault)
@@ -186,22 +187,27 @@ def _price_and_run(
     registry: DataRegistry, call: Call, approve: Approve | None, ahead: _Ahead
 ) -> PrimitiveOutput:
     spec = call.primitive
-    with _blaming(spec.owner, spec.name):
-        estimate = price(registry, call)
+    remote = registry.runner and registry.runner.take(call, ahead.params, ahead.later, ahead.blame)
+    with blaming(spec.owner, spec.name):
+        estimate = price_remote(registry, call, remote) if remote else price(registry, call)
     if not opens(estimate, approve):
         return PrimitiveOutput("cost_gate_exceeded", estimate=estimate)
-    if estimate is not None and (
-        estimate.exceeds_threshold or (estimate.grows and _all_built(registry, call))
+    if (
+        estimate
+        and not remote
+        and (estimate.exceeds_threshold or (estimate.grows and _all_built(registry, call)))
     ):
         registry.require_room(estimate.estimated_bytes, "The result")
-    with _blaming(_suspects(call), spec.name):
-        returned = spec.fn(registry, call.params)
+    with blaming(suspects(call), spec.name):
+        returned = remote.run() if remote else spec.fn(registry, call.params)
         if call.new_handle is None:
             if not isinstance(returned, PrimitiveOutput) or returned.status != "ok":
                 raise broken_promise(call, "returned something other than an ok PrimitiveOutput")
             return replace(returned, estimate=estimate)
         table = scheduled(registry, new_table(registry, call, returned), ahead.later, ahead.blame)
         check_rows(registry, call, table, estimate)
+    if registry.runner and call.references.inputs:
+        registry.runner.loaded(call, table)
     underpriced = (
         estimate and estimate.grows and table.rows.is_built and table.nbytes > estimate.estimated_bytes
     )
@@ -220,7 +226,7 @@ def _price_and_run(
     return PrimitiveOutput("ok", meta, getattr(returned, "result", None), estimate, table.warnings)
 
 
-def _suspects(call: Call) -> str:
+def suspects(call: Call) -> str:
     """Whose code a step runs. Polars does not say which expression failed."""
     others = dict.fromkeys(
         f"{record.name} of {record.owner}" for record in call.references.records if record.version
@@ -232,7 +238,7 @@ def _all_built(registry: DataRegistry, call: Call) -> bool:
     return all(registry.stored(name).rows.is_built for name in call.references.handle_names)
 
 
-def _view(call: Call, later: Later | None, table: Table) -> Table:
+def seen_by(call: Call, later: Later | None, table: Table) -> Table:
     """A handle as the primitive has declared that it wants it."""
     if not table.rows.is_built:
         table = table.keeping(needs_of(call, later or Later()).wants)
@@ -244,7 +250,7 @@ def _stated_sources(returned: object) -> list[str]:
 
 
 @contextmanager
-def _blaming(owner: str, part: str) -> Iterator[None]:
+def blaming(owner: str, part: str) -> Iterator[None]:
     """Turn a plugin's exception into an error that names it, without its text, which may hold data."""
     try:
         yield

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from dale.engine.registry import DataRegistry
+from dale.engine.runner import RemoteStep
 from dale.grammar.cost import scratch_bytes
 from dale.primitives.calls import Call
 from dale.primitives.memo import forget_step
@@ -48,6 +49,12 @@ def price(registry: DataRegistry, call: Call) -> CostEstimate | None:
         forget_step()
         verdict = _verdict(registry, call)
     return verdict
+
+
+def price_remote(registry: DataRegistry, call: Call, step: RemoteStep) -> CostEstimate | None:
+    """The verdict on a step that runs elsewhere, from what all its pieces cost together."""
+    total = step.estimate()
+    return total and judge(registry, call, total.estimated_rows, total.estimated_bytes, total.grows)
 
 
 def opens(estimate: CostEstimate | None, approve: Approve | None) -> bool:

@@ -16,6 +16,7 @@ from dale.data.table import Kind, Table
 from dale.data.types import MAX_FIELDS
 from dale.engine.later import Later
 from dale.engine.limits import RegistryLimits
+from dale.engine.runner import Runner
 from dale.errors import (
     DuplicateHandleError,
     HandleNotFoundError,
@@ -67,6 +68,8 @@ class DataRegistry:
         self.calls_made = 0
         # True while a plan is only being tried on empty tables, to learn its schemas.
         self.dry_run = False
+        # Runs steps in other processes. A loader then leaves as many rows unread as it can.
+        self.runner: Runner | None = None
         self.lock = threading.RLock()
 
     @property

@@ -88,7 +88,7 @@ def load_step(registry: DataRegistry, file: str) -> dict[str, Any]:
 
 def export_step(registry: DataRegistry, handle: str, output: str) -> dict[str, Any]:
     """The step that writes a handle to a registered output, with the exporter that its suffix calls for."""
-    spec = for_suffix(registry.catalog.exporter_for, registry.files.output(output).path.name)
+    spec = for_suffix(registry.catalog.exporter_for, registry.files.output(output).file_name)
     return {
         "primitive": spec.name,
         parameter_marked(spec.param_schema, HandleRef) or "handle": handle,

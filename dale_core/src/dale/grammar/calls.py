@@ -9,10 +9,11 @@ import polars as pl
 
 from dale.data.align import one_type
 from dale.data.query import Query
+from dale.data.rules import Rule
 from dale.data.term import SCALAR_TEXT, Term
 from dale.data.typed import Traits, first_doubt, shared_traits
 from dale.data.types import NESTED, TIMES
-from dale.errors import NumberOverflowError, quote
+from dale.errors import DaleError, NumberOverflowError, quote
 from dale.grammar.records import READERS, Fault, Function
 
 _NOT_FINITE = "gives a result that is too large to hold, or is no number. Scale it, or guard it with a case."
@@ -63,12 +64,14 @@ def _checked(
     if not fault.most:
         return terms[fault.argument].checked(result, bad & present, fault.problem, fault.error)
     names = " and ".join(quote(term.name) for term in terms[:4])
+    rule = Rule(_judge_most, (fault.error, f"In most rows, of {names}, {fault.problem}"))
+    counts = {"bad": bad.sum().cast(pl.Int64), "rows": pl.len().cast(pl.Int64)}
+    return result.becomes(result.stages.watch(result.expr, bad, rule, lambda rows: rows.select(**counts)))
 
-    def judge(rows: pl.LazyFrame) -> None:
-        if rows.select(2 * bad.sum().cast(pl.Int64) > pl.len()).collect().item():
-            raise fault.error(f"In most rows, of {names}, {fault.problem}", {"settle": []})
 
-    return result.becomes(result.stages.watch(result.expr, bad, judge))
+def _judge_most(counts: pl.DataFrame, error: type[DaleError], message: str) -> None:
+    if 2 * counts["bad"].sum() > counts["rows"].sum():
+        raise error(message, {"settle": []})
 
 
 def _described(result: Term, function: Function, terms: list[Term], options: Mapping[str, Any]) -> Term:

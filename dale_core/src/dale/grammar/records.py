@@ -177,6 +177,20 @@ class Function(Record):
 
 
 @dataclass(frozen=True)
+class Merge:
+    """How a measure is put together from shares of a group's rows. Both functions give Polars aggregations.
+
+    Attributes:
+        parts: Takes what `expr` takes, and gives the figures to keep for a share. It skips missing values.
+        merged: Takes a list with a column for each part, in the order of the shares, and then what `expr`
+            takes, for its types alone. It must give the very bits that the measure does.
+    """
+
+    parts: Callable[..., Sequence[pl.Expr]]
+    merged: Callable[..., pl.Expr | Term]
+
+
+@dataclass(frozen=True)
 class MeasureFunction(Record):
     """One value for a group of rows. Its arguments are a `field` and perhaps a second, `with`.
 
@@ -187,7 +201,9 @@ class MeasureFunction(Record):
         streamed: Like `expr`, but it skips missing values itself and does not depend on how the rows are
             split, so they need not fit in memory. Where it gives `None`, or NaN for a group, `expr` is used.
         any_order: Whether `streamed` gives the same in any order of the rows, as a sum does.
+        merges: Lets a cluster work it out from partial results, so that a group need not fit on one machine.
     """
 
     streamed: Callable[..., pl.Expr | Term | None] | None = None
     any_order: bool = False
+    merges: Merge | None = None

@@ -25,7 +25,11 @@ By = Sequence[str | Computed]
 def summarise(table: Table, by: By, measures: Sequence[Measure]) -> Table:
     """A row for each group, in order of first appearance. With no `by` there is always exactly one."""
     groups = _Groups(table, by, [leaf for measure in measures for leaf in measure.leaves()])
-    labels, figures = groups.worked_out()
+    return assembled(*groups.worked_out(), measures)
+
+
+def assembled(labels: Sequence[Column], figures: Sequence[Column], measures: Sequence[Measure]) -> Table:
+    """The summary, from the groups' keys and a figure for each plain measure."""
     if all(measure.value is None for measure in measures):
         return Table.of([*labels, *figures], 1)
     unused = iter(figures)
@@ -42,7 +46,7 @@ def summarise_in_place(table: Table, by: By, measure: Measure) -> Column:
         figure = summarise(table, by, [measure]).column(measure.as_)
         return replace(figure, values=figure.values.new_from_index(0, table.height))
     query = Query(table)
-    first = first_rows(query.select(_group_terms(by, query)).columns())
+    first = first_rows(query.select(group_terms(by, query)).columns())
     group = Column(
         hidden_name(), ((first == row_numbers(len(first))).cum_sum() - 1).gather(first).cast(pl.Int64)
     )
@@ -54,12 +58,13 @@ def summary_bytes(table: Table, by: By, measures: Sequence[Measure], ceiling: in
     """A bound on the size of `summarise`: no figure outweighs a number for its group and its own field."""
     query = Query(table)
     leaves = [leaf for measure in measures for leaf in measure.leaves()]
-    picked = [*_group_terms(by, query), *(leaf.terms(query)[0] for leaf in leaves if leaf.record.keeps)]
+    picked = [*group_terms(by, query), *(leaf.terms(query)[0] for leaf in leaves if leaf.record.keeps)]
     groups = table.max_rows if by else 1
     return ceil(sum(map(query.stored_width, picked)) * max(table.max_rows, 1) + 16 * len(measures) * groups)
 
 
-def _group_terms(by: By, query: Query) -> list[Term]:
+def group_terms(by: By, query: Query) -> list[Term]:
+    """The keys, each once."""
     terms: dict[str, tuple[object, Term]] = {}
     for key in by:
         term = query.field(key) if isinstance(key, str) else key.term(query)
@@ -95,7 +100,7 @@ class _Figure:
 class _Groups:
     def __init__(self, table: Table, by: By, measures: Sequence[Measure]) -> None:
         self._query, self._inputs = Query(table), list[Term]()
-        self._labels = _group_terms(by, self._query)
+        self._labels = group_terms(by, self._query)
         self._keys = [self._input(label.keys()).expr for label in self._labels]
         # Keys that were respelt for grouping are shown as the group's first row has them.
         self._respelt = {

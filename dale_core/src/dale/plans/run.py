@@ -30,6 +30,7 @@ from dale.sources.files import PathLike
 
 # An answer that is going to a file or a terminal is held in memory only up to this size.
 _HELD_BYTES = 250_000_000
+_FETCHED_BYTES = 20_000_000
 
 
 def run_plan(
@@ -87,8 +88,11 @@ def execute(
         opaque = max((n for n, step in enumerate(steps) if _is_opaque(step)), default=-1)
         last_use = {name: n for n, step in enumerate(steps) for name in step.call.references.handle_names}
         last_use[prepared.answer or ""] = len(steps)
+        ahead = list(zip(steps, _laters(prepared, streams), strict=True))
+        if registry.runner:
+            registry.runner.begin([(step.label, step.call, later) for step, later in ahead])
         with registry.files.transaction(), _on_steady_files(registry), _naming_the_step(log):
-            for place, (step, later) in enumerate(zip(steps, _laters(prepared, streams), strict=True)):
+            for place, (step, later) in enumerate(ahead):
                 for name in registry.handle_names() if place > opaque else ():
                     if name not in given and last_use.get(name, -1) < place:
                         registry.release(name)
@@ -162,7 +166,8 @@ def _work_out(answer: Table, registry: DataRegistry, streams: bool, check: bool)
     """Build the answer. If it `streams` and is large it stays a query, which `check` runs to its end."""
     rows, room = answer.rows, answer.rows.room
     if streams:
-        rows.room = lambda: min(registry.free_bytes // 4, _HELD_BYTES)
+        most = _FETCHED_BYTES if registry.runner else _HELD_BYTES
+        rows.room = lambda: min(registry.free_bytes // 4, most)
     try:
         try:
             rows.build()

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 from dale.data.table import Kind
 from dale.hooks import loading
 from dale.primitives.spec import CostEstimate, Example, Needs, Primitive, Returned, SourceTable
+from dale.primitives.splitting import Split
 
 P = TypeVar("P", bound=BaseModel)
 
@@ -33,7 +34,7 @@ def primitive(
     is_check: bool = False,
     converts_to: Kind | None = None,
     says: Callable[[P], str] | None = None,
-    splits: Callable[[P], Any] | None = None,
+    splits: Callable[[P], Split | None] | None = None,
     renamed: Mapping[str, str] | None = None,
     builds_on: Sequence[str] = (),
     reaches: Sequence[str] = (),
@@ -64,7 +65,7 @@ def primitive(
         is_check: Whether it tests the data, so that a saved plan keeps it even off the answer's path.
         converts_to: The kind of handle that it turns another kind into. Errors then offer it as the repair.
         says: Puts a call into plain words, from its parameters alone, for `dale explain` and the report.
-        splits: Says how a call can be spread over several machines. Without it, it cannot.
+        splits: Says how a call can be spread over several machines: `ByRow`, `ByKey` or `InOrder`.
         renamed: The present name of each parameter that older plans know by another.
         builds_on: The distributions whose primitives or functions it calls.
         reaches: What it touches outside its step, such as `environment`. A curator sees this in the lock.

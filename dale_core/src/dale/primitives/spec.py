@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from dale.data.table import Kind, Table
 from dale.primitives.handles import HandleMeta
+from dale.primitives.splitting import Split
 
 
 @dataclass(frozen=True)
@@ -115,7 +116,7 @@ class Primitive:
     is_check: bool = False
     converts_to: Kind | None = None
     says: Callable[[Any], str] | None = None
-    splits: Callable[[Any], Any] | None = None
+    splits: Callable[[Any], Split | None] | None = None
     renamed: Mapping[str, str] = field(default_factory=dict, hash=False)
     builds_on: tuple[str, ...] = ()
     reaches: tuple[str, ...] = ()

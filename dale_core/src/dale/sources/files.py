@@ -1,6 +1,7 @@
 """The files that a run may touch. A plan knows them by name only; paths stay with the host."""
 
 import os
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext, suppress
@@ -15,7 +16,7 @@ from dale.sources.guard import Stamp, is_among, is_of_kind, restrict, stamp
 from dale.sources.inputs import Inputs
 from dale.sources.inputs import PathLike as PathLike
 from dale.sources.packed import packing
-from dale.sources.staged import StagedFile
+from dale.sources.staged import StagedFile, StagedFolder, folder_digest
 
 
 @dataclass(frozen=True)
@@ -25,18 +26,25 @@ class Output:
     Attributes:
         escape_formulas: Whether text that a spreadsheet would run is kept as text.
         kind: `log`, `report` or `plan` for a file of the host's own, which replaces no other kind.
+        parts: If it is a folder of numbered parts, their suffix. Only a runner writes those.
     """
 
     path: Path
     escape_formulas: bool = True
     kind: str | None = None
+    parts: str | None = None
+
+    @property
+    def file_name(self) -> str:
+        """A name whose suffix tells the format."""
+        return f"part{self.parts}" if self.parts else self.path.name
 
 
 @dataclass
 class _Pending:
     """What a transaction holds back."""
 
-    writes: list[tuple[str, StagedFile, bool]] = field(default_factory=list)
+    writes: list[tuple[str, StagedFile | StagedFolder, bool]] = field(default_factory=list)
     on_commit: list[Callable[[], None]] = field(default_factory=list)
     at_end: list[Callable[[], None]] = field(default_factory=list)
 
@@ -67,6 +75,11 @@ class FileRegistry(Inputs):
         if kind is None and (now := stamp(place)):
             self._as_left.setdefault(place.resolve(), now)
 
+    def register_folder(self, name: str, path: PathLike, suffix: str) -> None:
+        """Like `register_output`, for a folder of files such as `part-00000.parquet`."""
+        self.register_output(name, path)
+        self.outputs[name] = Output(self.outputs[name].path, parts=suffix)
+
     def protect(self, path: PathLike, what: str) -> None:
         """Let no output replace this file, which is `what`, such as "the plan"."""
         self._protected[Path(path).absolute()] = what
@@ -83,7 +96,7 @@ class FileRegistry(Inputs):
             raise FileNotRegisteredError(f"No output file {quote(name)}. {suggest(name, self.outputs)}")
         output = self.outputs[name]
         with writing(name, output.path):
-            if problem := _unwritable(output.path) or self._loss(output):
+            if problem := _unwritable(output) or self._loss(output):
                 raise ExportError(
                     f"Output {quote(name)} {problem}. Choose another path.", found=str(output.path)
                 )
@@ -100,12 +113,23 @@ class FileRegistry(Inputs):
         if not self.may_write:
             raise PolicyError("The policy denies the capability 'write_files'.")
         path = self.output(name).path
+        if self.outputs[name].parts:
+            raise ExportError(f"Output {quote(name)} is a folder, and this step writes one file.")
         with self.transaction(), writing(name, path):
             staged = StagedFile(path.resolve(), self._sources())
             self._open[-1].writes.append((name, staged, part is not None))
             with packing(staged.file) if self._is_packed(path) else nullcontext(staged.file) as file:
                 yield file
             staged.sync()
+
+    @contextmanager
+    def write_folder(self, name: str) -> Iterator[Path]:
+        """An empty folder to fill with parts. It replaces the old one as a file from `write` does."""
+        path = self.output(name).path
+        with self.transaction(), writing(name, path):
+            staged = StagedFolder(path.resolve(), self._sources())
+            self._open[-1].writes.append((name, staged, False))
+            yield staged.beside
 
     def written(self, name: str) -> bytes | None:
         """What the last write to an output holds, if that was a `part`. Each plan or task starts afresh."""
@@ -145,7 +169,10 @@ class FileRegistry(Inputs):
 
     def output_digests(self) -> dict[str, str | None]:
         """The SHA-256 of each output that is written or held back, or `None` if it has been edited since."""
-        digests = {name: self._digest(path, then) for name, (path, then) in self._written.items()}
+        digests = {
+            name: folder_digest(path) if path.is_dir() and stamp(path) == then else self._digest(path, then)
+            for name, (path, then) in self._written.items()
+        }
         return digests | {name: file.digest() for each in self._open for name, file, _ in each.writes}
 
     @contextmanager
@@ -189,7 +216,7 @@ class FileRegistry(Inputs):
                 if self._is_edited(file.path):
                     raise ExportError(f"Output {quote(name)} {_EDITED}.", found=str(file.path))
                 file.prepare(keep_old=len(latest) > 1)
-        done: list[StagedFile] = []
+        done: list[StagedFile | StagedFolder] = []
         try:
             for name, file in latest:
                 with writing(name, file.path):
@@ -214,7 +241,8 @@ class FileRegistry(Inputs):
 
     def _loss(self, output: Output) -> str | None:
         path = output.path
-        if path.exists() and is_among(path, (p for name in self.inputs for p in self.paths(name).values())):
+        read = (p for name in self.inputs for p in self.paths(name).values())
+        if path.exists() and is_among(path, (p.resolve().parent if output.parts else p for p in read)):
             return "is also an input, which is never overwritten"
         for name, members in self._groups.items():
             if members.would_hold(path):
@@ -238,10 +266,14 @@ class FileRegistry(Inputs):
 _EDITED = "has been edited meanwhile, so it is not replaced. Move it or rename it first"
 
 
-def _unwritable(path: Path) -> str | None:
-    folder = path.resolve().parent
+def _unwritable(output: Output) -> str | None:
+    path, folder = output.path, output.path.resolve().parent
     if not folder.is_dir():
         return "is in a folder that does not exist"
+    if output.parts and path.exists():
+        part = re.compile(rf"part-\d+{re.escape(output.parts)}")
+        only_parts = path.is_dir() and all(part.fullmatch(p.name) and p.is_file() for p in path.iterdir())
+        return None if only_parts else "is not a folder that holds only parts, so it stays as it is"
     if path.exists() and not path.is_file():
         return "is a folder, pipe or device"
     if not os.access(folder, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):

@@ -81,3 +81,50 @@ class StagedFile:
             self.file.close()
         self._beside.unlink(missing_ok=True)
         self._old.unlink(missing_ok=True)
+
+
+class StagedFolder:
+    """A folder of files that takes its place in the same way. They are written into `beside`."""
+
+    def __init__(self, path: Path, sources: Iterable[os.stat_result | None] = ()) -> None:
+        self.path, self.beside = path, path.with_name(f".dale-{os.urandom(6).hex()}.tmp")
+        self._old = self.beside.with_suffix(".old")
+        self.beside.mkdir()
+        restrict(self.beside, sources)
+
+    def content(self) -> None:
+        return None
+
+    def digest(self) -> str:
+        return folder_digest(self.beside)
+
+    def prepare(self, keep_old: bool) -> None:
+        """Everything is on the disk already."""
+
+    def commit(self) -> None:
+        if self.path.exists():
+            self.path.rename(self._old)
+        try:
+            self.beside.rename(self.path)
+        except BaseException:
+            self.undo()
+            raise
+
+    def undo(self) -> None:
+        with suppress(OSError):
+            if self.path.exists():
+                self.path.rename(self.beside)
+            self._old.rename(self.path)
+
+    def discard(self) -> None:
+        for folder in (self.beside, self._old):
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def folder_digest(folder: Path) -> str:
+    """The SHA-256 of a folder's files, one after another by name."""
+    digest = hashlib.sha256()
+    for path in sorted(folder.iterdir()):
+        with path.open("rb") as file:
+            hashlib.file_digest(file, lambda: digest)
+    return digest.hexdigest()

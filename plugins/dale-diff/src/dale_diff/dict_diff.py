@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 import dale
+from dale_diff import splits
 from dale_diff.cells import differ
 from dale_diff.loose import Match, loosely
 from dale_diff.pairing import Pairing, stable_order, whole_key
@@ -88,6 +89,7 @@ def _estimate(registry: dale.DataRegistry, params: DictDiffParams) -> dale.CostE
     cost_estimator=_estimate,
     decimals=True,
     says=lambda p: f"compare {p.current_handle} with {p.previous_handle}, key by key{loosely(p.match)}",
+    splits=splits.dict_diff,
     creates_handle=True,
     keywords="compare changes difference added deleted modified snapshot before after since migration",
     example=dale.Example(

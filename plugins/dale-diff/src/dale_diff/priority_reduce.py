@@ -28,6 +28,7 @@ class PriorityReduceParams(dale.NewHandleParams):
         f"for each {dale.in_words(params.key_fields)}: the {dale.in_words(params.value_field)} that comes "
         f"first among {json.dumps(params.priority, ensure_ascii=False)}"
     ),
+    splits=lambda params: dale.ByKey([params.key_fields], order="groups"),
     creates_handle=True,
     keywords="highest best tier level severity precedence winner conflict resolve deduplicate",
     example=dale.Example(

@@ -6,6 +6,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 import dale
+from dale_diff import splits
 from dale_diff.candidates import Candidates
 from dale_diff.loose import Match, as_matched, loosely
 from dale_diff.nearness import Scale
@@ -116,6 +117,7 @@ def _says(params: ReconcileParams) -> str:
     decimals=True,
     needs="carried",
     says=_says,
+    splits=splits.reconcile,
     creates_handle=True,
     keywords="bank ledger statement invoices payments pair match once unmatched leftovers tolerance",
     example=dale.Example(

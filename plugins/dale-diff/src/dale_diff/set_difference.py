@@ -3,6 +3,7 @@
 from typing import Annotated
 
 import dale
+from dale_diff import splits
 from dale_diff.loose import Match, as_matched, loosely, require_no_near_miss
 from dale_diff.pairing import whole_key
 
@@ -39,6 +40,7 @@ def _says(params: SetDifferenceParams) -> str:
     decimals=True,
     needs=lambda params: "named" if params.field and params.other_field else "all",
     says=_says,
+    splits=splits.set_difference,
     creates_handle=True,
     keywords="missing absent only in except minus not in other unmatched never",
     example=dale.Example(

@@ -7,6 +7,7 @@ import polars as pl
 from pydantic import Field
 
 import dale
+from dale_diff import splits
 from dale_diff.cells import differ, stackable
 from dale_diff.loose import Match, loosely
 from dale_diff.nearness import NUMBERS, Scale
@@ -130,6 +131,7 @@ def _says(params: TableDiffParams) -> str:
     decimals=True,
     needs=lambda params: "all" if params.fields is None else "named",
     says=_says,
+    splits=splits.table_diff,
     creates_handle=True,
     keywords="compare changes cells columns versions snapshot before after added deleted modified audit",
     example=dale.Example(

@@ -5,6 +5,7 @@ from typing import Annotated
 from pydantic import Field
 
 import dale
+from dale_table import splits
 
 
 class AggregateParams(dale.NewHandleParams):
@@ -39,6 +40,7 @@ def _says(params: AggregateParams) -> str:
     basic=True,
     needs="named",
     says=_says,
+    splits=splits.aggregate,
     creates_handle=True,
     keywords="total sum average mean median count distinct unique per each summarise correlation",
     example=dale.Example(

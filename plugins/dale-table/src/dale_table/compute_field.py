@@ -24,6 +24,7 @@ class ComputeFieldParams(dale.NewHandleParams):
     decimals=True,
     needs="carried",
     says=lambda params: f"add {params.as_} = {dale.in_words(params.value)}",
+    splits=lambda params: dale.ByRow(keeps_rows=True),
     creates_handle=True,
     keywords="calculate arithmetic plus minus times ratio margin difference",
     example=dale.Example(

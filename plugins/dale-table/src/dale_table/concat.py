@@ -197,6 +197,7 @@ def _says(params: ConcatParams) -> str:
     # A respelt field must be seen to be noticed. Polars still reads only the fields that are used.
     needs="all",
     says=_says,
+    splits=lambda params: dale.ByRow(keeps_rows=True),
     creates_handle=True,
     keywords="stack append union combine together files",
     example=dale.Example(

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 import dale
+from dale_table import splits
 from dale_table.names import unused_name
 
 
@@ -19,6 +20,7 @@ class KeyParams(dale.NewHandleParams):
     says=lambda params: f"look rows up by {dale.in_words(params.key_fields)}, which must be unique",
     bounded_by_input=True,
     decimals=True,
+    splits=lambda params: dale.ByKey([params.key_fields], keeps_rows=True),
     creates_handle=True,
     keywords="lookup dictionary unique key id",
     example=dale.Example(
@@ -46,6 +48,7 @@ def index_by(registry: dale.DataRegistry, params: KeyParams) -> dale.Table:
     says=lambda params: f"group the rows by {dale.in_words(params.key_fields)}",
     bounded_by_input=True,
     decimals=True,
+    splits=lambda params: dale.ByRow(keeps_rows=True),
     creates_handle=True,
     keywords="bucket partition collect one-to-many",
     example=dale.Example(
@@ -69,6 +72,7 @@ def group_by(registry: dale.DataRegistry, params: KeyParams) -> dale.Table:
     says=lambda params: f"count the rows of each {dale.in_words(params.key_fields)}",
     bounded_by_input=True,
     decimals=True,
+    splits=splits.dict_frequency,
     creates_handle=True,
     keywords="count tally occurrences histogram how many",
     example=dale.Example(
@@ -99,6 +103,7 @@ class ToListParams(dale.NewHandleParams):
     says=lambda params: "take it as rows",
     bounded_by_input=True,
     decimals=True,
+    splits=lambda params: dale.ByRow(keeps_rows=True),
     creates_handle=True,
     keywords="rows convert dict set items entries ungroup",
     example=dale.Example(

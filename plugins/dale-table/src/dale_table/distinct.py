@@ -6,6 +6,7 @@ from typing import Literal
 from pydantic import Field
 
 import dale
+from dale_table import splits
 
 
 class DistinctParams(dale.NewHandleParams):
@@ -27,6 +28,7 @@ def _says(params: DistinctParams) -> str:
     decimals=True,
     needs=lambda params: "carried" if params.by else "all",
     says=_says,
+    splits=splits.distinct,
     creates_handle=True,
     keywords="deduplicate duplicates repeated unique drop identical once",
     example=dale.Example(

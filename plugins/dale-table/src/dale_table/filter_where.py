@@ -16,6 +16,7 @@ class FilterWhereParams(dale.NewHandleParams):
     basic=True,
     needs="carried",
     says=lambda params: f"keep rows where {dale.in_words(params.predicate)}",
+    splits=lambda params: dale.ByRow(),
     creates_handle=True,
     keywords="keep only select where search exclude remove between more less than",
     example=dale.Example(

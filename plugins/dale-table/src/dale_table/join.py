@@ -6,6 +6,7 @@ from functools import partial
 import polars as pl
 
 import dale
+from dale_table import splits
 from dale_table.as_of import AsOf
 from dale_table.join_params import JoinParams
 from dale_table.key_checks import Pairs, count_pairs, many_to_many, require_expected, require_no_near_miss
@@ -142,6 +143,7 @@ def _says(params: JoinParams) -> str:
     basic=True,
     needs="carried",
     says=_says,
+    splits=splits.join,
     creates_handle=True,
     keywords="merge combine match missing without unmatched exists cross range as-of latest nearest",
     example=dale.Example(

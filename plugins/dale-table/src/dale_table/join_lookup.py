@@ -8,6 +8,7 @@ import polars as pl
 from pydantic import Field
 
 import dale
+from dale_table import splits
 from dale_table.join import EMPTY_SIDE
 from dale_table.key_checks import Pairs, count_pairs, looked_up, require_no_near_miss
 from dale_table.lookup_index import read_index, unpacked
@@ -85,6 +86,7 @@ def _says(params: JoinLookupParams) -> str:
     decimals=True,
     needs="carried",
     says=_says,
+    splits=splits.join_lookup,
     creates_handle=True,
     keywords="vlookup enrich attach merge match map translate update",
     example=dale.Example(

@@ -7,6 +7,7 @@ import polars as pl
 from pydantic import Field, model_validator
 
 import dale
+from dale_table import splits
 
 
 class RequireRowsParams(dale.NewHandleParams):
@@ -43,6 +44,7 @@ def _says(params: RequireRowsParams) -> str:
     # The person needs the offending rows whole, whatever fields the rest of the plan uses.
     needs="all",
     says=_says,
+    splits=splits.require_rows,
     creates_handle=True,
     keywords="check assert verify validate ensure expect must fail stop unless",
     example=dale.Example(

@@ -7,6 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 import dale
+from dale_table import splits
 
 
 class Addition(dale.Computed):
@@ -80,6 +81,7 @@ def _says(params: SelectFieldsParams) -> str:
     basic=True,
     needs=lambda params: "named" if params.keep else "carried",
     says=_says,
+    splits=splits.select_fields,
     creates_handle=True,
     keywords="columns calculate derive formula convert clean band label fill rename reorder remove only",
     example=dale.Example(

@@ -21,6 +21,7 @@ class SortByParams(dale.NewHandleParams):
     basic=True,
     needs="carried",
     says=lambda params: f"sort by {dale.in_words(params.keys)}",
+    splits=lambda params: dale.InOrder(params.keys),
     creates_handle=True,
     keywords="order rank ascending descending highest lowest first",
     example=dale.Example(

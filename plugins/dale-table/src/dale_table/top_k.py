@@ -3,6 +3,7 @@
 from pydantic import Field
 
 import dale
+from dale_table import splits
 from dale_table.leaders import leading_rows
 from dale_table.sort_by import sorted_rows
 
@@ -28,6 +29,7 @@ def _says(params: TopKParams) -> str:
     basic=True,
     needs="carried",
     says=_says,
+    splits=splits.top_k,
     creates_handle=True,
     keywords="top bottom best largest smallest most latest limit head deduplicate duplicates per",
     example=dale.Example(

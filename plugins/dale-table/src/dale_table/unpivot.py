@@ -65,6 +65,7 @@ def _require_one_currency(terms: list[dale.Term]) -> None:
     decimals=True,
     needs=lambda params: "named" if params.fields else "all",
     says=_says,
+    splits=lambda params: dale.ByRow(),
     creates_handle=True,
     keywords="melt reshape wide long columns to rows",
     example=dale.Example(

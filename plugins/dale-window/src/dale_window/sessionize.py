@@ -32,6 +32,7 @@ def _says(params: SessionizeParams) -> str:
     decimals=True,
     needs="carried",
     says=_says,
+    splits=lambda params: dale.ByKey([params.group_by], keeps_rows=True),
     creates_handle=True,
     keywords="session visit idle inactivity timeout pause streak consecutive islands trips",
     example=dale.Example(

@@ -32,6 +32,7 @@ def _estimate(registry: dale.DataRegistry, params: WindowComputeParams) -> dale.
     basic=True,
     needs="carried",
     says=WindowComputeParams.in_words,
+    splits=lambda params: dale.ByKey([params.group_by], keeps_rows=True),
     creates_handle=True,
     keywords="running total cumulative rolling moving average previous next change rank share fill forward",
     example=dale.Example(

@@ -35,6 +35,7 @@ def _says(params: WindowFlagParams) -> str:
     decimals=True,
     needs="carried",
     says=_says,
+    splits=lambda params: dale.ByKey([params.group_by], keeps_rows=True),
     creates_handle=True,
     keywords="burst spike brute force rate limit repeated attempts within minutes sliding count alert",
     example=dale.Example(

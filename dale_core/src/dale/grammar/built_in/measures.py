@@ -1,5 +1,7 @@
 """Counts, totals, averages and picks."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import polars as pl
@@ -8,7 +10,7 @@ from dale.data.term import Term
 from dale.data.types import scale_of
 from dale.grammar.built_in.numbers import true_divide
 from dale.grammar.options import number_between
-from dale.grammar.records import MeasureFunction
+from dale.grammar.records import MeasureFunction, Merge
 
 # Floats are added as whole numbers, in two parts, so that the order of the rows cannot matter. Parts of 94
 # bits leave room for billions of rows, and hold every bit of a float between the two limits.
@@ -25,30 +27,49 @@ def _count_distinct(values: Term) -> pl.Expr:
     return keys.n_unique() - keys.has_nulls()
 
 
-def _sum_in_any_order(values: Term) -> Term:
+def _distinct_merged(parts: Sequence[pl.Expr], values: Term) -> pl.Expr:
+    return parts[0].explode(empty_as_null=False).drop_nulls().n_unique()
+
+
+def _sum_parts(values: Term) -> list[pl.Expr]:
+    """The count and some sums, all exact. Those of several shares add up to those of the whole."""
     x = values.expr
-    if values.kind == "float":
-        total, dtype = _float_total(x), values.dtype
-    elif values.kind == "decimal":
-        total, dtype = x.sum(), pl.Decimal(38, scale_of(values.dtype))
-    else:
-        total, dtype = x.to_physical().cast(pl.Int128).sum(), pl.Int128()
-    if values.kind == "duration":
-        total, dtype = total.cast(pl.Int64).cast(values.dtype), values.dtype
-    return values.becomes(pl.when(x.count() > 0).then(total), dtype)
-
-
-def _float_total(x: pl.Expr) -> pl.Expr:
-    """The sum, or NaN if a value is too large or too small to be added in this way."""
+    if values.kind != "float":
+        whole = x if values.kind == "decimal" else x.to_physical().cast(pl.Int128)
+        return [x.count().cast(pl.Int64), whole.sum()]
     scaled = x * _HIGH
     high = scaled.cast(pl.Int128, strict=False)
     low = ((scaled - scaled.truncate()) * 2.0**_LOW_BITS).cast(pl.Int128, strict=False)
+    outside = (x.abs() >= _HUGE) | ((x.abs() < _TINY) & (x != 0))
+    return [x.count().cast(pl.Int64), high.sum(), low.sum(), outside.any()]
+
+
+def _sum_of(parts: Sequence[pl.Expr], values: Term) -> Term:
+    count, total, dtype = parts[0], parts[1], values.dtype
+    if values.kind == "float":
+        total = _float_total(*parts[1:])
+    elif values.kind == "duration":
+        total = total.cast(pl.Int64).cast(dtype)
+    else:
+        dtype = pl.Decimal(38, scale_of(dtype)) if values.kind == "decimal" else pl.Int128()
+    return values.becomes(pl.when(count > 0).then(total), dtype)
+
+
+def _sum_in_any_order(values: Term) -> Term:
+    return _sum_of(_sum_parts(values), values)
+
+
+def _sum_merged(parts: Sequence[pl.Expr], values: Term) -> Term:
+    return _sum_of([*(part.sum() for part in parts[:3]), *(part.any() for part in parts[3:])], values)
+
+
+def _float_total(high: pl.Expr, low: pl.Expr, outside: pl.Expr) -> pl.Expr:
+    """The sum, or NaN if a value is too large or too small to be added in this way."""
     one = pl.lit(2**_LOW_BITS, pl.Int128)
     # Both parts must have one sign, or adding them as floats could cancel the digits that matter.
-    whole, rest = high.sum() + low.sum() // one, low.sum() % one
+    whole, rest = high + low // one, low % one
     borrow = (whole < 0).cast(pl.Int128)
     total = (whole + borrow).cast(pl.Float64) + (rest - borrow * one).cast(pl.Float64) * 2.0**-_LOW_BITS
-    outside = ((x.abs() >= _HUGE) | ((x.abs() < _TINY) & (x != 0))).any()
     return pl.when(outside).then(float("nan")).otherwise(total * (1 / _HIGH))
 
 
@@ -59,7 +80,14 @@ def _sum(values: Term) -> Term:
 
 
 def _mean(values: Term, any_order: bool = False) -> Term:
-    total, count = (_sum_in_any_order if any_order else _sum)(values).expr, values.expr.count()
+    return _mean_of((_sum_in_any_order if any_order else _sum)(values).expr, values.expr.count(), values)
+
+
+def _mean_merged(parts: Sequence[pl.Expr], values: Term) -> Term:
+    return _mean_of(_sum_merged(parts, values).expr, parts[0].sum(), values)
+
+
+def _mean_of(total: pl.Expr, count: pl.Expr, values: Term) -> Term:
     if values.kind == "duration":
         return values.becomes((total.to_physical() // count).cast(values.dtype))
     units = count.cast(pl.Float64) * 10.0 ** scale_of(values.dtype)
@@ -99,6 +127,18 @@ def _list(values: Term) -> Term:
     return values.becomes(values.expr.implode(), pl.List(values.dtype))
 
 
+def _picked_again(pick: Callable[..., pl.Expr]) -> Merge:
+    """A pick among the shares' picks. A stand-in that ranks the values is kept beside each."""
+
+    def parts(*terms: Term) -> list[pl.Expr]:
+        return [pick(*terms), *map(pick, terms[1:])]
+
+    def merged(columns: Sequence[pl.Expr], *terms: Term) -> pl.Expr:
+        return pick(*(replace(term, expr=column) for term, column in zip(terms, columns, strict=True)))
+
+    return Merge(parts, merged)
+
+
 _SAMPLE = [[4, 1, None, 1]]
 MEASURES = [
     MeasureFunction(
@@ -108,6 +148,7 @@ MEASURES = [
         "any",
         "int",
         streamed=_count,
+        merges=Merge(lambda x: [_count(x).cast(pl.Int64)], lambda parts, x: parts[0].sum()),
         any_order=True,
         example=(_SAMPLE, 3),
     ),
@@ -118,6 +159,7 @@ MEASURES = [
         "any",
         "int",
         streamed=_count_distinct,
+        merges=Merge(lambda x: [x.keys().expr.unique().implode()], _distinct_merged),
         any_order=True,
         example=(_SAMPLE, 2),
     ),
@@ -128,6 +170,7 @@ MEASURES = [
         "amount",
         "number",
         streamed=_sum_in_any_order,
+        merges=Merge(_sum_parts, _sum_merged),
         any_order=True,
         example=(_SAMPLE, 6),
     ),
@@ -138,6 +181,7 @@ MEASURES = [
         "amount",
         "number",
         streamed=partial(_mean, any_order=True),
+        merges=Merge(_sum_parts, _mean_merged),
         any_order=True,
         example=(_SAMPLE, 2.0),
     ),
@@ -152,6 +196,7 @@ MEASURES = [
         "same",
         keeps=True,
         streamed=lambda x, rank=None: None if rank else _min(x),
+        merges=_picked_again(_min),
         any_order=True,
         example=(_SAMPLE, 1),
     ),
@@ -163,6 +208,7 @@ MEASURES = [
         "same",
         keeps=True,
         streamed=lambda x, rank=None: None if rank else _max(x),
+        merges=_picked_again(_max),
         any_order=True,
         example=(_SAMPLE, 4),
     ),
@@ -182,6 +228,7 @@ MEASURES = [
         "same",
         keeps=True,
         streamed=_first,
+        merges=_picked_again(_first),
         example=(_SAMPLE, 4),
     ),
     MeasureFunction(
@@ -192,6 +239,7 @@ MEASURES = [
         "same",
         keeps=True,
         streamed=_last,
+        merges=_picked_again(_last),
         example=(_SAMPLE, 1),
     ),
     MeasureFunction(

@@ -1,0 +1,154 @@
+"""What a task can do with its rows. Each runs on a worker."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+import dale
+from dale_dask.parcels import Result, unpack
+from dale_dask.task import Task
+
+Tables = Sequence[dale.Table]
+_SAMPLE = 400
+
+
+def keep(task: Task, tables: Tables) -> Result:
+    """Store the rows."""
+    frame, result = dale.in_place_order(tables[0]).frame, Result()
+    report = result.report
+    report.widths = {values.name: dale.size_of(values) for values in frame}
+    report.schema = dict(dale.without_place(tables[0]).schema)
+    if dale.PLACE in frame.columns and frame.height:
+        report.span = frame[dale.PLACE][-1] + 1
+        report.ties = frame.select(pl.col(dale.PLACE).rle().struct.field("len").max()).item()
+    return result.add(frame, sum(report.widths.values()))
+
+
+def count(below: Sequence[int], task: Task, tables: Tables) -> Result:
+    """Count the rows, or those before each of these places."""
+    counts = [(pl.col(dale.PLACE) < place).sum().alias(str(n)) for n, place in enumerate(below)]
+    result = Result()
+    result.report.rows = list(tables[0].rows.run(tables[0].lazy.select(counts or pl.len())).row(0))
+    return result
+
+
+def apply(stage: dale.Stage, fields: Sequence[str] | None, task: Task, tables: Tables) -> Result:
+    """Run the step, and store these fields of its result. With `fields` empty, only its errors count."""
+    made = task.step.run(stage, tables)
+    if fields is not None and not fields:
+        return Result()
+    schema = dict(dale.without_place(made).schema)
+    if fields is not None:
+        made = made.keeping({*fields, dale.PLACE}.__contains__)
+    result = keep(task, [made])
+    result.report.schema = schema
+    return result
+
+
+def scatter(side: int, merged: bool, buckets: int, task: Task, tables: Tables) -> Result:
+    """Deal the rows into buckets by key. With a sieve, drop those whose key the other side surely lacks."""
+    name = dale.hidden_name()
+    table = task.step.hashed(side, tables[0], name, merged)
+    plan, number = table.lazy, pl.col(name)
+    if task.extra is not None:
+        sieve = unpack(task.extra.parcels[0]).to_series()
+
+        def passes(numbers: pl.Series) -> pl.Series:
+            return sieve.gather(numbers)
+
+        plan = plan.filter(_slot(number, len(sieve)).map_batches(passes, pl.Boolean, is_elementwise=True))
+    bucket = ((number // 2**32) % buckets).cast(pl.UInt32)
+    return _dealt(table.extended(plan.with_columns(bucket)).frame, name, buckets)
+
+
+def slots(side: int, size: int, task: Task, tables: Tables) -> Result:
+    """The slots of a sieve that these rows' keys fill."""
+    name = dale.hidden_name()
+    table = task.step.hashed(side, tables[0], name)
+    return Result().add(table.rows.run(table.lazy.select(slot=_slot(pl.col(name), size))))
+
+
+def sieve_of(size: int, *filled: Result) -> Result:
+    """True at each slot that a key fills."""
+    sieve = pl.zeros(size, pl.Boolean, eager=True)
+    return Result().add(
+        sieve.scatter(pl.concat(unpack(r.parcels[0]) for r in filled)["slot"], True).to_frame()
+    )
+
+
+def sample(task: Task, tables: Tables) -> Result:
+    """Evenly spaced rows of the sort keys, each with the number of rows that it stands for."""
+    ranks, _ = _ranks(task, tables[0])
+    stride = max(ranks.height // _SAMPLE, 1)
+    return Result().add(ranks.gather_every(stride).with_columns(weight=pl.lit(stride, pl.Int64)))
+
+
+def edges_of(buckets: int, descending: Sequence[bool], *samples: Result) -> Result:
+    """The keys that cut the rows into ranges of about one size."""
+    found = pl.concat(unpack(each.parcels[0]) for each in samples)
+    found = found.sort(found.columns[:-1], descending=[*descending, False], nulls_last=True)
+    share = pl.col("weight").cum_sum() * buckets // (pl.col("weight").sum() + 1)
+    return Result().add(found.filter(share != share.shift(fill_value=0)).drop("weight"))
+
+
+def cut(buckets: int, task: Task, tables: Tables) -> Result:
+    """Deal the rows into the ranges between the edges."""
+    (ranks, descending), edges = _ranks(task, tables[0]), unpack(task.extra.parcels[0])
+    if not descending:
+        bucket = edges.to_series().search_sorted(ranks.to_series(), "left")
+    else:
+        both = pl.concat([ranks, edges])
+        by = pl.arg_sort_by(
+            both.columns, descending=[*descending, False], nulls_last=True, maintain_order=True
+        )
+        order = both.select(by).to_series()
+        is_edge = order >= ranks.height
+        bucket = pl.zeros(ranks.height, pl.UInt32, eager=True)
+        bucket.scatter(order.filter(~is_edge), is_edge.cum_sum().filter(~is_edge))
+    name = dale.hidden_name()
+    return _dealt(tables[0].frame.with_columns(bucket.alias(name)), name, buckets)
+
+
+def judge(rule: dale.Rule, position: int, *heard: Result) -> dale.DaleError | None:
+    """A rule's verdict on the evidence from every part."""
+    frames = [frame for each in heard if (frame := unpack(each.parcels[position])).width]
+    try:
+        if frames:
+            rule.apply(pl.concat(frames))
+    except dale.DaleError as error:
+        return error
+    return None
+
+
+def _slot(number: pl.Expr, size: int) -> pl.Expr:
+    return (number % size).cast(pl.UInt32)
+
+
+def _ranks(task: Task, table: dale.Table) -> tuple[pl.DataFrame, list[bool]]:
+    """The stand-ins that the job's step sorts by, if it has one, and then the place."""
+    split = task.step.split if task.job.link else None
+    table.rows.build()
+    query = dale.Query(table)
+    terms, descending = dale.sort_terms(split.keys if isinstance(split, dale.InOrder) else [], query)
+    named = [replace(term, name=f"k{n}") for n, term in enumerate([*terms, query.field(dale.PLACE)])]
+    return query.select(named).frame, descending
+
+
+def _dealt(frame: pl.DataFrame, bucket: str, buckets: int) -> Result:
+    shares = frame.partition_by(bucket, as_dict=True, include_key=False)
+    result, none = Result(), frame.clear().drop(bucket)
+    for number in range(buckets):
+        result.add(shares.pop((number,), none))
+    return result
+
+
+def check_again(task: Task, tables: Tables) -> Result:
+    """Run a check on the rows that failed it, so that its error counts and holds them all."""
+    task.step.run("run", [dale.without_place(tables[0])])
+    return Result()
+
+
+def keep_bare(task: Task, tables: Tables) -> Result:
+    """Store a range of rows, which no longer need their places."""
+    return keep(task, [dale.without_place(tables[0])])

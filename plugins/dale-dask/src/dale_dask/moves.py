@@ -1,0 +1,209 @@
+"""Moves rows between workers: stores them, brings equal keys together, and puts them in order."""
+
+import pickle
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import pairwise
+from math import ceil
+from typing import Any
+from weakref import WeakKeyDictionary
+
+import polars as pl
+from distributed import Future
+
+import dale
+from dale_dask import actions
+from dale_dask.parcels import holding, pack, some_of, unpack
+from dale_dask.passes import Passes, placed_shape
+from dale_dask.spread import Link, Recipe, Spread
+from dale_dask.task import Input
+from dale_dask.workers import Done, Share, Workers
+
+# Fewer rows than this are not worth a task of their own.
+_FEW_ROWS = 2_000
+_MOST_BUCKETS = 4096
+_LAST_PLACE = 2**61
+_SLOTS_A_KEY, _MOST_SLOTS = 16, 2**27
+
+
+@dataclass(frozen=True)
+class Dealt:
+    """Rows that were dealt into buckets, regrouped as one share for each task.
+
+    Attributes:
+        sizes: The bytes in each share.
+    """
+
+    inputs: list[Input]
+    shares: list[Share]
+    sizes: list[int]
+
+
+class Moves:
+    def __init__(self, passes: Passes) -> None:
+        self.passes, self.workers = passes, passes.workers
+        self._stored: WeakKeyDictionary[Spread, Spread] = WeakKeyDictionary()
+
+    def spread(self, table: dale.Table) -> Spread:
+        """A table of the driver's. Workers read a file's pieces themselves; other rows are sent to them."""
+        rows, shape = table.rows, table.head(0)
+        widths = {name: rows.width(name) for name in table.names}
+        wanted = max(ceil(table.max_bytes / self.workers.piece), 1)
+        wanted = max(wanted, min(self.workers.slots, table.max_rows // _FEW_ROWS))
+        wanted += -wanted % self.workers.slots if wanted > self.workers.slots else 0
+        length = max(ceil(table.max_rows / wanted), 1)
+        if rows.pieces and not rows.is_built:
+            step = max(len(rows.pieces) // wanted, 1)
+            queries = [pl.concat(rows.pieces[n : n + step]) for n in range(0, len(rows.pieces), step)]
+            length = table.max_rows
+        elif _can_be_sliced(table):
+            queries = [table.lazy.slice(start, length) for start in range(0, table.max_rows or 1, length)]
+        else:
+            frames = list(_in_lengths(table, length, self.workers))
+            parts, count = [[future] for future, _ in frames], sum(height for _, height in frames)
+            return Spread(Recipe(shape), parts or [[]], shape, count, True, widths)
+        files = [[pickle.dumps((query, length, widths))] for query in queries]
+        return Spread(Recipe(shape), files, shape, table.max_rows, rows.counted, widths, file=table)
+
+    def stored(self, spread: Spread) -> Spread:
+        """The rows worked out and kept on the workers, so that their size is known."""
+        if spread.sizes is not None:
+            return spread
+        if spread not in self._stored:
+            self._stored[spread] = self.collected(self.passes.over(spread, actions.keep), spread.shape)
+        return self._stored[spread]
+
+    def collected(self, done: Done, shape: dale.Table) -> Spread:
+        """The table that some tasks have stored. Small neighbours become one part."""
+        reports = done.reports
+        rows, placed = sum(each.rows[0] for each in reports), dale.PLACE in reports[0].widths
+        widths = {name: sum(each.widths[name] for each in reports) / max(rows, 1) for name in shape.names}
+        sizes = [each.sizes[0] for each in reports]
+        runs = self._runs(sizes)
+        spread = Spread(
+            Recipe(placed_shape(shape) if placed else shape, max(each.ties for each in reports)),
+            [done.results[start:stop] for start, stop in runs],
+            shape,
+            rows,
+            True,
+            widths,
+            max(each.span for each in reports),
+            [sum(sizes[start:stop]) for start, stop in runs],
+        )
+        if spread.span > _LAST_PLACE and placed:
+            return self.ordered(replace(spread, recipe=replace(spread.recipe, ties=1)))
+        return spread
+
+    def ordered(self, spread: Spread) -> Spread:
+        """The rows in parts that follow one another."""
+        if spread.ordered:
+            return spread
+        spread = self.stored(spread)
+        dealt = self.in_ranges(spread, None, [])
+        job = self.workers.job(actions.keep_bare, dealt.inputs)
+        return self.collected(self.passes.run(job, dealt.shares, [spread]), spread.shape)
+
+    def in_ranges(self, spread: Spread, link: Link | None, descending: Sequence[bool]) -> Dealt:
+        """Stored rows in ranges of the keys that a step sorts by, or else of their places."""
+        buckets = self._buckets(spread.size)
+        if len(spread.parts) == 1 or self.is_small(spread.size):
+            return self.together([spread])
+        samples = self.passes.over(spread, actions.sample, placed=True, link=link).results
+        edges = self.workers.submit(actions.edges_of, buckets, list(descending), *samples)
+        done = self.passes.over(spread, partial(actions.cut, buckets), placed=True, link=link, extra=edges)
+        return self._regrouped([done], [spread], [0])
+
+    def together(self, spreads: Sequence[Spread]) -> Dealt:
+        """All the rows of stored tables as one share."""
+        share = [(0, [source for part in each.parts for source in part]) for each in spreads]
+        return Dealt([Input(each.recipe) for each in spreads], [share], [sum(s.size for s in spreads)])
+
+    def by_key(
+        self, spreads: Sequence[Spread], link: Link, merged: bool, sieves: Sequence[Future | None]
+    ) -> Dealt:
+        """The rows of each table in shares by key. Each table's places follow those of the one before."""
+        buckets = self._buckets(sum(each.size for each in spreads))
+        offsets = [sum(each.span for each in spreads[:side]) for side in range(len(spreads))]
+        dealt = [
+            self.passes.over(
+                spread,
+                partial(actions.scatter, side, merged, buckets),
+                placed=True,
+                offset=offsets[side],
+                link=link,
+                extra=sieves[side],
+            )
+            for side, spread in enumerate(spreads)
+        ]
+        return self._regrouped(dealt, spreads, offsets)
+
+    def sieve(self, spread: Spread, link: Link, side: int) -> Future | None:
+        """What tells the keys that a table may have from most of those that it lacks, if that is small."""
+        size = min(max(spread.rows, 64) * _SLOTS_A_KEY, _MOST_SLOTS)
+        if size < 4 * spread.rows or 8 * spread.rows > self.workers.room:
+            return None
+        filled = self.passes.over(spread, partial(actions.slots, side, size), link=link)
+        self.workers.shuffled += sum(each.packed[0] for each in filled.reports)
+        return self.workers.submit(actions.sieve_of, size, *filled.results)
+
+    def fetch(self, spread: Spread) -> Iterator[pl.DataFrame]:
+        """Stored rows in order, as the driver can take them: a task's worth at a time."""
+        for part in spread.parts:
+            for source in part:
+                for parcel in self.workers.gather([source])[0].parcels:
+                    yield unpack(parcel).select(map(dale.column_named, spread.shape.names))
+
+    def is_small(self, size: int) -> bool:
+        """Whether one task would be done with these rows before several could be started."""
+        return size <= self.workers.piece // 16
+
+    def _buckets(self, size: int) -> int:
+        return min(max(ceil(2 * size / self.workers.piece), 2 * self.workers.slots), _MOST_BUCKETS)
+
+    def _runs(self, sizes: Sequence[int]) -> list[tuple[int, int]]:
+        """Neighbours that together make up a task's worth, while every worker still has some."""
+        total, piece = sum(sizes), self.workers.piece
+        tasks = self.workers.slots * ceil(total / piece / self.workers.slots)
+        most = total if self.is_small(total) else min(piece, 1.2 * total / tasks)
+        starts, size = [0], 0
+        for number, each in enumerate(sizes):
+            if size and each and size + each > most:
+                starts.append(number)
+                size = 0
+            size += each
+        return list(pairwise([*starts, len(sizes)]))
+
+    def _regrouped(self, dealt: Sequence[Done], spreads: Sequence[Spread], offsets: Sequence[int]) -> Dealt:
+        reports = [report for done in dealt for report in done.reports]
+        sizes = [sum(bucket) for bucket in zip(*(each.sizes for each in reports), strict=True)]
+        self.workers.shuffled += sum(sum(each.packed) for each in reports)
+        runs = self._runs(sizes)
+        shares: list[list[tuple[int, list[Any]]]] = [[(0, []) for _ in dealt] for _ in runs]
+        for side, done in enumerate(dealt):
+            # All the cuts of one result are asked for together, so that it is read back from disk only once.
+            for result, report in zip(done.results, done.reports, strict=True):
+                for share, (start, stop) in zip(shares, runs, strict=True):
+                    if any(report.rows[start:stop]):
+                        cut = result if len(runs) == 1 else self.workers.submit(some_of, result, start, stop)
+                        share[side][1].append(cut)
+        inputs = [
+            Input(Recipe(placed_shape(each.shape)), offset=offset)
+            for each, offset in zip(spreads, offsets, strict=True)
+        ]
+        return Dealt(inputs, list(shares), [sum(sizes[start:stop]) for start, stop in runs])
+
+
+def _can_be_sliced(table: dale.Table) -> bool:
+    """Whether this is a loader's scan of files that Polars itself can read from any row."""
+    rows = table.rows
+    if rows.is_built or rows.depth or not rows.counted:
+        return False
+    query = table.lazy.explain(optimized=False)
+    return "PYTHON SCAN" not in query and "DF [" not in query
+
+
+def _in_lengths(table: dale.Table, length: int, workers: Workers) -> Iterator[tuple[Future, int]]:
+    for batch in table.batches():
+        for frame in batch.frame.iter_slices(length):
+            yield workers.submit(holding, pack(frame)), frame.height

@@ -1,0 +1,132 @@
+"""Decides which steps of a plan run on the workers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from itertools import count
+from typing import Any
+
+import dale
+from dale_dask.errors import too_large
+from dale_dask.folders import FolderExport
+from dale_dask.moves import Moves
+from dale_dask.passes import Passes
+from dale_dask.rows import SpreadRows
+from dale_dask.spread import Link, Spread
+from dale_dask.step import ALL_AT_ONCE, FEWER, Step, UnevenError
+from dale_dask.workers import Workers
+
+
+class Runner:
+    """What dispatch offers each step to. A step that is not taken runs on the driver."""
+
+    def __init__(self, workers: Workers, registry: dale.DataRegistry) -> None:
+        self._workers, self._registry = workers, registry
+        self._moves, self._numbers = Moves(Passes(workers)), count()
+        self._steps: Sequence[tuple[str, dale.Call, dale.Later | None]] = ()
+
+    def begin(self, steps: Sequence[tuple[str, dale.Call, dale.Later | None]]) -> None:
+        self._steps = steps
+
+    def loaded(self, call: dale.Call, table: dale.Table) -> None:
+        """Refuse at once a plan that would take all of a large file's rows to a step that cannot split."""
+        whole = {call.new_handle: table.keeping(lambda _: True)} if table.rows.counted else {}
+        loads = [n for n, (_, each, _) in enumerate(self._steps) if each.new_handle == call.new_handle]
+        for label, step, later in self._steps[loads[0] + 1 :] if loads else ():
+            given = [whole[name] for name in step.references.handle_names if name in whole]
+            whole.pop(step.new_handle, None)
+            if not given:
+                continue
+            split, wanted = self._split(step), dale.needs_of(step, later or dale.Later()).wants
+            if _gathers(step, split):
+                try:
+                    self._require_room([each.keeping(wanted) for each in given])
+                except dale.DaleError as error:
+                    error.details["step"] = label
+                    raise error.within(f"Before step {label} ({step.primitive.name})") from None
+            if isinstance(split, dale.InOrder) or getattr(split, "keeps_rows", False):
+                whole[step.new_handle] = given[0].keeping(wanted)
+
+    def take(
+        self,
+        call: dale.Call,
+        params: Mapping[str, Any],
+        later: dale.Later | None,
+        blame: Callable[[dale.DaleError], None],
+    ) -> Step | FolderExport | None:
+        names = [name for name, _ in call.references.handles]
+        tables = [self._registry.stored(name) for name in names]
+        files, outputs = self._registry.files, call.references.outputs
+        if len(tables) == len(outputs) == 1 and files.outputs[outputs[0]].parts:
+            spread = self._spread(tables[0], lambda _: True)
+            link = self._link(call, params, [spread], later, blame)
+            return FolderExport(self._moves, link, spread, files, outputs[0])
+        if self._split(call) is not None and all(map(_can_spread, tables)):
+            wanted = dale.needs_of(call, later or dale.Later()).wants
+            spreads = [self._spread(table, wanted) for table in tables]
+            link = self._link(call, params, spreads, later, blame)
+            step = dale.SplitStep(
+                self._registry.catalog, link.primitive, params, link.shapes, later, self._registry.limits
+            )
+            # A list of handles may name one twice, and each would need a piece of its own.
+            if len(step.call.references.handle_names) == len(names):
+                try:
+                    return Step(self._moves, link, step, spreads)
+                except UnevenError:
+                    pass
+        if _gathers(call, None):
+            self._gather(call, later)
+        return None
+
+    def _link(
+        self,
+        call: dale.Call,
+        params: Mapping[str, Any],
+        spreads: Sequence[Spread],
+        later: dale.Later | None,
+        blame: Callable[[dale.DaleError], None],
+    ) -> Link:
+        link = Link(next(self._numbers), call.primitive.name, params, [each.shape for each in spreads], later)
+        self._moves.passes.blames[link.number] = blame
+        return link
+
+    def _split(self, call: dale.Call) -> dale.Split | None:
+        """How the call splits, unless it uses code of the host's own, which no worker has."""
+        owners = {call.primitive.distribution, *(record.distribution for record in call.references.records)}
+        return None if "host" in owners else dale.split_of(call)
+
+    def _spread(self, table: dale.Table, wanted: Callable[[str], bool]) -> Spread:
+        kept = table.keeping(wanted)
+        if isinstance(table.rows, SpreadRows):
+            return table.rows.spread.keeping(kept.names)
+        return self._moves.spread(kept)
+
+    def _gather(self, call: dale.Call, later: dale.Later | None) -> None:
+        """Make sure that a step's rows fit on the driver. It fetches them as it reads them."""
+        wanted = dale.needs_of(call, later or dale.Later()).wants
+        tables = []
+        for table in map(self._registry.stored, call.references.handle_names):
+            if isinstance(table.rows, SpreadRows) and not table.rows.is_built:
+                stored = self._moves.stored(table.rows.spread)
+                table.rows.spread, table = stored, table.with_rows(SpreadRows(self._moves, stored))
+            tables.append(table.keeping(wanted))
+        self._require_room([table for table in tables if table.rows.counted])
+
+    def _require_room(self, tables: Sequence[dale.Table]) -> None:
+        size = sum(table.max_bytes for table in tables if not table.rows.is_built)
+        room = min(self._registry.free_bytes, self._workers.room)
+        if size > room:
+            raise too_large(ALL_AT_ONCE, size, room, FEWER)
+
+
+def _gathers(call: dale.Call, split: dale.Split | None) -> bool:
+    """Whether one process must hold all of a step's rows. An exporter takes them as they come."""
+    if split is None:
+        return call.new_handle is not None
+    is_whole = isinstance(split, dale.ByKey) and not (
+        split.partial or split.broadcast or callable(split.keys)
+    )
+    return is_whole and not split.keys[0]  # type: ignore[union-attr,index]
+
+
+def _can_spread(table: dale.Table) -> bool:
+    """A table with unknown fields is empty, or was joined to one that is. It is rare, and runs whole."""
+    return bool(table.schema) and not (table.is_shapeless or table.open_ended or dale.PLACE in table)

@@ -1,0 +1,267 @@
+"""Runs one step on the workers, in the way that its primitive declares."""
+
+import re
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Literal
+
+from distributed import Future
+
+import dale
+from dale_dask import actions
+from dale_dask.errors import PieceError, too_large
+from dale_dask.moves import Dealt, Moves
+from dale_dask.passes import placed_shape
+from dale_dask.rows import SpreadRows, UnreadError, unreadable
+from dale_dask.spread import Link, Spread
+from dale_dask.task import Input
+from dale_dask.workers import Done
+
+# A side of this many rows is always cheaper to copy to every task than the other is to move.
+_FEW_ROWS = 120_000
+
+
+class UnevenError(Exception):
+    """The pieces of a result differ in their fields or types, so the step must run whole."""
+
+
+class _RefusedError(Exception):
+    """Some pieces would grow past their share of the gate. `resume` makes them once it is open."""
+
+    def __init__(self, resume: Callable[[], Spread]) -> None:
+        self.resume = resume
+
+
+class Step:
+    """A step on spread tables. Starting it does as much as the gate need not be asked about."""
+
+    def __init__(self, moves: Moves, link: Link, step: dale.SplitStep, inputs: Sequence[Spread]) -> None:
+        self._moves, self._passes, self._workers = moves, moves.passes, moves.workers
+        self._link, self._step, self._inputs = link, step, list(inputs)
+        self._gate: Literal["ask", "open"] = "ask"
+        self._estimates: list[dale.CostEstimate] = []
+        self._whole = step.run("plain", step.shapes, dry=True)
+        self._shape = self._whole.head(0).keeping(step.later.wants)
+        spec, split = step.call.primitive, step.split
+        # A check that changes nothing need not store its rows again.
+        self._only_checks = (
+            spec.is_check
+            and getattr(split, "keeps_rows", False)
+            and self._whole.schema == step.shapes[0].schema
+        )
+        self._result: Spread | Callable[[], Spread]
+        try:
+            self._result = self._attempt(self._start)
+        except _RefusedError as refused:
+            self._result = refused.resume
+
+    def estimate(self) -> dale.CostEstimate | None:
+        if not self._estimates:
+            return None
+        return dale.CostEstimate(
+            sum(each.estimated_rows for each in self._estimates),
+            sum(each.estimated_bytes for each in self._estimates),
+            grows=any(each.grows for each in self._estimates),
+        )
+
+    def run(self) -> dale.Table:
+        self._gate = "open"
+        spread = self._result if isinstance(self._result, Spread) else self._attempt(self._result)
+        return self._shape.changed(frame=SpreadRows(self._moves, spread), notes=self._whole.notes)
+
+    def _attempt(self, work: Callable[[], Spread]) -> Spread:
+        try:
+            return work()
+        except PieceError as failure:
+            error = failure.error
+            if not failure.names_rows and sum(each.size for each in self._inputs) <= self._workers.room:
+                # An error about groups or keys is worded best by the step itself, on all its rows.
+                try:
+                    return self._in_one_piece()
+                except PieceError as whole:
+                    raise whole.error from None
+            error.safe_message = re.sub(r" in group \d+", " in one group", error.safe_message)
+            raise error from None
+
+    def _start(self) -> Spread:
+        split = self._step.split
+        if getattr(split, "first", None):
+            self._step.first([each.shape.with_rows(SpreadRows(self._moves, each)) for each in self._inputs])
+        if isinstance(split, dale.ByRow):
+            return self._by_row(split)
+        if isinstance(split, dale.ByKey):
+            return self._by_key(split)
+        assert isinstance(split, dale.InOrder)
+        spread = self._moves.stored(self._inputs[0])
+        _, descending = dale.sort_terms(split.keys, dale.Query(spread.shape))
+        return self._finish("plain", self._moves.in_ranges(spread, self._link, descending), [spread])
+
+    def _by_row(self, split: dale.ByRow) -> Spread:
+        spreads = self._inputs
+        if len(spreads) > 1 or not (spreads[0].ordered or self._carries_places(split)):
+            spreads = [self._moves.ordered(each) for each in spreads]
+        if len(spreads) == 1 and self._can_wait(spreads[0]):
+            return spreads[0].then(self._link, self._shape, split.keeps_rows)
+        shares = [
+            [part if each == side else (0, []) for each in range(len(spreads))]
+            for side, spread in enumerate(spreads)
+            for part in enumerate(spread.parts)
+        ]
+        inputs = [Input(each.recipe, placed=self._only_checks) for each in spreads]
+        return self._finish("run", Dealt(inputs, list(shares), []), spreads)
+
+    def _carries_places(self, split: dale.ByRow) -> bool:
+        needs, params = self._step.call.primitive.needs, self._step.call.params
+        if split.run is None and (needs if isinstance(needs, str) else needs(params)) != "carried":
+            return False
+        return dale.PLACE in self._step.dry("run", [placed_shape(self._step.shapes[0])])
+
+    def _can_wait(self, spread: Spread) -> bool:
+        """Whether the step can be priced unseen, and makes no more rows. It then runs with later ones."""
+        if self._step.call.primitive.is_check:
+            return False
+        try:
+            estimate = self._step.price([unreadable(spread)])
+        except UnreadError:
+            return False
+        if estimate and (estimate.exceeds_threshold or estimate.grows):
+            return False
+        self._estimates = [estimate] if estimate else []
+        return True
+
+    def _by_key(self, split: dale.ByKey) -> Spread:
+        if split.partial and any(len(each.parts) > 1 for each in self._inputs):
+            with suppress(_UnmergedError):
+                return self._from_partials(split.partial)
+        spreads = self._sized(split) if len(self._inputs) == 2 else self._inputs
+        if split.broadcast and self._worth_copying(*spreads):
+            with suppress(PieceError):
+                return self._broadcast(*spreads)
+        if not self._step.keys()[0] or self._moves.is_small(sum(each.size for each in spreads)):
+            return self._in_one_piece()
+        if all(len(each.parts) == 1 for each in spreads):
+            return self._in_one_piece()
+        dealt = self._moves.by_key(spreads, self._link, False, self._sieves(split, spreads))
+        if (
+            max(dealt.sizes) > self._workers.room
+            and split.broadcast
+            and spreads[1].size < self._workers.room / 2
+        ):
+            # A key that is too common for one worker is no trouble if its rows can stay where they are.
+            with suppress(PieceError):
+                return self._broadcast(spreads[0], self._moves.stored(spreads[1]))
+        return self._finish("run" if len(dealt.shares) > 1 else "plain", dealt, spreads)
+
+    def _from_partials(self, declared: dale.Partial) -> Spread:
+        (spread,) = self._inputs
+        spread = self._moves.ordered(spread) if declared.in_order or self._picks_spellings() else spread
+        shape = dale.without_place(self._step.dry("start", [placed_shape(spread.shape)]))
+        start = partial(actions.apply, "start", None)
+        done = self._passes.over(spread, start, placed=True, link=self._link, gate=self._gate)
+        self._note(done, self._start)
+        self._workers.excuse(self._link.number, done.reports)
+        partials = self._moves.collected(done, shape)
+        if self._step.keys(merged=True)[0] and len(partials.parts) > 1:
+            dealt = self._moves.by_key([partials], self._link, True, [None])
+        else:
+            self._workers.shuffled += sum(each.packed[0] for each in done.reports)
+            dealt = self._moves.together([partials])
+        try:
+            return self._finish("merge", dealt, [partials])
+        except PieceError as failure:
+            if not self._step.keys()[0] and spread.size > self._workers.room:
+                raise PieceError(failure.error, False) from None
+            raise _UnmergedError from None
+
+    def _picks_spellings(self) -> bool:
+        """Whether some times are text. One instant has several spellings, of which the first is shown."""
+        return any(traits.time for traits in self._inputs[0].shape.traits.values())
+
+    def _sized(self, split: dale.ByKey) -> list[Spread]:
+        """Both sides, with the one that is likely the smaller stored, so that its size is known."""
+        spreads = list(self._inputs)
+        if not (split.broadcast or split.droppable):
+            return spreads
+        small = int(spreads[1].size <= spreads[0].size)
+        if spreads[small].counted and not spreads[1 - small].counted and not self._worth_copying(*spreads):
+            # A filter may have cut the other side down further.
+            small = 1 - small
+        if not spreads[small].counted:
+            spreads[small] = self._moves.stored(spreads[small])
+        if split.broadcast and self._worth_copying(*spreads):
+            spreads[1] = self._moves.stored(spreads[1])
+        return spreads
+
+    def _worth_copying(self, left: Spread, right: Spread) -> bool:
+        if not self._step.keys()[0]:
+            return right.size <= self._workers.room // 2
+        return right.size <= self._workers.piece // 2 and right.rows <= max(
+            _FEW_ROWS, left.rows // len(left.parts) // 2
+        )
+
+    def _broadcast(self, left: Spread, right: Spread) -> Spread:
+        whole = self._moves.together([right])
+        shares = [[part, whole.shares[0][0]] for part in enumerate(left.parts)]
+        spread = self._finish(
+            "broadcast", Dealt([Input(left.recipe), *whole.inputs], list(shares), []), [left, right]
+        )
+        self._workers.shuffled += right.size * min(self._workers.count, len(left.parts))
+        return spread
+
+    def _sieves(self, split: dale.ByKey, spreads: Sequence[Spread]) -> list[Future | None]:
+        sieves: list[Future | None] = [None] * len(spreads)
+        for side in split.droppable if len(spreads) == 2 else ():
+            other = spreads[1 - side]
+            if other.sizes is not None and 2 * other.rows < spreads[side].rows:
+                sieves[side] = self._moves.sieve(other, self._link, 1 - side)
+        return sieves
+
+    def _in_one_piece(self) -> Spread:
+        spreads = [each if len(each.parts) == 1 else self._moves.stored(each) for each in self._inputs]
+        return self._finish("plain", self._moves.together(spreads), spreads)
+
+    def _finish(self, stage: dale.Stage, dealt: Dealt, spreads: Sequence[Spread]) -> Spread:
+        """Run the stage on each share."""
+        self._require_room(dealt)
+        fields = [] if self._only_checks else self._shape.names
+        gate = "skip" if stage == "merge" else self._gate
+        action = partial(actions.apply, stage, fields)
+        job = self._workers.job(action, dealt.inputs, len(dealt.shares), link=self._link, gate=gate)
+        done = self._passes.run(job, dealt.shares, spreads)
+        if stage != "merge":
+            self._note(done, partial(self._finish, stage, dealt, spreads))
+        if self._only_checks:
+            return self._inputs[0].keeping(self._shape.names)
+        if any(report.schema != dict(self._whole.schema) for report in done.reports):
+            raise UnevenError
+        return self._moves.collected(done, self._shape)
+
+    def _note(self, done: Done, resume: Callable[[], Spread]) -> None:
+        self._estimates = [each for report in done.reports for each in report.estimates]
+        if any(report.refused for report in done.reports):
+            raise _RefusedError(resume)
+
+    def _require_room(self, dealt: Dealt) -> None:
+        size, room = max(dealt.sizes, default=0), self._workers.room
+        if size <= room:
+            return
+        keys = self._step.keys() if isinstance(self._step.split, dale.ByKey) else [[]]
+        if not keys[0]:
+            raise too_large(ALL_AT_ONCE, size, room, FEWER)
+        named = dale.clip(dale.in_words(list(keys[0])), 120)
+        raise too_large(
+            f"One value of {named}, perhaps a missing one, is on about {size / sum(dealt.sizes):.0%} of "
+            "the rows, and those do not fit on one worker.",
+            size,
+            room,
+            "Filter that value out, add a key, or give each worker more memory.",
+        )
+
+
+class _UnmergedError(Exception):
+    """The partial results did not merge. The step itself will find the answer, or word the error."""
+
+
+ALL_AT_ONCE = "The step cannot be split, and its rows do not fit in one process."
+FEWER = "Filter or aggregate first, keep fewer fields, or give each worker more memory."
