@@ -3,6 +3,8 @@
 import json
 import random
 import re
+import sqlite3
+from contextlib import closing
 
 import polars as pl
 import pytest
@@ -309,3 +311,23 @@ def test_every_answer_is_what_its_saved_plan_gives(seed, private, tmp_path, monk
             assert rows(session, reply) == rerun(session, reply, staff=tmp_path / "staff.csv")
         if reply.result or reply.stop:
             session.new_turn()
+
+
+@BOTH_MODES
+def test_a_database_is_asked_by_its_tables_names_and_the_plan_reruns(private, tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "secret.sqlite")) as database:
+        database.executescript(
+            "CREATE TABLE Shop (id INTEGER PRIMARY KEY, shop TEXT); CREATE TABLE Unused (n INTEGER);"
+            "CREATE TABLE Sale (shop_id INTEGER REFERENCES Shop (id), total INTEGER);"
+            "INSERT INTO Shop VALUES (1, 'Oslo'); INSERT INTO Sale VALUES (1, 10), (1, 20);"
+        )
+    session = start(private, db=path)
+    opening = session.opening("sums")
+    assert "Sale: db {shop_id: int -> Shop.id, total: int}" in opening and "secret" not in opening
+    join = {"primitive": "join", "left_handle": "Sale", "right_handle": "Shop", "on": [["shop_id", "id"]]}
+    reply = send(session, join, TOTALS, finish=FINISH)
+    assert rows(session, reply) == rerun(session, reply, db=path) == [{"shop": "Oslo", "sum": 30}]
+    session.new_turn()
+    load = {"primitive": "load_table", "source": "db", "table": "Sale", "name": "Sale"}
+    again = send(session, load, {**LARGEST, "keys": ["total"]}, finish=FINISH)
+    assert rows(session, again) == [{"shop_id": 1, "total": 10}] and again.result.choices == ()

@@ -36,13 +36,30 @@ def converse(folder, data_seed, calls):
 
 
 @pytest.mark.parametrize("seed", range(40))
-def test_two_data_sets_with_one_schema_give_one_transcript(seed, tmp_path):
+def test_two_data_sets_with_one_schema_give_one_transcript(seed, tmp_path, monkeypatch):
     """They may part only where one task finished and the other did not."""
     calls = list(any_conversation(random.Random(seed)))
-    one, other = (converse(tmp_path / side, f"{side}{seed}", calls) for side in "ab")
+    one = converse(tmp_path / "one", f"one {seed}", calls)
+    # The other counts as large, so that its handles stay unbuilt, lose fields and are rebuilt.
+    monkeypatch.setattr("dale.data.rows.SMALL_BYTES", 0)
+    monkeypatch.setattr("dale.agent.runtime.runner.SMALL_BYTES", 0)
+    other = converse(tmp_path / "other", f"other {seed}", calls)
     parted = next((n for n, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1]), None)
     if parted is not None:
         assert {one[parted], other[parted]} == {("finished", True), ("finished", False)}
+
+
+def test_the_size_of_the_data_does_not_show_when_an_earlier_handle_is_taken_up():
+    def heard(rows):
+        session = private_session(pl.DataFrame({"n": range(rows), "m": range(rows)}))
+        keep = {"primitive": "filter_where", "predicate": ["n", "<", 5], "name": "few"}
+        count = {"primitive": "aggregate", "measures": [{"fn": "count", "as": "count"}]}
+        session.run_plan({"steps": [keep, count], "finish": {"note": "x"}})
+        shelved = session.shelved
+        return shelved, [session.handles(), session.final_result({"handle": "few"}).text, session.handles()]
+
+    (none, small), (some, large) = heard(10), heard(200_000)
+    assert (none, some) == ([], ["few"]) and small == large
 
 
 def test_a_task_that_fails_leaves_the_same_trace_wherever_it_failed():

@@ -104,7 +104,7 @@ def by_relevance(specs: Sequence[Primitive], task: str, needed: Sequence[Primiti
 def describe_matches(specs: Sequence[Primitive], records: Sequence[Record], query: str) -> list[str]:
     """The answer to a search, which says so if some of its words, or all, match nothing."""
     words = words_of(query)[:_QUERY_WORDS]
-    missing = [word for word in words if not (search(specs, word) or search(records, word))]
+    missing = [word for word in words if not search(specs, word) and not search(records, word)]
     # When half of a query is foreign to the catalog, a match on the other half is mostly chance.
     by_name = 2 * len(missing) >= len(words)
     lines = [describe_primitive(spec) for spec in search(specs, query, by_name)[:_FOUND]]

@@ -51,6 +51,8 @@ class Briefing:
         self.review_names: ReviewNames | None = None
         self.said = ""
         self._stand_ins, self._reviewed = StandIns(), dict[tuple[str, ...], bool]()
+        # Whether a private plan has started on the real rows, and not yet ended.
+        self._performing = False
         self._real = Runner(registry, log, self.allowed, Sources(registry))
         # The runner that the model hears of.
         self._stage = Rehearsal(self._real, self._twin) if registry.privacy_mode else self._real
@@ -97,7 +99,7 @@ class Briefing:
             self._real.sources = Sources(self.registry)
         self._real.stock()
         # While a private plan waits at the gate, its real handles are half made.
-        if isinstance(self._stage, Rehearsal) and not self._real.draft.steps:
+        if isinstance(self._stage, Rehearsal) and not self._performing:
             self._stage.mirror()
             self._stage.stock()
 

@@ -127,7 +127,10 @@ class Session(Briefing):
         """Bring a `shelved` handle into the registry, with all its fields. Any other name is left alone."""
         with self._busy:
             self._refresh()
-            self._real.restore([handle], self.approve)
+            try:
+                self._real.restore([handle], self.approve)
+            finally:
+                self._catch_up()
 
     def cancel(self, *, wait: bool = True) -> None:
         """Run no more steps in this turn, and `wait` for one that another thread is running."""
@@ -234,7 +237,8 @@ class Session(Briefing):
     def _perform(self, result: DaleResult, start: int, pause: bool) -> Reply:
         """Run a private plan on the real rows. The model learns only whether that finished."""
         real, stage = self._real, self._stage
-        if not real.draft.steps:
+        if not self._performing:
+            self._performing = True
             handles = {*stage.names, *(step.name for step in stage.draft.steps if step.name)}
             kept = [step for step in stage.draft.steps if not (step.repeats or step.implied)]
             real.take(
@@ -262,14 +266,19 @@ class Session(Briefing):
     def _end_task(self, kept: bool) -> None:
         """Close the draft. Unless `kept`, its handles go, so that how far a private plan got never shows."""
         for runner in dict.fromkeys([self._stage, self._real]):
-            performed = bool(runner.draft.steps) and runner is self._real
             if not kept:
                 runner.undo(0)
             runner.draft = Draft()
-            if performed and isinstance(self._stage, Rehearsal):
-                self._stage.catch_up()
+        if self._performing:
+            self._catch_up()
+        self._performing = False
         self._ending = self._paused = self._unrepaired = None
         self._told.clear()
+
+    def _catch_up(self) -> None:
+        """Whether a real handle is built or shelved depends on its size, so the twins ignore it."""
+        if isinstance(self._stage, Rehearsal):
+            self._stage.catch_up()
 
     def _wait(
         self, runner: Runner, error: DaleError, again: Callable[[], Reply], failed: Callable[[], Reply]
@@ -287,7 +296,7 @@ class Session(Briefing):
         return Reply(pending=output.estimate)
 
     def _abandon_pause(self) -> None:
-        if self.registry.privacy_mode and self._real.draft.steps:
+        if self._performing:
             self._end_task(kept=False)
         self._paused = None
 
