@@ -5,7 +5,7 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-PLUGINS = ("loaders", "table", "window", "graph", "diff", "stats", "sql", "text", "dialogue", "mcp")
+PLUGINS = ("loaders", "table", "window", "graph", "diff", "stats", "sql", "chart", "text", "dialogue", "mcp")
 MEMBERS = {"dale-core[agent]": "dale_core"} | {f"dale-{name}": f"plugins/dale-{name}" for name in PLUGINS}
 
 # Installed on their own by users, and with the `test` extra so that their tests run.

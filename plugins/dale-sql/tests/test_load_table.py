@@ -313,8 +313,7 @@ def test_a_filter_gives_the_same_rows_in_the_same_order_wherever_it_runs(databas
         CREATE TABLE t (id INT, n BIGINT, m NUMERIC(9, 2), f FLOAT, s TEXT COLLATE nocase, d DATE,
         t TIMESTAMP);
         INSERT INTO t VALUES {", ".join(f"({', '.join(row)})" for row in spelt)};
-
-               {"UPDATE t SET m = 0.1 + 0.2 WHERE m = 0.3;" if lite else "ALTER ROLE clerk SET random_page_cost = 0;"}
+        {"UPDATE t SET m = 0.1 + 0.2 WHERE m = 0.3;" if lite else "ALTER ROLE clerk SET seq_page_cost = 99;"}
         {"".join(f"CREATE INDEX by_{name} ON t ({name} DESC, id DESC);" for name in pools)}""")
     tests = {"==": operator.eq, "<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 
