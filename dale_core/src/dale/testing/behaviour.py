@@ -2,18 +2,18 @@
 
 import json
 import reprlib
-import sys
 import traceback
 from collections.abc import Iterator
 from pathlib import Path
 
 from dale.errors import InternalError, clip
-from dale.testing.cases import Case
-from dale.testing.findings import Finding
+from dale.testing.findings import Advice, Finding
 from dale.testing.markers import is_planted_in
+from dale.testing.numbers import check_finite
 from dale.testing.trials import Bench, Trial, same_frame
 
 _MAX_ERROR_BYTES = 1024
+_AVERAGE_SLACK = 4
 _BY_COLUMN = (
     "Polars reads * and ^...$ as patterns, and a field may have your scratch name. Read a field with "
     "registry.data(handle).column(name), work on its Series, and build the result with Table.with_columns."
@@ -30,8 +30,11 @@ _REPAIRS = {
     "repeated": "Allow for repeated keys, or refuse them with dale.require_unique.",
     "names": _BY_COLUMN,
     "renamed": _BY_COLUMN,
+    "option": "Handle this value, or refuse it in the parameter's type, as with Field(ge=1) or a Literal.",
+    "decimals": "Read the field with Column.numbers(), or with Column.exact() if you handle decimals.",
     "file": "Catch the parser's exception and raise dale.LoadError, with the line number but not the text.",
 }
+_REPAIRS["gaps"] = _REPAIRS["missing"]
 _ANY_REPAIR = "Handle this input, or raise a dale.DaleError that names the repair."
 
 
@@ -42,18 +45,12 @@ def check_case(bench: Bench, first: Trial) -> Iterator[Finding]:
     yield from _side_effects(first)
     yield from _leaks(first)
     if not promises and not first.tried:
-        yield from _bad_error(first)
+        yield from _bad_error(first, bench.package)
     if first.succeeded:
+        yield from check_finite(first)
         yield from _differences(first, bench.run(first.case))
         if first.spec.cost_estimator:
             yield from _broken_promises(bench.run(first.case, at_ceiling=True))
-
-
-def check_private(bench: Bench, case: Case) -> Iterator[Finding]:
-    """A planted value in what a model is really sent in private mode."""
-    if is_planted_in(bench.run_in_private(case).told):
-        repair = "Keep cell values out of errors, notes, warnings, field names and the handle's description."
-        yield Finding("privacy", "A cell value reached the model in private mode.", repair)
 
 
 def check_renamed(example: Trial, renamed: Trial) -> Iterator[Finding]:
@@ -62,16 +59,16 @@ def check_renamed(example: Trial, renamed: Trial) -> Iterator[Finding]:
         yield Finding("errors", "A field's name changed the shape of the result.", _BY_COLUMN)
 
 
-def describe_failure(trial: Trial) -> str:
+def describe_failure(trial: Trial, package: str) -> str:
     """A trial's error, or else the exception behind it with the plugin's line that raised it."""
     cause = trial.error.__cause__ if isinstance(trial.error, InternalError) else None
     if cause is None:
         return f"{trial.error.code}: {trial.error}" if trial.error else "The cost gate refused it."
-    home = getattr(sys.modules.get(trial.spec.fn.__module__), "__file__", None) or ""
-    frames = traceback.extract_tb(cause.__traceback__)
-    own = [frame for frame in frames if Path(frame.filename).parent == Path(home).parent] or frames
+    frames = list(traceback.walk_tb(cause.__traceback__))
+    own = [each for each in frames if each[0].f_globals.get("__name__", "").partition(".")[0] == package]
+    frame, line = (own or frames)[-1]
     said = clip(" ".join(str(cause).partition("\n\n")[0].split()), 200)
-    return f"{type(cause).__name__} at {Path(own[-1].filename).name}:{own[-1].lineno}: {said}"
+    return f"{type(cause).__name__} at {Path(frame.f_code.co_filename).name}:{line}: {said}"
 
 
 def _broken_promises(trial: Trial) -> Iterator[Finding]:
@@ -81,13 +78,20 @@ def _broken_promises(trial: Trial) -> Iterator[Finding]:
     if estimate and made.size > estimate.estimated_rows:
         problem = f"It estimated {estimate.estimated_rows:,} rows and made {made.size:,}."
         yield Finding("estimates", problem, "Count the rows from the data, or give an upper bound.")
-    if estimate and made.nbytes > (estimate.estimated_bytes or 0):
+    # Rows that are only extended are priced by their average width, which a few wide ones may pass.
+    slack = _AVERAGE_SLACK if estimate and not estimate.grows else 1
+    if estimate and made.nbytes > slack * (estimate.estimated_bytes or 0):
         problem = f"It estimated {estimate.estimated_bytes or 0:,} bytes and made {made.nbytes:,}."
         repair = (
             "Give CostEstimate(rows, bytes). Weigh dale.row_bytes(frame) by how often each row repeats, "
             "and add dale.size_of or dale.cell_width for each new field."
         )
         yield Finding("estimates", problem, repair)
+    if estimate and not estimate.grows and not trial.case.files and made.height > max(1, trial.given_rows):
+        problem = (
+            f"Its estimate says grows=False, but it made {made.height:,} rows from {trial.given_rows:,}."
+        )
+        yield Finding("bounded", problem, "Take out grows=False.")
     if trial.spec.bounded_by_input and not trial.case.files and made.height > max(1, trial.given_rows):
         problem = f"It is declared bounded_by_input, but made {made.height:,} rows from {trial.given_rows:,}."
         yield Finding("bounded", problem, "Take out bounded_by_input, and give a cost_estimator.")
@@ -97,14 +101,17 @@ def _side_effects(trial: Trial) -> Iterator[Finding]:
     for what in trial.altered:
         repair = "Return a new table, and leave the registry alone. registry.table(handle) is yours to edit."
         yield Finding("unchanged", f"It {what}.", repair)
-    for what in trial.tried:
-        repair = "Work only on handles, and on files from registry.files.open and registry.files.write."
-        yield Finding("isolation", f"It tried to {what}.", repair)
+    for reach, what, place in trial.tried:
+        repair = (
+            "Work only on handles, parameters and registry.files. If it must do this, as a library may, "
+            f"declare reaches=[{reach!r}], which a curator then sees in the lock."
+        )
+        yield Finding("isolation", f"It tried to {what}{place}.", repair)
 
 
-def _bad_error(trial: Trial) -> Iterator[Finding]:
+def _bad_error(trial: Trial, package: str) -> Iterator[Finding]:
     if isinstance(trial.error, InternalError):
-        yield Finding("errors", describe_failure(trial), _REPAIRS.get(trial.case.kind, _ANY_REPAIR))
+        yield Finding("errors", describe_failure(trial, package), _REPAIRS.get(trial.case.kind, _ANY_REPAIR))
     elif trial.error:
         try:
             size = len(json.dumps(trial.error.to_payload(), ensure_ascii=False).encode(errors="replace"))
@@ -134,6 +141,10 @@ def _leaks(trial: Trial) -> Iterator[Finding]:
             ]
     elif trial.output:
         texts += [("a warning", warning, by_field) for warning in trial.output.warnings]
+    if printed := " ".join(trial.printed.split()):
+        repair = "Take out the print. What a step has to say goes in the table's notes, with no values."
+        texts += [("what it printed", printed, repair)]
+        yield Advice("privacy", f"It printed: {clip(printed, 60)}", repair)
     for place, text, repair in texts:
         if is_planted_in(text):
             yield Finding("privacy", f"A cell value is in {place}: {clip(text, 200)}", repair)

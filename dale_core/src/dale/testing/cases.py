@@ -34,10 +34,14 @@ class Case:
         """A variation of this case."""
         return replace(self, kind=kind, label=label, **changes)
 
+    def with_table(self, kind: str, label: str, handle: str, table: Table) -> "Case":
+        """A variation of this case in which one handle holds another table."""
+        return self.but(kind, label, tables={**self.tables, handle: table})
+
     def set_up(self, registry: DataRegistry, inputs: Path, outputs: Path) -> None:
         """Give `registry` its own copy of the tables and files, which a primitive is then free to damage."""
         for name, table in self.tables.items():
-            registry.create(table.kind, replace(table, frame=table.frame.clone()), name=name)
+            registry.create(table.kind, table.changed(frame=table.frame.clone()), name=name)
         for name, content in self.files.items():
             (inputs / name).write_bytes(content)
             registry.files.register(Path(name).stem, inputs / name)

@@ -1,8 +1,6 @@
-"""Checks a primitive, or everything that a distribution adds."""
+"""Checks a primitive, a function, a measure, or everything that a distribution adds."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -10,48 +8,35 @@ from typing import Any
 from dale.catalog.catalog import Catalog, default_catalog
 from dale.catalog.commands import commands_of
 from dale.catalog.curation.installed import CORE, canonical, core_version
-from dale.catalog.plugin import Plugin
-from dale.errors import InternalError, InvalidParamsError, PolicyError, clip, quote, suggest
+from dale.catalog.offers import offer, refusal
+from dale.catalog.plugin import CALL_HOOKS, Plugin
+from dale.errors import InvalidParamsError, PolicyError, quote, suggest
+from dale.grammar.built_in import BUILT_IN
+from dale.grammar.records import Record
 from dale.primitives.spec import Primitive
-from dale.testing.behaviour import check_case, check_private, check_renamed, describe_failure
+from dale.testing.behaviour import check_case, describe_failure
+from dale.testing.calls import catalog_for, prepare, run
 from dale.testing.cases import Case, example_case
-from dale.testing.declaration import check_declaration
-from dale.testing.findings import Finding, Report
-from dale.testing.running import prepare, run
-from dale.testing.trials import Bench, Trial
-from dale.testing.variations import variations
+from dale.testing.findings import Advice, Finding, Report
+from dale.testing.records import as_primitive
+from dale.testing.suite import Suite, first_of_each
+from dale.testing.trials import Bench
 
 
-def check(subject: str | Primitive, *, seed: int = 0) -> Report:
-    """Check a primitive, or an installed distribution by name. `seed` picks the generated inputs.
+def check(subject: str | Primitive | Record, *, seed: int = 0) -> Report:
+    """Check one declaration, or an installed distribution by name. `seed` picks the generated inputs.
 
     A distribution is checked under the policy in force: one that it excludes is never imported.
     """
-    if isinstance(subject, Primitive):
-        report = Report(subject.name)
-        _check_primitive(subject, Catalog([subject]), seed, report)
-        return report
-    catalog = default_catalog()
-    plugin = _find_plugin(subject, catalog)
-    report = Report(plugin.owner)
-    specs = plugin.primitives()
-    commands_of(plugin)
-    if plugin.fault:
-        repair = "Repair it and install it again. Until then, DALE works without what is broken."
-        report.findings.append(Finding("plugin", f"It is broken: {plugin.fault}.", repair))
-    if not any(re.search("<|==|~=", versions) for versions in plugin.installed.core_ranges.values()):
-        major, minor = map(int, core_version().split(".")[:2])
-        wanted = f"{CORE}>={major}.{minor},<{major + 1 if major else f'0.{minor + 1}'}"
-        report.notes.append(f"Require {wanted}, so that a core with another API refuses the plugin by name.")
-    for spec in sorted(specs, key=lambda spec: spec.name):
-        if catalog.policy.allows(spec.name):
-            _check_primitive(spec, catalog, seed, report)
-        else:
-            report.notes.append(f"{spec.name} was not checked: the policy does not allow it.")
+    if isinstance(subject, str):
+        catalog = default_catalog()
+        return _check_plugin(_find_plugin(subject, catalog), catalog, seed)
+    report = Report(subject.name)
+    Suite(catalog_for(subject) if isinstance(subject, Primitive) else Catalog(), report, seed).check(subject)
     return report
 
 
-def assert_conforms(subject: str | Primitive, *, seed: int = 0) -> None:
+def assert_conforms(subject: str | Primitive | Record, *, seed: int = 0) -> None:
     """Fail a test, with the report, unless `check` passes."""
     __tracebackhide__ = True
     report = check(subject, seed=seed)
@@ -70,8 +55,8 @@ def run_checked(primitive: str | Primitive, /, **params: Any) -> Any:
     with TemporaryDirectory() as folder:
         bench = Bench(spec, registry.catalog, Path(folder))
         findings = list(check_case(bench, bench.run(Case("given", "", named, tables, files, outputs))))
-    if findings:
-        raise AssertionError("\n" + "\n".join(map(str, _first_of_each(findings, spec))))
+    if findings := [finding for finding in findings if not isinstance(finding, Advice)]:
+        raise AssertionError("\n" + "\n".join(map(str, first_of_each(findings, spec.name))))
     return run(primitive, **params)
 
 
@@ -88,67 +73,45 @@ def _find_plugin(name: str, catalog: Catalog) -> Plugin:
     return plugin
 
 
-def _check_primitive(spec: Primitive, catalog: Catalog, seed: int, report: Report) -> None:
-    findings = list(check_declaration(spec))
-    report.cases[spec.name] = 0
-    if spec.example and spec.param_schema.__pydantic_complete__:
-        with TemporaryDirectory(prefix="dale-check-") as folder:
-            describable = all(finding.check != "parameters" for finding in findings)
-            findings += _run_cases(Bench(spec, catalog, Path(folder)), seed, report, describable)
-    report.findings += _first_of_each(findings, spec)
-
-
-def _run_cases(bench: Bench, seed: int, report: Report, with_model: bool) -> Iterator[Finding]:
-    spec = bench.spec
-    try:
-        case = example_case(spec, bench.inputs)
-        example = bench.run(case)
-    except Exception as error:
-        repair = "Give data as lists, dicts or sets by handle name, and files as text by file name."
-        yield Finding("example", f"Its example cannot be set up: {clip(repr(error), 200)}", repair)
-        return
-    gated = not (example.succeeded or example.error)
-    if isinstance(example.error, PolicyError) or (gated and bench.catalog.policy.ceilings):
-        del report.cases[spec.name]
-        report.notes.append(
-            f"{spec.name} was not checked: its example is refused. {describe_failure(example)}"
+def _check_plugin(plugin: Plugin, catalog: Catalog, seed: int) -> Report:
+    report = Report(plugin.owner)
+    specs, records, commands = plugin.primitives(), plugin.records(), commands_of(plugin)
+    if plugin.fault:
+        repair = "Repair it and install it again. Until then, DALE works without what is broken."
+        report.findings.append(Finding("plugin", f"It is broken: {plugin.fault}.", repair))
+    if not any(re.search("<|==|~=", versions) for versions in plugin.installed.core_ranges.values()):
+        major, minor = map(int, core_version().split(".")[:2])
+        wanted = f"{CORE}>={major}.{minor},<{major + 1 if major else f'0.{minor + 1}'}"
+        report.notes.append(f"Require {wanted}, so that a core with another API refuses the plugin by name.")
+    for name in sorted(BUILT_IN.keys() & {record.name for record in records}):
+        report.findings.append(
+            Finding("plugin", f"{quote(name)} is one of DALE's own.", "Choose another name.")
         )
-        return
-    report.cases[spec.name] += 1
-    findings = [replace(finding, case=case.label) for finding in check_case(bench, example)]
-    yield from findings
-    if not example.succeeded:
-        if not (findings and (example.tried or isinstance(example.error, InternalError))):
-            yield Finding("example", f"Its example fails. {describe_failure(example)}", "Correct it.")
-        return
-    yield from _wrong_answer(example)
-    endings = set()
-    for case in variations(spec, example.case, seed, lambda case: bench.run(case).succeeded):
-        report.cases[spec.name] += 1
-        trial = bench.run(case)
-        findings = list(check_case(bench, trial))
-        if case.kind == "renamed":
-            findings += check_renamed(example, trial)
-        # A whole session is slow, so private mode sees one case for each way that a step can end.
-        ending = (case.kind, trial.error and trial.error.code, bool(trial.made and trial.made.warnings))
-        if with_model and case.kind != "file" and ending not in endings:
-            endings.add(ending)
-            findings += check_private(bench, case)
-        yield from (replace(finding, case=case.label) for finding in findings)
+    allowed = [spec for spec in specs if not refusal(catalog.policy, offer(spec))]
+    usable = [*allowed, *(record for record in records if catalog.policy.functions.allows(record.name))]
+    suite = Suite(catalog, report, seed, allowed)
+    for each in sorted([*specs, *records], key=lambda each: each.name):
+        if any(each is other for other in usable):
+            suite.check(each)
+        else:
+            report.notes.append(f"{each.name} was not checked: the policy does not allow it.")
+    if not (specs or records):
+        # A command has been built, which is all that can be done without running it.
+        report.cases |= {f"dale {command.name}": 1 for command in commands}
+    _check_hooks(plugin, catalog, report)
+    if report.passed and not (usable if specs or records else report.cases):
+        repair = "List what it adds in a hook, and check it under a policy that allows some of that."
+        report.findings.append(Finding("coverage", "Nothing was checked.", repair))
+    return report
 
 
-def _wrong_answer(trial: Trial) -> Iterator[Finding]:
-    assert trial.spec.example and trial.output
-    got, stated = trial.made.to_python() if trial.made else trial.output.result, trial.spec.example.gives
-    if got != stated:
-        problem = f"Its example gives {clip(repr(got), 300)}, not {clip(repr(stated), 300)}."
-        yield Finding("example", problem, "Correct the primitive, or the example's `gives`.")
-
-
-def _first_of_each(findings: Iterable[Finding], spec: Primitive) -> list[Finding]:
-    """One fault shows in many inputs, so only the first to need each repair is kept."""
-    kept: dict[tuple[str, str], Finding] = {}
-    for finding in findings:
-        key = (finding.check, finding.repair if finding.case else finding.problem)
-        kept.setdefault(key, replace(finding, primitive=spec.name))
-    return list(kept.values())
+def _check_hooks(plugin: Plugin, catalog: Catalog, report: Report) -> None:
+    """Let the plugin's call hooks see one step, which they may veto."""
+    if hooks := [hook for hook in CALL_HOOKS if hook in plugin.hooks]:
+        spec = as_primitive(BUILT_IN["lower"], ["A"])
+        with TemporaryDirectory(prefix="dale-check-") as folder:
+            trial = Bench(spec, catalog, Path(folder)).run(example_case(spec, Path(folder)))
+        report.cases |= dict.fromkeys(hooks, 1)
+        if trial.crashed and trial.error and trial.error.details.get("plugin") == plugin.distribution:
+            problem = f"A call hook fails. {describe_failure(trial, min(plugin.packages))}"
+            report.findings.append(Finding("plugin", problem, "Allow for any primitive's call."))

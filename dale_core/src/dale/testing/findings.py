@@ -8,13 +8,19 @@ CHECKS = {
     "parameters": "The parameters are closed and typed, and handles and files are marked.",
     "portable": "Every provider's schema can express the parameters.",
     "example": "There is a summary, and an example that gives its stated result.",
-    "estimates": "No estimate of rows or bytes is low.",
+    "coverage": "Something was run, and it accepts more rows than its example has.",
+    "estimates": "No estimate of rows, bytes or work is low.",
     "bounded": "bounded_by_input is true.",
     "unchanged": "Inputs are left as they were.",
     "repeatable": "The same call gives the same result.",
+    "missing": "No row is dropped, and no gap is made or filled, in silence.",
+    "numbers": "No number wraps round, becomes infinite or loses its places.",
+    "types": "The result's fields and types follow from the input's.",
+    "claims": "What else it declares, such as needs or streamed, is true.",
+    "round_trip": "What it exports, the plugin's own loader reads back.",
     "errors": "Awkward data gives a result or a short DaleError.",
-    "privacy": "No cell value or path is in anything that a model may read.",
-    "isolation": "No socket, process or unregistered file is opened, as far as Python's audit hooks see.",
+    "privacy": "No cell value or path is in anything that a model may read, or is printed.",
+    "isolation": "It touches no socket, process, file or environment variable that it has not declared.",
 }
 
 
@@ -34,12 +40,17 @@ class Finding:
         return f"{heading} {self.problem}{given}\n  repair: {self.repair}"
 
 
+class Advice(Finding):
+    """A finding that fails nothing. The report gives it as a note."""
+
+
 @dataclass
 class Report:
     """The outcome of a check.
 
     Attributes:
-        cases: For each primitive that was checked, how many inputs it was run on.
+        cases: For each primitive, function or measure that was checked, how many inputs it was run on.
+        refused: How many of those it answered with a `DaleError`.
         notes: What was left out, and advice that fails nothing.
     """
 
@@ -47,6 +58,7 @@ class Report:
     cases: dict[str, int] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    refused: dict[str, int] = field(default_factory=dict)
 
     @property
     def failed(self) -> set[str]:
@@ -67,7 +79,8 @@ class Report:
         for name, count in self.cases.items():
             failed = dict.fromkeys(each.check for each in self.findings if each.primitive == name)
             verdict = f"FAILED {', '.join(failed)}" if failed else "ok"
-            lines.append(f"{name:{max(map(len, self.cases))}}  {count:>3} inputs  {verdict}")
+            counts = f"{count:>3} inputs  {self.refused.get(name, 0):>3} refused"
+            lines.append(f"{name:{max(map(len, self.cases))}}  {counts}  {verdict}")
         parts = ["\n".join(lines), *map(str, self.findings), "\n".join(f"note: {n}" for n in self.notes)]
         ending = "passes" if self.passed else f"fails: {', '.join(c for c in CHECKS if c in self.failed)}"
         return "\n\n".join([*filter(None, parts), f"{self.subject} {ending}"])

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from datetime import date, timedelta
+from decimal import Decimal
 from functools import partial
 from itertools import cycle
 from random import Random
@@ -20,6 +21,7 @@ from dale.data.types import make_frame
 from dale.primitives.spec import Primitive
 from dale.testing.cases import Case
 from dale.testing.markers import NUMBER, TEXT, plant, texts_in
+from dale.testing.options import option_cases
 
 Cells = dict[str, list[Any]]
 
@@ -31,6 +33,7 @@ _OTHER_TYPES: dict[str, list[Any]] = {
     "whole numbers": [NUMBER, 0],
     "negative numbers": [-NUMBER],
     "fractions": [NUMBER + 0.5, float("inf")],
+    "zeros": [0],
     "true and false": [True, False],
     "dates": [date(2024, 2, 29), date(1969, 12, 31)],
     "lists": [[TEXT, "b"], []],
@@ -42,6 +45,14 @@ _OTHER_SHAPES: dict[str, Any] = {
     "a dict": {TEXT: NUMBER, "b": 2},
     "a set": {TEXT, "b"},
 }
+_PLANTINGS: list[tuple[tuple[type, ...], bool, str]] = [
+    ((str, int, float), True, "values"),
+    ((str,), True, "text"),
+    ((str, int, float), False, "values, at the end of text"),
+    ((str,), False, "endings of text"),
+    ((int, float), False, "numbers"),
+]
+_PUNCTUATED = f"""{TEXT}, "a" | b; c=d\te\nf 'g' <h> \\ & é"""
 # Patterns to Polars, a path to DALE, and names that code is apt to use for its own scratch fields.
 _ODD_NAMES = ("*", "^.*$", "a.b", "len", "index", "literal", "count", "é \"'")
 
@@ -57,35 +68,54 @@ def variations(spec: Primitive, example: Case, seed: int, runs: Callable[[Case],
     if example.tables:
         plantings = list(_plantings(example))
         base = next(filter(runs, plantings), example)
-        cases += [*plantings, *_of_handles(base), *_of_fields(base), *_of_sizes(base, random)]
+        refused = plantings[: plantings.index(base)] if base in plantings else plantings
+        cases += [base, *refused, *_of_handles(base), *_of_fields(base), *_of_sizes(base, random)]
         cases += _of_names(example)
+        cases += option_cases(spec, [base, larger(base, _LARGER_ROWS, 20, 0.2, random)])
+    else:
+        cases += option_cases(spec, [example])
     for case, suffix in zip(cases, suffixes, strict=False):
         outputs = {name: suffix or own for name, own in case.outputs.items()}
         yield replace(case, outputs=outputs, label=case.label + f", written as {suffix}" * bool(suffix))
 
 
+def larger(base: Case, rows: int, variety: int, gaps: float, random: Random) -> Case:
+    """A case with this many rows in each table, in which each cell of `base` has `variety` near relations."""
+
+    def draw(values: list[Any]) -> list[Any]:
+        cells = (
+            _nudged(cell, random.randrange(variety)) for cell in random.choices(values or [None], k=rows)
+        )
+        return [None if gaps and random.random() < gaps else cell for cell in cells]
+
+    how = "gaps" if gaps else "few distinct values" if variety < 10 else "many distinct values"
+    return _each_table(
+        base, "gaps" if gaps else "larger", f"more rows, with {how}", lambda c: {n: draw(c[n]) for n in c}
+    )
+
+
 def _plantings(example: Case) -> Iterator[Case]:
     spared = set(texts_in(example.params))
-    for kinds, what in (((str, int, float), "values"), ((str,), "text"), ((int, float), "numbers")):
-        change = _each_cell(partial(plant, spared=spared, kinds=kinds))
+    for kinds, both_ends, what in _PLANTINGS:
+        change = _each_cell(partial(plant, spared=spared, kinds=kinds, both_ends=both_ends))
         yield _each_table(example, "planted", f"planted {what}", change)
 
 
 def _of_handles(base: Case) -> Iterator[Case]:
     for name, table in base.tables.items():
         nothing = {"list": [], "dict": {}, "set": set[str]()}[table.kind]
-        yield _with(base, "empty", f"{name!r} with no rows", name, table.head(0))
-        yield _with(base, "empty", f"{name!r} with no rows or fields", name, to_table(nothing))
-        yield _with(base, "empty", f"{name!r} with one row", name, table.head(1))
+        yield base.with_table("empty", f"{name!r} with no rows", name, table.head(0))
+        yield base.with_table("empty", f"{name!r} with no rows or fields", name, to_table(nothing))
+        yield base.with_table("empty", f"{name!r} with one row", name, table.head(1))
         for shape, value in _OTHER_SHAPES.items():
-            yield _with(base, "shape", f"{name!r} as {shape}", name, to_table(value))
+            yield base.with_table("shape", f"{name!r} as {shape}", name, to_table(value))
     if len(base.tables) > 1:
         yield _each_table(base, "empty", "no rows anywhere", lambda cells: {name: [] for name in cells})
 
 
 def _of_fields(base: Case) -> Iterator[Case]:
     for handle, table in base.tables.items():
-        cells = _cells(table)
+        cells = cells_of(table)
         if table.height == 1:
             cells = {name: [cell, _nudged(cell, 1)] for name, [cell] in cells.items()}
         for name, values in cells.items() if table.height else ():
@@ -93,38 +123,45 @@ def _of_fields(base: Case) -> Iterator[Case]:
                 ("missing", "missing in every row", [None] * len(values)),
                 ("missing", "missing in one row", [None, *values[1:]]),
                 ("type", "with stray text in one row", [*values[:-1], TEXT]),
+                ("decimals", "holding decimals", [Decimal(row + 237) / 100 for row in range(len(values))]),
             ]
             changes += [
                 ("type", f"holding {kind}", [others[row % len(others)] for row in range(len(values))])
                 for kind, others in _OTHER_TYPES.items()
             ]
             for kind, how, changed in changes:
-                varied = _table(table, cells | {name: changed})
-                yield _with(base, kind, f"{name!r} of {handle!r} {how}", handle, varied)
+                varied = table_like(table, cells | {name: changed})
+                yield base.with_table(kind, f"{name!r} of {handle!r} {how}", handle, varied)
             if name not in table.key_fields and table.holds != "value":
-                rest = _table(table, {other: cells[other] for other in cells if other != name})
-                yield _with(base, "absent", f"{handle!r} without {name!r}", handle, rest)
+                rest = table_like(table, {other: cells[other] for other in cells if other != name})
+                yield base.with_table("absent", f"{handle!r} without {name!r}", handle, rest)
 
 
 def _of_sizes(base: Case, random: Random) -> Iterator[Case]:
     def repeated(cells: Cells) -> Cells:
         return {name: values * 12 for name, values in cells.items()}
 
-    def larger(variety: int, gaps: float) -> Callable[[Cells], Cells]:
-        def draw(values: list[Any]) -> Any:
-            cell = _nudged(random.choice(values or [None]), random.randrange(variety))
-            return None if random.random() < gaps else cell
-
-        return lambda cells: {name: [draw(cells[name]) for _ in range(_LARGER_ROWS)] for name in cells}
-
     def lengthened(cell: Any) -> Any:
         return cell + _LONG if isinstance(cell, str) and TEXT in cell else cell
 
+    def punctuated(cell: Any) -> Any:
+        return cell + _PUNCTUATED if isinstance(cell, str) and TEXT in cell else cell
+
     many = _each_table(base, "repeated", "every row repeated", repeated)
     yield many
-    yield _each_table(base, "larger", "more rows, with few distinct values", larger(3, 0))
-    yield _each_table(base, "larger", "more rows, with many distinct values", larger(10**5, 0))
-    yield _each_table(base, "missing", "more rows, with gaps", larger(20, 0.2))
+    for variety, gaps in ((3, 0.0), (10**5, 0.0), (20, 0.2)):
+        yield larger(base, _LARGER_ROWS, variety, gaps, random)
+    for handle, table in base.tables.items():
+        # Other handles may have to stay small, and a field may have to stay distinct or as it is.
+        cells = cells_of(table)
+        for moved in dict.fromkeys([(), tuple(cells), *((name,) for name in cells)]):
+            longer = {
+                name: [_nudged(cell, 101 * n * (name in moved)) for n in range(5) for cell in values]
+                for name, values in cells.items()
+            }
+            label = f"{handle!r} five times over" + f", with new values in {', '.join(moved)}" * bool(moved)
+            yield base.with_table("larger", label, handle, table_like(table, longer))
+    yield _each_table(base, "text", "text with quotes, separators and line breaks", _each_cell(punctuated))
     for case in (base, many):
         more = ", and every row repeated" * (case is many)
         yield _each_table(case, "long", f"long text{more}", _each_cell(lengthened))
@@ -174,17 +211,19 @@ def _nudged(cell: Any, step: int) -> Any:
         return cell * (step % 4 + 1)
     if isinstance(cell, date):
         return cell + timedelta(days=step) * (1 if cell.year < 5000 else -1)
-    return cell + step if type(cell) in (int, float) else cell
+    return cell + step if type(cell) in (int, float, Decimal) else cell
 
 
-def _cells(table: Table) -> Cells:
+def cells_of(table: Table) -> Cells:
+    """Each field's cells as Python values."""
     return {column.name: to_values(column.values) for column in table.columns()}
 
 
-def _table(like: Table, cells: Cells) -> Table:
+def table_like(like: Table, cells: Cells) -> Table:
     """A table of the same kind with these cells, less any rows that a dict or a set could not hold."""
     height = max(map(len, cells.values()), default=like.height)
-    table = replace(like, frame=make_frame({name: to_series(cells[name]) for name in cells}, height))
+    frame = make_frame({name: to_series(cells[name]) for name in cells}, height)
+    table = like.changed(frame=frame, traits={}).settled()
     if like.kind == "list" or like.holds == "records":
         return table
     firsts = first_rows(table.columns(like.key_fields or None))
@@ -196,27 +235,25 @@ def _each_cell(change: Callable[[Any], Any]) -> Callable[[Cells], Cells]:
 
 
 def _each_table(base: Case, kind: str, label: str, change: Callable[[Cells], Cells]) -> Case:
-    return base.but(kind, label, tables={n: _table(t, change(_cells(t))) for n, t in base.tables.items()})
-
-
-def _with(base: Case, kind: str, label: str, handle: str, table: Table) -> Case:
-    return base.but(kind, label, tables={**base.tables, handle: table})
+    return base.but(
+        kind, label, tables={n: table_like(t, change(cells_of(t))) for n, t in base.tables.items()}
+    )
 
 
 def _with_fields(base: Case, kind: str, label: str, fields: Mapping[str, str]) -> Iterator[Case]:
     def widened(table: Table) -> Table:
-        cells = _cells(table)
+        cells = cells_of(table)
         added = {name: [cell] * table.height for name, cell in fields.items() if name not in cells}
-        return table if table.holds == "value" else _table(table, cells | added)
+        return table if table.holds == "value" else table_like(table, cells | added)
 
     for handle, table in base.tables.items():
-        yield _with(base, kind, f"{handle!r} with {label}", handle, widened(table))
+        yield base.with_table(kind, f"{handle!r} with {label}", handle, widened(table))
 
 
 def _renamed(table: Table, old: str, new: str) -> Table:
     columns = {new if column.name == old else column.name: column.values for column in table.columns()}
     keys = tuple(new if name == old else name for name in table.key_fields)
-    return replace(table, frame=make_frame(columns, table.height), key_fields=keys)
+    return table.changed(frame=make_frame(columns, table.height), key_fields=keys, traits={}).settled()
 
 
 def _respelt(value: Any, old: str, new: str) -> Any:

@@ -4,15 +4,17 @@ import os
 from pathlib import Path
 from typing import Any, get_origin
 
-from dale.catalog.catalog import Catalog
+from dale.catalog.catalog import Catalog, default_catalog
 from dale.data.build import to_table
 from dale.engine.dispatch import call_primitive
+from dale.engine.journal import excuse
 from dale.engine.limits import RegistryLimits
 from dale.engine.registry import DataRegistry
 from dale.primitives.params import FileRef, HandleRef
 from dale.primitives.references import markers_of
 from dale.primitives.spec import Primitive, PrimitiveOutput
 from dale.testing.cases import example_case, naming
+from dale.testing.trials import CatalogWith
 
 
 def call(
@@ -30,7 +32,8 @@ def prepare(
     primitive: str | Primitive, limits: RegistryLimits | None, params: dict[str, Any]
 ) -> tuple[Primitive, DataRegistry, dict[str, Any]]:
     """A registry that holds the data and files in `params`, and the parameters with names in their place."""
-    registry = DataRegistry(limits, catalog=None if isinstance(primitive, str) else Catalog([primitive]))
+    registry = DataRegistry(limits, catalog=None if isinstance(primitive, str) else catalog_for(primitive))
+    excuse(registry)
     spec = registry.catalog.get(primitive) if isinstance(primitive, str) else primitive
     for name, markers in markers_of(spec.param_schema).items():
         for marker in markers if params.get(name) is not None else ():
@@ -60,9 +63,15 @@ def run(primitive: str | Primitive, /, **params: Any) -> Any:
 
 def run_example(spec: Primitive, folder: Path) -> Any:
     """What a primitive's worked example really gives. Its files are made in `folder`."""
-    case, registry = example_case(spec, folder), DataRegistry(catalog=Catalog([spec]))
+    case, registry = example_case(spec, folder), DataRegistry(catalog=catalog_for(spec))
+    excuse(registry)
     case.set_up(registry, folder, folder)
     return value_of(call_primitive(registry, spec.name, case.params), registry)
+
+
+def catalog_for(spec: Primitive) -> Catalog:
+    """A catalog of one primitive, with the installed families as well if it builds on any."""
+    return CatalogWith(default_catalog(), spec) if spec.builds_on else Catalog([spec])
 
 
 def _store(registry: DataRegistry, name: str, value: Any) -> str:
