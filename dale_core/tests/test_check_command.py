@@ -38,7 +38,7 @@ def test_a_sound_plugin_exits_0(machine):
     machine.install("acme-pets", SOUND, requires=CORE)
     ran = machine.dale("check", "Acme_Pets")
     assert (ran.status, ran.out.splitlines()[-1]) == (0, "acme-pets 1.0 passes")
-    assert "note:" not in ran.out
+    assert "Require" not in ran.out
 
 
 def test_a_failed_check_exits_1_and_stdout_is_only_json(machine):
@@ -74,6 +74,12 @@ def test_an_open_requirement_on_the_core_gets_advice(machine):
     assert ran.status == 0 and "Require dale-core>=0.1,<0.2" in ran.out
 
 
+def test_a_variable_that_is_read_at_import_fails(machine):
+    machine.install("acme-pets", SOUND + "import os\nRATE = float(os.environ.get('RATE', 1))\n")
+    ran = machine.dale("check", "acme-pets")
+    assert ran.status == 1 and "reads the environment at acme_pets:" in ran.out
+
+
 def test_a_misspelt_name_is_no_pass(machine):
     machine.install("acme-pets", SOUND)
     ran = machine.dale("check", "acme-pest")
@@ -98,7 +104,7 @@ def test_a_denied_primitive_is_not_run(machine):
     machine.policy('[plugins]\nacme-pets = "*"\n[primitives]\ndeny = ["second"]')
     ran = machine.dale("check", "acme-pets")
     assert ran.status == 0 and "second was not checked" in ran.out
-    assert "chatter from first" in ran.err and "chatter from second" not in ran.err
+    assert "chatter from first" in ran.out and "chatter from second" not in ran.out
 
 
 def test_a_veto_holds(machine):
@@ -106,8 +112,66 @@ def test_a_veto_holds(machine):
     machine.install("rules", "import dale\n@dale.hookimpl\ndef dale_before_call(call): return 'not today'")
     machine.policy('[plugins]\nacme-pets = "*"\nrules = "*"')
     ran = machine.dale("check", "acme-pets")
-    assert "first was not checked" in ran.out and "not today" in ran.out
-    assert "chatter" not in ran.err
+    assert ran.status == 1 and "It was not checked" in ran.out and "not today" in ran.out
+    assert "chatter" not in ran.out
+
+
+@pytest.mark.parametrize(
+    ("source", "rules"),
+    [
+        (SOUND, '[primitives]\ndeny = ["first", "second"]'),
+        (SOUND.replace("return [declare", "return [] # "), ""),
+    ],
+)
+def test_nothing_checked_is_no_pass(machine, source, rules):
+    machine.install("acme-pets", source)
+    machine.policy(f'[plugins]\nacme-pets = "*"\n{rules}')
+    ran = machine.dale("check", "acme-pets")
+    assert ran.status == 1 and "Nothing was checked" in ran.out
+
+
+def test_a_denied_family_that_it_needs_is_no_pass(machine):
+    call = 'dale.call_primitive(registry, "other", {})'
+    machine.install("acme-pets", SOUND.replace('print("chatter from", name)', call))
+    machine.install("other-pets", SOUND.replace('"first"', '"other"').replace('"second"', '"another"'))
+    machine.policy('[plugins]\nacme-pets = "*"')
+    ran = machine.dale("check", "acme-pets")
+    assert ran.status == 1 and "[coverage]" in ran.out and "other-pets" in ran.out
+
+
+@pytest.mark.parametrize(
+    ("source", "status"),
+    [
+        (commanding("greet"), 0),
+        ("import dale\n@dale.hookimpl\ndef dale_before_call(call): return 'not today'", 0),
+        ("import dale\n@dale.hookimpl\ndef dale_after_call(call, outcome): call.params.field", 1),
+    ],
+)
+def test_a_plugin_of_commands_or_call_hooks_has_those_checked(machine, source, status):
+    machine.install("acme-pets", source)
+    report = json.loads(machine.dale("check", "acme-pets", "--json").out)
+    assert (report["passed"], list(report["cases"].values())) == (not status, [1])
+
+
+FUNCTIONS = """
+import dale
+
+@dale.hookimpl
+def dale_functions():
+    return [dale.Function("half(x)", "half", lambda x: x.expr / 2, "TAKES", "float", example=([3], 1.5))]
+
+@dale.hookimpl
+def dale_measures():
+    return [dale.MeasureFunction("top(x)", "the most", lambda x: x.expr.max(), "float", "float", example=([[3]], 3))]
+"""
+
+
+@pytest.mark.parametrize(("takes", "failed"), [("float", set()), ("any", {"half"})])
+def test_a_plugin_of_functions_and_measures_alone(machine, takes, failed):
+    machine.install("acme-maths", FUNCTIONS.replace("TAKES", takes))
+    report = json.loads(machine.dale("check", "acme-maths", "--json").out)
+    assert {finding["primitive"] for finding in report["findings"]} == failed
+    assert list(report["cases"]) == ["half", "top"] and min(report["cases"].values()) > 20
 
 
 def test_it_needs_no_test_or_model_library(machine):

@@ -174,7 +174,7 @@ def largest_age(table, column, registry):
     ("body", "said"),
     [
         (reject(lambda column: f"Cannot use {column.cell(1)}."), "is in an error"),
-        (reject(lambda column: f"Cannot use {str(column.cell(1)).upper()}."), "reached the model in private"),
+        (reject(lambda column: f"Cannot use {str(column.cell(1)).upper()}."), "ZQ7PLANTED"),
         (lambda table, column, _: replace(table, notes=(str(column.values.to_list()[:1]),)), "is in a note"),
         (refuse_negative_ages, "{'age': -867500}"),
         (largest_age, "is in a warning: The largest is 867,505"),

@@ -1,11 +1,15 @@
 """The checks on what a primitive did with one input."""
 
 import json
+import math
 import reprlib
 import traceback
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
+from typing import Any
 
+from dale.data.text import to_jsonable
 from dale.errors import InternalError, clip
 from dale.testing.findings import Advice, Finding
 from dale.testing.markers import is_planted_in
@@ -69,6 +73,17 @@ def describe_failure(trial: Trial, package: str) -> str:
     frame, line = (own or frames)[-1]
     said = clip(" ".join(str(cause).partition("\n\n")[0].split()), 200)
     return f"{type(cause).__name__} at {Path(frame.f_code.co_filename).name}:{line}: {said}"
+
+
+def same_value(got: Any, stated: Any) -> bool:
+    """Whether a result is as stated. Floats may differ in their last digits, and a time may be text."""
+    if isinstance(got, list) and isinstance(stated, list):
+        return len(got) == len(stated) and all(map(same_value, got, stated))
+    if isinstance(got, dict) and isinstance(stated, dict):
+        return got.keys() == stated.keys() and all(same_value(got[key], stated[key]) for key in got)
+    if {type(got), type(stated)} <= {int, float, Decimal}:
+        return math.isclose(got, stated, rel_tol=1e-9, abs_tol=1e-12)
+    return bool(got == stated or to_jsonable(got) == stated)
 
 
 def _broken_promises(trial: Trial) -> Iterator[Finding]:

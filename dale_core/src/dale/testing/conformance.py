@@ -90,7 +90,8 @@ def _check_plugin(plugin: Plugin, catalog: Catalog, seed: int) -> Report:
     allowed = [spec for spec in specs if not refusal(catalog.policy, offer(spec))]
     usable = [*allowed, *(record for record in records if catalog.policy.functions.allows(record.name))]
     suite = Suite(catalog, report, seed, allowed)
-    for each in sorted([*specs, *records], key=lambda each: each.name):
+    declared: list[Primitive | Record] = [*specs, *records]
+    for each in sorted(declared, key=lambda each: each.name):
         if any(each is other for other in usable):
             suite.check(each)
         else:

@@ -1,7 +1,10 @@
 """The checks that need no run: a primitive's parameters and its summary."""
 
+import ast
+import inspect
 import os
 import re
+import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import date, datetime
 from enum import Enum
@@ -48,6 +51,20 @@ def check_declaration(spec: Primitive) -> Iterator[Finding]:
         problem = f"Pydantic cannot build its parameters: {clip(str(error).partition(chr(10))[0], 200)}"
         findings = [Finding("parameters", problem, _TYPED)]
     yield from findings
+
+
+def check_import(module: str, reaches: Sequence[str]) -> Iterator[Finding]:
+    """An environment variable that a primitive's module reads as it is imported, before any watch is on."""
+    try:
+        statements = ast.parse(inspect.getsource(sys.modules[module])).body
+    except (KeyError, OSError, TypeError):
+        return
+    for statement in () if "environment" in reaches else statements:
+        if isinstance(statement, ast.Assign | ast.AnnAssign) and statement.value:
+            names = {getattr(node, "attr", getattr(node, "id", "")) for node in ast.walk(statement.value)}
+            if names & {"environ", "getenv"}:
+                problem = f"Its module reads the environment at {module}:{statement.lineno}."
+                yield Finding("isolation", problem, "Take a parameter, or declare reaches=['environment'].")
 
 
 def _of_model(model: type[BaseModel], place: str, enclosing: tuple[type, ...]) -> Iterator[Finding]:

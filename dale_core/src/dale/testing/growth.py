@@ -13,7 +13,7 @@ _SIZES = (125, 250, 500, 1_000, 2_000, 4_000, 8_000, 16_000)
 # Four times the rows take 4 times as long if the work is linear, and 16 times if it is quadratic.
 _QUADRATIC = 10
 # In seconds of processor time. Less than the first is noise, and the second is all that a run is worth.
-_MEASURABLE, _ENOUGH = 0.1, 0.5
+_MEASURABLE, _ENOUGH = 0.05, 0.5
 _REPEATS = 3
 
 

@@ -28,7 +28,7 @@ _WIDEN = (
 
 def check_finite(trial: Trial) -> Iterator[Finding]:
     """Finite numbers must not give an infinite one, unless the example shows that they do."""
-    if not _has_infinity(trial.made or (trial.output and trial.output.result)):
+    if not _has_infinity(trial.value):
         return
     stated = trial.spec.example and trial.spec.example.gives
     if not (trial.case.files or _has_infinity([stated, trial.case.tables])):
@@ -55,7 +55,7 @@ def check_decimals(bench: Bench, example: Case) -> Iterator[Finding]:
     fields = _numeric_fields(example)
     for chosen in dict.fromkeys([*((field,) for field in fields), tuple(fields)] if fields else []):
         exact, near = (bench.run(_with_amounts(example, chosen, kind)) for kind in (Decimal, float))
-        got, wanted = _figures(_result(exact)), _figures(_result(near))
+        got, wanted = _figures(exact.value), _figures(near.value)
         repair = (
             "Polars keeps too few places in a product or a quotient of decimals. Use the grammar's "
             "arithmetic or Column.numbers(), or take out decimals=True."
@@ -81,7 +81,7 @@ def _wrapped(
         trial = bench.run(_with_numbers(example, chosen, top, copies))
         if trial.crashed:
             yield Advice("numbers", "It crashes on a number too large for it.", _WIDEN, case=trial.case.label)
-        figures = _figures(_result(trial))
+        figures = _figures(trial.value)
         for place in growing.keys() & figures.keys():
             if figures[place] / growing[place] < 0.999:
                 problem = (
@@ -120,14 +120,10 @@ def _listed(chosen: tuple[tuple[str, str], ...]) -> str:
     return " and ".join(dict.fromkeys(repr(name) for _, name in chosen))
 
 
-def _result(trial: Trial) -> Any:
-    return trial.made or (trial.output and trial.output.result) if trial.succeeded else None
-
-
 def _computed(trial: Trial) -> Figures:
     """The figures of a result that are not just cells of its input."""
     given = set(_figures(trial.case.tables).values())
-    return {place: figure for place, figure in _figures(_result(trial)).items() if figure not in given}
+    return {place: figure for place, figure in _figures(trial.value).items() if figure not in given}
 
 
 def _figures(value: Any, place: tuple[Any, ...] = ()) -> Figures:

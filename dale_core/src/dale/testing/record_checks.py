@@ -1,20 +1,17 @@
 """The checks that only a function or a measure needs. It gets a primitive's as well."""
 
-import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from decimal import Decimal
 from random import Random
-from typing import Any
 
 import polars as pl
 
 from dale.data.table import Table
-from dale.data.text import to_jsonable
 from dale.errors import DaleError, clip
 from dale.grammar.records import Function, MeasureFunction, Record
+from dale.testing.behaviour import same_value
 from dale.testing.cases import Case
 from dale.testing.findings import Finding
 from dale.testing.records import VALUE, as_primitive
@@ -86,17 +83,6 @@ def check_record(record: Record, bench: Bench, trials: Sequence[Trial], random: 
             assert isinstance(record, MeasureFunction)
             findings = list(_streams(record, bench, trial, random)) if record.streamed else []
         yield from (replace(finding, case=trial.case.label) for finding in findings)
-
-
-def same_value(got: Any, stated: Any) -> bool:
-    """Whether a result is as stated. Floats may differ in their last digits, and a time may be text."""
-    if isinstance(got, list) and isinstance(stated, list):
-        return len(got) == len(stated) and all(map(same_value, got, stated))
-    if isinstance(got, dict) and isinstance(stated, dict):
-        return got.keys() == stated.keys() and all(same_value(got[key], stated[key]) for key in got)
-    if {type(got), type(stated)} <= {int, float, Decimal}:
-        return math.isclose(got, stated, rel_tol=1e-9, abs_tol=1e-12)
-    return bool(got == stated or to_jsonable(got) == stated)
 
 
 def _gaps(function: Function, trial: Trial) -> Iterator[Finding]:

@@ -37,6 +37,8 @@ def check_dropped_rows(example: Trial, trials: Sequence[Trial]) -> Iterator[Find
     shorter = [trial for trial in made if _loses_rows(trial)]
     if any(trial.case.kind not in ("missing", "gaps") for trial in shorter) or _says_so(example.spec.doc):
         return
+    if not _is_row_wise(made):
+        return
     for trial in shorter:
         assert trial.made
         if not (trial.made.notes or trial.made.warnings or trial.made.remarks):
@@ -56,6 +58,12 @@ def _blames_the_data(trial: Trial) -> bool:
 def _loses_rows(trial: Trial) -> bool:
     assert trial.made
     return any(trial.made.height < table.height for table in list(trial.case.tables.values())[:1])
+
+
+def _is_row_wise(trials: Sequence[Trial]) -> bool:
+    """Whether repeated rows give just as many more. In a join, a row with no key rightly matches nothing."""
+    rates = {t.case.kind: t.made.height / t.given_rows for t in reversed(trials) if t.made and t.given_rows}
+    return "repeated" not in rates or rates["repeated"] in (rates.get("planted"), rates.get("example"))
 
 
 def _says_so(doc: str) -> bool:

@@ -11,10 +11,10 @@ from dale.catalog.catalog import Catalog
 from dale.errors import PolicyError, clip
 from dale.grammar.records import Record
 from dale.primitives.spec import Primitive
-from dale.testing.behaviour import check_case, check_renamed, describe_failure
+from dale.testing.behaviour import check_case, check_renamed, describe_failure, same_value
 from dale.testing.cases import example_case
 from dale.testing.claims import check_needs, check_says, check_types
-from dale.testing.declaration import check_declaration
+from dale.testing.declaration import check_declaration, check_import
 from dale.testing.findings import Advice, Finding, Report
 from dale.testing.growth import check_growth
 from dale.testing.numbers import check_decimals, check_overflow
@@ -23,7 +23,6 @@ from dale.testing.record_checks import (
     check_record_declaration,
     in_its_terms,
     record_cases,
-    same_value,
 )
 from dale.testing.records import as_primitive
 from dale.testing.round_trip import check_round_trip
@@ -60,6 +59,7 @@ class Suite:
 
     def _of_primitive(self, spec: Primitive, folder: Path) -> Iterator[Finding]:
         yield from check_declaration(spec)
+        yield from check_import(spec.fn.__module__, spec.reaches) if spec.version else ()
         if not (spec.example and spec.param_schema.__pydantic_complete__):
             return
         bench, trials = Bench(spec, self.catalog, folder), list[Trial]()
@@ -97,7 +97,7 @@ class Suite:
             repair = "Give data as lists, dicts or sets by handle name, and files as text by file name."
             yield Finding("example", f"Its example cannot be set up: {clip(repr(error), 200)}", repair)
             return
-        yield from self._of_example(bench, example, exactly=record is None)
+        yield from self._of_example(bench, example)
         if not example.succeeded:
             return
         trials.append(example)
@@ -120,7 +120,7 @@ class Suite:
             check_growth(bench, cases[0], random) if example.case.tables and not example.case.files else ()
         )
 
-    def _of_example(self, bench: Bench, example: Trial, exactly: bool) -> Iterator[Finding]:
+    def _of_example(self, bench: Bench, example: Trial) -> Iterator[Finding]:
         gated = not (example.succeeded or example.error)
         if isinstance(example.error, PolicyError) or (gated and self.catalog.policy.ceilings):
             problem = (
@@ -133,10 +133,10 @@ class Suite:
         ]
         yield from findings
         if example.succeeded:
-            assert example.spec.example and example.output
-            got = example.made.to_python() if example.made else example.output.result
+            assert example.spec.example
+            got = example.value.to_python() if example.made else example.value
             stated = example.spec.example.gives
-            if not (got == stated if exactly else same_value(got, stated)):
+            if not same_value(got, stated):
                 problem = f"Its example gives {clip(repr(got), 300)}, not {clip(repr(stated), 300)}."
                 yield Finding("example", problem, "Correct the code, or what the example says that it gives.")
         elif not (findings and (example.tried or example.crashed)):

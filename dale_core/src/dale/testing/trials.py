@@ -33,6 +33,7 @@ class Trial:
     Attributes:
         estimate: What the estimator itself said.
         made: What the primitive itself returned, even if dispatch then refused it.
+        value: What a caller gets: the new handle's table, or else the result.
         given_rows: The rows of the handles that the step named.
         altered: What it changed that is not its to change.
         params: The parameters as the primitive was given them.
@@ -48,6 +49,7 @@ class Trial:
     error: DaleError | None = None
     estimate: CostEstimate | None = None
     made: Table | None = None
+    value: Any = None
     given_rows: int = 0
     altered: list[str] = field(default_factory=list)
     params: Any = None
@@ -99,6 +101,8 @@ class Bench:
         registry.dry_run = dry_run
         try:
             trial.output = call_primitive(registry, self.spec.name, {**case.params, "confirm": at_ceiling})
+            handle = trial.output.handle if self.spec.creates_handle else None
+            trial.value = registry.stored(handle.handle) if handle else trial.output.result
         except DaleError as error:
             trial.error = error
         trial.written = self._take_outputs()

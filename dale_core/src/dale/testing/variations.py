@@ -33,6 +33,7 @@ _OTHER_TYPES: dict[str, list[Any]] = {
     "whole numbers": [NUMBER, 0],
     "negative numbers": [-NUMBER],
     "fractions": [NUMBER + 0.5, float("inf")],
+    "empty text": [""],
     "zeros": [0],
     "true and false": [True, False],
     "dates": [date(2024, 2, 29), date(1969, 12, 31)],
@@ -119,7 +120,7 @@ def _of_fields(base: Case) -> Iterator[Case]:
         if table.height == 1:
             cells = {name: [cell, _nudged(cell, 1)] for name, [cell] in cells.items()}
         for name, values in cells.items() if table.height else ():
-            changes = [
+            changes: list[tuple[str, str, list[Any]]] = [
                 ("missing", "missing in every row", [None] * len(values)),
                 ("missing", "missing in one row", [None, *values[1:]]),
                 ("type", "with stray text in one row", [*values[:-1], TEXT]),
