@@ -14,12 +14,14 @@ jobs:
     env:
       # dale-core is on no index. Set this repository variable to git+URL_OF_DALE#subdirectory=dale_core.
       DALE_CORE: ${{ vars.DALE_CORE }}
+      # Only for a package that depends on dale-loaders: git+URL_OF_DALE#subdirectory=plugins/dale-loaders.
+      DALE_LOADERS: ${{ vars.DALE_LOADERS }}
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
           python-version: ${{ matrix.python }}
-      - run: pip install "${DALE_CORE:?Set the repository variable DALE_CORE}"
+      - run: pip install "${DALE_CORE:?Set the repository variable DALE_CORE}" $DALE_LOADERS
       - run: pip install ".[test,lint]"
       - run: pytest
       - run: ruff check . && ruff format --check . && mypy

@@ -30,7 +30,7 @@ def _estimate(registry: dale.DataRegistry, params: SplitParams) -> dale.CostEsti
 
 
 @dale.primitive(
-    "{{ cookiecutter.primitive }}",
+    "split_rows",
     SplitParams,
     cost_estimator=_estimate,
     creates_handle=True,

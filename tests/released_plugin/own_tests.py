@@ -1,8 +1,10 @@
 import dale
 import pytest
-from dale.testing import call
+from dale.testing import assert_conforms, call
 
-from {{ cookiecutter.package }}.splitting import split_rows
+from dale_example.splitting import split_rows
+
+pytest_plugins = ["dale.testing"]
 
 
 def test_each_part_gets_a_row_in_order(run_checked):
@@ -29,3 +31,7 @@ def test_the_gate_stops_a_split_that_is_too_large():
     limits = dale.RegistryLimits(max_result_rows=10)
     output, _ = call(split_rows, handle=[{"tags": "x," * 50}], field="tags", limits=limits)
     assert (output.status, output.estimate.estimated_rows) == ("cost_gate_exceeded", 51)
+
+
+def test_every_primitive_conforms():
+    assert_conforms("dale-example")

@@ -1,0 +1,1 @@
+{% include cookiecutter.kind ~ "/module.py.jinja" -%}

@@ -1,0 +1,1 @@
+{% include cookiecutter.kind ~ "/tests.py.jinja" -%}
