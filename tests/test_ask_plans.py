@@ -207,6 +207,24 @@ def test_outputs_wait_for_the_finish_and_a_repair_writes_each_sheet_once(private
     assert rows(again, send(again, {**LARGEST, "handle": "Sums"}, finish=FINISH))[0]["sum"] == 40
 
 
+@BOTH_MODES
+def test_a_chart_needs_its_own_step_and_the_other_output_gets_the_answer(private, tmp_path):
+    session = start(private, [tmp_path / "bars.svg", tmp_path / "sums.json"])
+    session.given_for_task = True
+    assert "\nchart(" in session.opening("takings by shop")
+    assert "'bars' needs a chart step" in send(session, TOTALS, finish=FINISH).text
+    chart = {"primitive": "chart", "handle": "step_1", "mark": "bar", "x": "shop", "destination": "bars"}
+    assert send(session, {**chart, "y": "summ"}, finish=FINISH).failed and list(tmp_path.iterdir()) == []
+    assert send(session, {**chart, "y": "sum"}, replace=2).result
+    assert "Lisbon" in (tmp_path / "bars.svg").read_text()
+    assert len(json.loads((tmp_path / "sums.json").read_text())) == 2
+
+
+def test_in_a_conversation_not_every_answer_has_to_be_drawn(tmp_path):
+    assert send(start(out=[tmp_path / "bars.svg"]), TOTALS, finish=FINISH).result
+    assert list(tmp_path.iterdir()) == []
+
+
 def test_two_steps_cannot_write_one_place_but_a_later_call_replaces_an_earlier(tmp_path):
     session, export = start(out=[tmp_path / "o.json"]), {"primitive": "export_handle", "destination": "o"}
     assert "would be lost" in send(session, export, TOTALS, export).text

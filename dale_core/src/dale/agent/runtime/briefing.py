@@ -138,7 +138,7 @@ class Briefing:
 
     def _unread(self) -> list[str]:
         """The files that are neither loaded nor listed table by table, or whose load failed."""
-        loads = [entry for entry in self._stage.log.entries if entry.handle and not entry.reads]
+        loads = [e for e in self._stage.log.entries if e.handle and not (e.reads or e.off_plan)]
         listed = {each.file for each in self._real.sources.offered}
         return [
             file
@@ -149,6 +149,7 @@ class Briefing:
 
     def _failed_load(self, file: str) -> list[Part]:
         failures = [e for e in self._stage.log.entries if e.error and file in e.params.values()]
+        failures = [entry for entry in failures if not entry.off_plan]
         return [f"Loading {spell(file)} failed:", failures[-1]] if failures else []
 
     def _state(self, about: str) -> list[Part]:

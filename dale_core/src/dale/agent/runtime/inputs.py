@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -20,14 +21,17 @@ from dale.errors import DaleError, InternalError, LoadError, PolicyError
 from dale.primitives.spec import Primitive, SourceTable
 
 
-def load_inputs(registry: DataRegistry, log: ActionLog, approve: Approve | None = None) -> None:
-    """Load each registered file under its own name, with the loader that its suffix calls for.
+def load_inputs(
+    registry: DataRegistry, log: ActionLog, approve: Approve | None = None, files: Iterable[str] | None = None
+) -> None:
+    """Load each input, or each of `files`, under its own name, with the loader that its suffix calls for.
 
     Rows are read no sooner than the loader must, and a database's tables when a plan uses them. Outside
     private mode, a load that stops for want of one of its loader's options is left for the model to settle.
     """
     log.seed_from_registry(registry)
-    for file, step in [(file, load_step(registry, file)) for file in registry.files.inputs]:
+    names = registry.files.inputs if files is None else files
+    for file, step in [(file, load_step(registry, file)) for file in names]:
         spec = registry.catalog.get(step["primitive"])
         options = {n: info for n, info in spec.param_schema.model_fields.items() if n not in step}
         if spec.contents and any(info.is_required() for info in options.values()):

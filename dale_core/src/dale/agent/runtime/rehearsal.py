@@ -78,9 +78,9 @@ class Rehearsal(Runner):
         with self._scratch_outputs():
             super().run(approve, finishing, answer)
 
-    def write(self, approve: Approve | None, answer: str | None) -> None:
+    def write(self, approve: Approve | None, answer: str | None, every: bool) -> None:
         with self._scratch_outputs():
-            super().write(approve, answer)
+            super().write(approve, answer, every)
 
     @contextmanager
     def _scratch_outputs(self) -> Iterator[None]:

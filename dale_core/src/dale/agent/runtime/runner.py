@@ -75,17 +75,18 @@ class Runner(Editor):
                 raise faulty[1]
         self._show_results(valid, answer)
 
-    def write(self, approve: Approve | None, answer: str | None) -> None:
-        """Run the steps that write outputs, all or none. Any other output gets the `answer`."""
+    def write(self, approve: Approve | None, answer: str | None, every: bool) -> None:
+        """Run the steps that write outputs, all or none. Any other output gets the `answer`.
+
+        One that needs a step of its own, as a chart does, is left alone unless `every` output is wanted.
+        """
         self.failed = None
         writers = [step for step in self.draft.accepted if step.writes and not step.repeats]
         written = {name for s in self.draft.accepted if s.call for name in s.call.references.outputs}
         try:
             with self.registry.files.transaction():
-                for output in [
-                    name for name in self.registry.files.outputs if answer and name not in written
-                ]:
-                    writers.append(self._export(str(answer), output))
+                spare = [name for name in self.registry.files.outputs if answer and name not in written]
+                writers += filter(None, (self._export(str(answer), name, every) for name in spare))
                 for step in writers:
                     with self._blaming(step):
                         self._run_step(step, approve, None)
@@ -227,11 +228,13 @@ class Runner(Editor):
             if step.entries and (made := step.entries[-1].handle) and made.known_size == 0:
                 _warn(step.entries[-1], [f"{quote(made.handle)} is empty."])
 
-    def _export(self, answer: str, output: str) -> Step:
+    def _export(self, answer: str, output: str, required: bool) -> Step | None:
         step = export_step(self.registry, answer, output)
         try:
             return self._hosts_own(step)
         except InvalidParamsError:
+            if not required:
+                return None
             raise InvalidParamsError(f"Output {quote(output)} needs a {step['primitive']} step.") from None
 
     @contextmanager

@@ -83,7 +83,7 @@ class Session(Briefing):
         self._paused: Callable[[bool], Reply] | None = None
         self._unrepaired: str | None = None
         self._told: set[str] = set()
-        # Whether the files were given for one task, so that leaving one out is likely a mistake.
+        # Whether the files were given for one task, so that an input or output left out is a mistake.
         self.given_for_task = False
         log.seed_from_registry(registry)
         self.new_turn()
@@ -227,7 +227,7 @@ class Session(Briefing):
                 return Reply(
                     self.view.tell("run_plan", *steps_run(stage, start), *stray, self.recheck), doubted=True
                 )
-            stage.write(self.approve, result.handle if self.export else None)
+            stage.write(self.approve, result.handle if self.export else None, self.given_for_task)
         except DaleError as error:
             failed = partial(self._failed, error, start, logged)
             return self._wait(stage, error, again, failed) if pause else failed()
@@ -247,7 +247,7 @@ class Session(Briefing):
         real.tried, logged = 0, len(self.log.entries)
         try:
             real.run(self.approve, True, result.handle)
-            real.write(self.approve, result.handle if self.export else None)
+            real.write(self.approve, result.handle if self.export else None, self.given_for_task)
         except DaleError as error:
             again = partial(self._perform, result, start, pause)
             failed = partial(self._give_up, error, entry_at_fault(error, real.log.entries[logged:]))
