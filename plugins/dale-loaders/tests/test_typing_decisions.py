@@ -47,5 +47,16 @@ def test_what_was_not_decided_is_not_remembered():
     assert load("a,b,c,d\n1,2025-01-31,03/03/2025,04/05/2025\n").decisions == {}
 
 
+def test_a_saved_plan_reads_next_months_file_as_it_read_this_one(tmp_path):
+    january, february = tmp_path / "january.csv", tmp_path / "february.csv"
+    january.write_text(JANUARY)
+    february.write_text("centre;day;amount\n1100;03/02/2025;1.250\n")
+    log, registry = dale.ActionLog(), dale.DataRegistry()
+    registry.files.register("t", january)
+    dale.run_step(registry, {"primitive": "load_csv", "file": "t", "name": "t"}, log)
+    rows = dale.run_plan(dale.plan_from_log(log, "load the costs", "t"), t=february).value
+    assert rows == [{"centre": "1100", "day": date(2025, 2, 3), "amount": 1250}]
+
+
 def test_types_find_a_field_in_another_case():
     assert load("Zip Code,n\n1100,1\n", types={"zip_code": "text"}).types["Zip Code"] == "str"

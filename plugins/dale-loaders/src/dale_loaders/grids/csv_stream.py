@@ -210,7 +210,9 @@ class _Pass:
         self.done += sum(span.end - span.start for span in piece.spans)
         self.notes += [(piece.spans[0].text.file, PADDED)] * piece.padded
         expected = self.typist.nbytes * self.total // max(self.done, 1)
-        if self.typist.keep and expected > min(HELD_BYTES, self.registry.free_bytes // 2):
+        # On a cluster it is the workers that should hold the rows.
+        most = HELD_BYTES // 32 if self.registry.runner else HELD_BYTES
+        if self.typist.keep and expected > min(most, self.registry.free_bytes // 2):
             self.typist.let_go()
 
 

@@ -23,6 +23,7 @@ _LIKELY_DAYS = (20_000, 60_000)
 _OFFSET = r" ?(?:Z|[-+][0-9]{2}(?::?[0-9]{2})?)$"
 _SHIFTED = r"[-+][0:]*[1-9][0-9:]*$"
 _NORMAL = r"^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}[-+][0-9]{2}:[0-9]{2}$"
+_ISO_DAY = "%Y-%m-%d"
 _ISO = "%Y-%m-%dT%H:%M:%S%.f"
 
 
@@ -67,10 +68,12 @@ def read_dates(
     asked: bool = False,
 ) -> Reading:
     """The cells as dates or times: with the sample's formats, then with those of whatever cells are left."""
+    fitting = date_format and cells and fits_format(cells, date_format)
+    layouts = [date_format] if date_format and fitting else _layouts(cells)
+    if layouts == [_ISO_DAY] and (usual := _iso_days(text)):
+        return usual
     found = _Found(text, order, century)
-    found.read(
-        text, [date_format] if date_format and cells and fits_format(cells, date_format) else _layouts(cells)
-    )
+    found.read(text, layouts)
     if "unread" in account_for(text, found.times):
         plain = only(text, found.times.is_null()).str.strip_chars()
         found.read(plain, [date_format] if date_format else [])
@@ -90,6 +93,16 @@ def read_dates(
 def as_iso(times: pl.Series) -> pl.Series:
     """Dates or times in UTC as the text that a column with offsets holds."""
     return times.cast(pl.Datetime("us")).dt.to_string(_ISO + "+00:00")
+
+
+def _iso_days(text: pl.Series) -> Reading | None:
+    """The usual case, by one parse."""
+    days = text.str.to_date(_ISO_DAY, strict=False, cache=False)
+    first, last = (cast(int, end or 0) * _DAY for end in (days.to_physical().min(), days.to_physical().max()))
+    signs = account_for(text, days)
+    return (
+        Reading(days, signs) if "unread" not in signs and _YEAR_1000 <= first <= last < _YEAR_10000 else None
+    )
 
 
 class _Found:

@@ -1,6 +1,5 @@
 """The primitive that reads delimited text."""
 
-import json
 from contextlib import suppress
 
 import dale
@@ -14,12 +13,6 @@ from dale_loaders.grids.table import Part, to_table
 _BYTES_WORTH_STREAMING = 1 << 20
 
 
-def _says(params: CsvParams) -> str:
-    told = params.model_dump(exclude_defaults=True, exclude={"file", "name", "description"})
-    options = ", ".join(f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in told.items())
-    return f"read the CSV file {params.file}" + f", with {options}" * bool(told)
-
-
 @dale.primitive(
     "load_csv",
     CsvParams,
@@ -27,7 +20,7 @@ def _says(params: CsvParams) -> str:
     decimals=True,
     creates_handle=True,
     needs="named",
-    says=_says,
+    says=lambda params: f"read the CSV file {params.file}{params.in_words()}",
     reads=(".csv", ".tsv", ".tab", ".psv", ".csv.gz", ".tsv.gz"),
     keywords="read open import file tsv delimited separated export statement",
     example=dale.Example(

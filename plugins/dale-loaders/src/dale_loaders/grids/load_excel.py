@@ -27,6 +27,7 @@ def _sheets(registry: dale.DataRegistry, file: str) -> list[dale.SourceTable]:
     bounded_by_input=True,
     decimals=True,
     creates_handle=True,
+    says=lambda params: f"read the workbook {params.file}{params.in_words()}",
     reads=(".xlsx", ".xlsm", ".xls", ".ods"),
     contents=_sheets,
     keywords="read open import file workbook spreadsheet worksheet tab xlsx ods",

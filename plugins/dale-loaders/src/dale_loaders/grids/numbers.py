@@ -116,8 +116,7 @@ def _plain(text: pl.Series, cells: list[str], mark: str, wanted: str | None) -> 
         signs |= gaps | ({"marked": 0} if "fraction" in signs else {})
     if _may_have_codes(text):
         signs |= shown(padded=text.str.contains(_PADDED), telephone=text.str.contains(_TELEPHONE))
-    probe = values.head(64)
-    return Reading(values, signs | (shown(bare=probe != 0) or shown(bare=values != 0)))
+    return Reading(values, signs | ({"bare": 0} if len(values) and values[0] else shown(bare=values != 0)))
 
 
 def _may_have_codes(text: pl.Series) -> bool:

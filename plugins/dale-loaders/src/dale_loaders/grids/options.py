@@ -1,5 +1,6 @@
 """The options that say where in a file the table lies."""
 
+import json
 import re
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -79,7 +80,11 @@ class LayoutParams(dale.NewHandleParams):
 
 
 class GridParams(FolderParams, TypeParams, LayoutParams):
-    pass
+    def in_words(self) -> str:
+        """The options that are set, worded to follow the file's name."""
+        told = self.model_dump(exclude_defaults=True, exclude={"file", "name", "description"})
+        options = ", ".join(f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in told.items())
+        return f", with {options}" if told else ""
 
 
 class LoadExcelParams(GridParams):
