@@ -6,7 +6,7 @@ it cannot be taken for a field path or an expression.
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -89,8 +89,8 @@ def positions(column: dale.Column) -> Channel:
     return replace(channel, guide=guide).scaled(zero=False)
 
 
-def categories(column: dale.Column, *, sort: bool = True) -> Channel:
-    """Any field, with a place for each value. Text keeps the rows' order, and with `sort` the rest rises."""
+def categories(column: dale.Column, *, sort: Literal["none", "sequences", "all"] = "sequences") -> Channel:
+    """Any field, with a place for each value. Values that are not sorted keep the order of the rows."""
     keys = column.keys()
     first = keys.arg_unique()
     values = column.take(first)
@@ -98,7 +98,7 @@ def categories(column: dale.Column, *, sort: bool = True) -> Channel:
     is_sequence = column.kind in (*NUMBERS, "time", "duration") or is_time(column) or is_period
     what, repair = f"values of {dale.quote(column.name)}", "Group them, or keep the largest with top_k."
     require_few(len(first), _MAX_STEPS if is_sequence else _MAX_NAMES, what, repair)
-    if sort and is_sequence:
+    if (sort != "none" and is_sequence) or (sort == "all" and column.kind in ("str", "bool")):
         first = first.gather((values.times() if is_time(column) else values.values).arg_sort(nulls_last=True))
     places = keys.gather(first).to_frame("key").with_row_index("place")
     codes = keys.to_frame("key").join(places, "key", "left", nulls_equal=True, maintain_order="left")["place"]
@@ -115,7 +115,8 @@ def colors(column: dale.Column) -> Channel:
     require_few(
         count := column.keys().n_unique(), _MAX_COLORS, what, "Group the rare values, or leave out color."
     )
-    channel = categories(column).scaled(scheme="tableau10" if count <= 10 else "tableau20")
+    # Sorted, so that a value has the same colour in next month's chart.
+    channel = categories(column, sort="all").scaled(scheme="tableau10" if count <= 10 else "tableau20")
     return replace(channel, encoding=channel.encoding | {"type": "nominal"})
 
 

@@ -18,7 +18,7 @@ def bar(x: dale.Column, y: dale.Column, color: dale.Column | None) -> Figure:
     """A bar for each category, in the rows' order. They lie on their side if the categories are `y`."""
     lying = x.kind in NUMBERS and y.kind not in (*NUMBERS, "null")
     (along, names), (up, sizes) = (("y", y), ("x", x)) if lying else (("x", x), ("y", y))
-    shown = {along: channels.categories(names, sort=False), up: channels.amounts(sizes)} | _colored(color)
+    shown = {along: channels.categories(names, sort="none"), up: channels.amounts(sizes)} | _colored(color)
     figure = _summed(shown, up, sizes)
     require_few(figure.rows.height, _MAX_BARS, "bars", _FEWER)
     # Bars of one category stand side by side, unless its colour only says again which it is.
