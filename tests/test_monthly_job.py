@@ -63,7 +63,9 @@ def test_the_commands_make_the_pack(folder, tmp_path):
         for region in sorted(net, key=net.get, reverse=True)
     ]
     (_, *months), *lines = book["By month"].values
-    cells = {(line[0], m): Decimal(str(cell)) for line in lines for m, cell in zip(months, line[1:], strict=True)}
+    cells = {
+        (line[0], m): Decimal(str(cell)) for line in lines for m, cell in zip(months, line[1:], strict=True)
+    }
     assert cells == totals(rows, lambda row: (row["region"], row["date"][:7]))
     large = [int(row["invoice"]) for row in rows if Decimal(row["net"]) >= 2000]
     assert large and [row[0] for row in book["Large invoices"].values][1:] == large
@@ -98,7 +100,9 @@ def test_a_model_uses_a_table_by_name_and_its_plan_runs_again(folder, shop, monk
     assert "customers" in json.dumps(server.requests[0]) and str(folder) not in server.sent
     assert not private or "North" not in server.sent
     drawn = (folder / "trend.svg").read_text()
-    assert all(f">{net:,}<" in drawn for net in totals(invoices(folder, ""), lambda row: row["region"]).values())
+    assert all(
+        f">{net:,}<" in drawn for net in totals(invoices(folder, ""), lambda row: row["region"]).values()
+    )
     (folder / "trend.svg").unlink()
     dale.run_plan(answer.plan, **given)
     assert (folder / "trend.svg").read_text() == drawn

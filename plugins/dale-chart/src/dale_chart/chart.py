@@ -58,6 +58,7 @@ def _says(params: ChartParams) -> str:
     "chart",
     ChartParams,
     needs="named",
+    writes=tuple(FORMATS),
     decimals=True,
     says=_says,
     keywords="plot graph draw picture visualize trend distribution bar line scatter histogram box heat map",
