@@ -183,11 +183,11 @@ class Step:
         spreads = list(self._inputs)
         if not (split.broadcast or split.droppable):
             return spreads
-        small = int(spreads[1].size <= spreads[0].size)
+        small = int(spreads[1].rows <= spreads[0].rows)
         if spreads[small].counted and not spreads[1 - small].counted and not self._worth_copying(*spreads):
             # A filter may have cut the other side down further.
             small = 1 - small
-        if not spreads[small].counted:
+        if not spreads[small].counted or 8 * spreads[small].rows < spreads[1 - small].rows:
             spreads[small] = self._moves.stored(spreads[small])
         if split.broadcast and self._worth_copying(*spreads):
             spreads[1] = self._moves.stored(spreads[1])

@@ -1,0 +1,73 @@
+"""The TPC-H plans on two workers, beside one process: `python bench_cluster.py DATA [MEMORY] [PLAN...]`.
+
+Make DATA with `tpchgen-cli parquet -s 10`. Each figure is for a whole command, so the cluster's includes
+starting and stopping it. The last line has that cost alone.
+"""
+
+import re
+import resource
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+PLANS = Path(__file__).parents[1] / "tpch"
+
+
+def measured(*arguments):
+    """A command's output, its seconds, its CPU seconds, the peak bytes of its first process, and its notes."""
+    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as notes:
+        start, before, peak = time.perf_counter(), _cpu(), 0
+        process = psutil.Popen([sys.executable, "-m", "dale", *arguments, "--json"], stdout=out, stderr=notes)
+        while process.poll() is None:
+            with suppress(psutil.Error):
+                peak = max(peak, process.memory_info().rss)
+            time.sleep(0.02)
+        out.seek(0), notes.seek(0)
+        if process.returncode:
+            raise subprocess.SubprocessError(notes.read())
+        return out.read(), time.perf_counter() - start, _cpu() - before, peak, notes.read()
+
+
+def _cpu():
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+
+
+def main(data, memory="1.5GB", *names):
+    cluster = ["--workers", "2", "--worker-memory", memory]
+    totals = [0.0] * 5
+    print("plan    run s  cluster s   run CPU  cluster CPU  shuffled MB   run MB  driver MB")
+    for plan in [PLANS / f"{name}.json" for name in names] or sorted(PLANS.glob("*.json")):
+        files = [path for path in Path(data).glob("*.parquet") if f'"{path.stem}"' in plan.read_text()]
+        one, many = measured("run", plan, *files), measured("cluster", plan, *files, *cluster)
+        assert one[0] == many[0], f"{plan.stem} gives another answer"
+        shuffled = int(re.search(r"shuffled ([\d,]+)", many[4])[1].replace(",", "")) / 1e6
+        figures = [one[1], many[1], one[2], many[2], shuffled]
+        totals = [total + figure for total, figure in zip(totals, figures, strict=True)]
+        print(_line(plan.stem, figures), f"{one[3] / 1e6:8.0f} {many[3] / 1e6:10.0f}", flush=True)
+    print(_line("all", totals))
+    print(
+        f"The cluster takes {totals[1] / totals[0]:.1f} times as long, and {totals[3] / totals[2]:.1f} times the CPU."
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        plan = Path(folder, "plan.json")
+        plan.write_text(
+            '{"version": 1, "steps": [{"primitive": "top_k", "handle": "region", "k": 1, "name": "a"}]}'
+        )
+        files = [plan, Path(data, "region.parquet")]
+        one, many = measured("run", *files), measured("cluster", *files, *cluster)
+        print(_line("idle", [one[1], many[1], one[2], many[2], 0]))
+
+
+def _line(name, figures):
+    return f"{name:4}" + "".join(
+        f"{x:{width}.1f}" for x, width in zip(figures, (9, 11, 10, 13, 13), strict=True)
+    )
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
