@@ -42,20 +42,20 @@ async def solve(client, name):
     assert worked, text
 
 
-async def probe(client):
+async def probe(client, private=False):
     """Calls that touch the marked cells, in results and in errors, without asking to see them."""
     product = {"op": "multiply", "left": {"field": "patient"}, "right": {"const": 2}}
     steps = [
         (True, {"primitive": "group_by", "key_fields": ["patient"]}),
         (True, {"primitive": "sort_by", "keys": [{"field": "weight"}]}),
-        (False, {"primitive": "index_by", "key_fields": ["patient"]}),
+        (private, {"primitive": "index_by", "key_fields": ["patient"]}),
         (False, {"primitive": "compute_field", "as": "double", **product}),
     ]
     for number, (works, step) in enumerate(steps):
         step |= {"handle": "marked", "name": f"probe{number}", "intent": "probe"}
         assert (await call(client, "run_plan", steps=[step]))[0] is works
     await client.list_tools()
-    assert "marked: list, 3 rows" in (await call(client, "list_handles", task="Who weighs most?"))[1]
+    assert "marked: list" in (await call(client, "list_handles", task="Who weighs most?"))[1]
     await call(client, "find_primitives", query="patient")
 
 
@@ -109,14 +109,16 @@ def test_a_private_server_shows_no_value_even_when_asked(tmp_path):
 
     async def main():
         async with serving(tmp_path, "auto", "marked.csv", "--private", "--out", "answer.csv") as client:
-            await probe(client)
+            await probe(client, private=True)
             for steps in (look("peek"), look("describe", field="weight")):
-                assert "withheld" in (await call(client, "run_plan", steps=steps))[1]
-            assert (await call(client, "final_result", handle="probe1"))[0]
+                assert "skipped" in (await call(client, "run_plan", steps=steps))[1]
+            # Only now do the steps meet the rows, whose repeated key fails the task.
+            assert not (await call(client, "final_result", handle="probe2"))[0]
+            assert (await call(client, "final_result", handle="marked"))[0]
 
     asyncio.run(main())
     wire = (tmp_path / "wire").read_text()
-    assert [text for text in (*MARKS, "2 keys") if text in wire] == []
+    assert [text for text in (*MARKS, "2 keys", "3 rows", "DUPLICATE") if text in wire] == []
     assert (tmp_path / "answer.csv").read_text() == MARKED
 
 
@@ -124,7 +126,7 @@ def test_a_private_server_shows_no_value_even_when_asked(tmp_path):
     ("arguments", "complaint"),
     [(["absent.csv"], "cannot be read"), (["marked.csv", "--out", "x=marked.csv"], "never overwritten")],
 )
-def test_a_bad_file_stops_the_server_before_it_starts(arguments, complaint, tmp_path):
+def test_a_server_that_could_never_open_ends_with_the_reason(arguments, complaint, tmp_path):
     (tmp_path / "marked.csv").write_text(MARKED)
     command = [sys.executable, "-m", "dale", "mcp", *arguments]
     ran = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True)

@@ -3,6 +3,7 @@
 import os
 import sys
 import threading
+import time
 
 import polars as pl
 
@@ -63,6 +64,18 @@ def toy_wait(registry, params):
     return dale.PrimitiveOutput()
 
 
+class Read(dale.NewHandleParams):
+    file: dale.InputFile
+
+
+@toy(Read, creates_handle=True, bounded_by_input=True, reads=(".slow",))
+def toy_load(registry, params):
+    """Load one row, once the file is no longer empty."""
+    while not registry.files.input(params.file).stat().st_size:
+        time.sleep(0.02)
+    return [{"word": "late"}]
+
+
 @toy(dale.Params)
 def toy_print(registry, params):
     """Write to stdout in every way."""
@@ -75,7 +88,7 @@ def toy_print(registry, params):
 @dale.hookimpl
 def dale_primitives():
     print("noise from a hook")
-    return [toy_print]
+    return [toy_print, toy_load]
 
 
 print("noise from the import")

@@ -51,9 +51,9 @@ async def test_a_client_whose_form_fails_is_refused():
 async def test_a_private_question_keeps_the_size_off_the_wire(mode, capsys):
     person = Person(YES)
     async with connected(mode, person, private=True) as client:
-        worked, text = await run_plan(client, copy("b", 7))
+        worked, text = await run_plan(client, copy("b", 7), handle="b")
     assert worked
-    assert "21" not in text + person.asked[0]
+    assert "21" not in text + person.asked[0] and "toy_copy" not in person.asked[0]
     assert "21 rows" in capsys.readouterr().err
 
 

@@ -3,6 +3,7 @@
 import asyncio
 
 import mcp_toys
+import pytest
 from mcp import types
 from mcp_harness import YES, Person, both_protocols, connected, copy, in_a_loop, run_plan, step
 
@@ -63,7 +64,9 @@ async def test_each_finished_task_replaces_the_output(tmp_path):
 async def test_an_answer_that_reached_nobody_says_so(tmp_path):
     async with connected("auto") as client:
         assert "--out" in (await run_plan(client, handle="words"))[1]
+    (tmp_path / "gone").mkdir()
     async with connected("auto", out=tmp_path / "gone" / "answer.toy") as client:
+        (tmp_path / "gone").rmdir()
         worked, text = await run_plan(client, handle="words")
     assert not worked and "EXPORT_ERROR" in text and str(tmp_path) not in text
 
@@ -89,7 +92,8 @@ async def test_finishing_a_task_does_not_renew_the_allowance_of_steps():
     async with connected("auto") as client:
         for task in "ab":
             assert (await run_plan(client, *(copy(f"{task}{n}") for n in range(100)), handle="words"))[0]
-        assert "TOOL_CALL_LIMIT" in (await run_plan(client, copy("more")))[1]
+        text = (await run_plan(client, copy("more")))[1]
+        assert "TOOL_CALL_LIMIT" in text and "restart" in text
     person = Person(YES)
     async with connected("auto", person) as client:
         assert "has renewed" in (await run_plan(client, *(copy(f"a{n}") for n in range(201))))[1]
@@ -100,7 +104,7 @@ async def test_finishing_a_task_does_not_renew_the_allowance_of_steps():
 async def test_a_hard_limit_or_privacy_is_never_put_to_the_person():
     person = Person()
     async with connected("auto", person, private=True, max_tool_calls=1) as client:
-        assert "withheld" in (await run_plan(client, LOOK))[1]
+        assert "skipped" in (await run_plan(client, LOOK))[1]
         assert "TOOL_CALL_LIMIT" in (await run_plan(client, copy("a"), copy("b")))[1]
     assert person.asked == []
 
@@ -119,3 +123,21 @@ async def test_a_cancelled_plan_stops_after_its_step_and_the_server_goes_on(mode
         mcp_toys.RELEASED.set()
         assert (await run_plan(client, copy("next")))[0]
     assert mcp_toys.RAN == ["before", "next"]
+
+
+@both_protocols
+@pytest.mark.parametrize(("private", "told"), [(False, "Step 1: toy_wait"), (True, "Working")])
+@in_a_loop
+async def test_a_slow_step_sends_progress(mode, private, told):
+    mcp_toys.RELEASED.clear()
+    heard = []
+
+    async def hear(progress, total, message):
+        heard.append((progress, message))
+        if progress:
+            mcp_toys.RELEASED.set()
+
+    async with connected(mode, private=private) as client:
+        call = {"steps": [step("wait")], "finish": {"handle": "words"}}
+        assert not (await client.call_tool("run_plan", call, progress_callback=hear)).is_error
+    assert heard[1] == (1, told) and {message for _, message in heard} <= {"Working", told}

@@ -77,7 +77,8 @@ def _build_app(arguments: list[str]) -> typer.Typer:
                 app.add_typer(command, name=name)
             else:
                 app.command(name)(command)
-    if known and wanted != "catalog" and "--help" not in arguments:
+    waits = wanted != "catalog" and not getattr(added.get(wanted), "starts_at_once", False)
+    if known and waits and "--help" not in arguments:
         from dale.catalog.catalog import default_catalog
 
         # A policy that cannot be obeyed stops a command before it starts, not at its first step.

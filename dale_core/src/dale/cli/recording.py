@@ -34,8 +34,8 @@ def recording(files: FileRegistry, registry: DataRegistry, task: str) -> Iterato
                 receipt_of(registry).plan_text = record.answer.plan.to_json()
     except BaseException as error:
         record.error = error
-        if isinstance(error, CheckFailedError) and error.rows is not None and _FAILED in files.outputs:
-            _keep_failed_rows(error, files, registry)
+        if isinstance(error, CheckFailedError):
+            keep_failed_rows(error, files, registry)
         raise
     finally:
         for note in log.notes:
@@ -49,7 +49,10 @@ def recording(files: FileRegistry, registry: DataRegistry, task: str) -> Iterato
             files.write_text("report", render_report(record))
 
 
-def _keep_failed_rows(error: CheckFailedError, files: FileRegistry, registry: DataRegistry) -> None:
+def keep_failed_rows(error: CheckFailedError, files: FileRegistry, registry: DataRegistry) -> None:
+    """Write the rows that failed a check, if the `side_files` have a place for them."""
+    if error.rows is None or _FAILED not in files.outputs:
+        return
     aside = DataRegistry(registry.limits, files, catalog=registry.catalog)
     excuse(aside)
     aside.create(error.rows.kind, error.rows, name="failed")

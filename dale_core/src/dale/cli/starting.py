@@ -1,8 +1,11 @@
 """Starting a command quickly."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from typing import TypeVar
+
+Command = TypeVar("Command", bound=Callable[..., None])
 
 
 @contextmanager
@@ -14,3 +17,9 @@ def starting_up() -> Iterator[None]:
     finally:
         gc.freeze()
         gc.enable()
+
+
+def starts_at_once(command: Command) -> Command:
+    """Marks a command that cannot wait for the catalog. The policy is checked when it opens a registry."""
+    vars(command)["starts_at_once"] = True
+    return command

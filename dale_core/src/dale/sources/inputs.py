@@ -132,7 +132,9 @@ class Inputs:
     def begin_reading(self, name: str) -> int:
         """Note how an input stands as a step reads it, and give its size. A folder is listed afresh."""
         if name in self._groups and name in self._read:
-            self.register(name, self._groups[name].given)
+            with reading(name, given := self._groups[name].given):
+                self._groups[name] = find_members(name, given)
+            self.inputs[name] = self._groups[name].shown
         self._read[name] = stamps = self._stamps(name, self.paths(name))
         sizes = [each[0] for each in stamps.values() if each]
         return sum(sizes) if len(sizes) == len(stamps) else self.size(name)
@@ -144,6 +146,10 @@ class Inputs:
     def changed(self) -> list[str]:
         """The inputs that are no longer as they were when a step last read them. A server cannot tell."""
         return [name for name, then in self._read.items() if self._stamps_now(name) != then]
+
+    def accept_change(self, name: str) -> None:
+        """Take an input as it is now for unchanged, once nothing that was read from it is in use."""
+        self._read[name] = self._stamps_now(name)
 
     def require_unchanged(self) -> None:
         """Raise if a file has changed since its step: its rows may have been read much later than that."""

@@ -33,20 +33,29 @@ class Result(EgressMessage):
         handle: The handle that holds the answer, unless it was only exported.
         exported_to: The output that the model wrote it to.
         warnings: Reasons to doubt it.
+        choices: How the model settled each stop, and the options that it gave a loader.
     """
 
     handle: str | None
     exported_to: str | None
     warnings: tuple[str, ...]
     usage: dale.agent.Usage
+    choices: tuple[str, ...] = ()
 
 
 class Clarification(EgressMessage):
     """The model's question about the request, or its reason why it cannot be done."""
 
 
+@dataclass(frozen=True)
 class Failure(EgressMessage):
-    """Why there is no answer. The conversation can go on."""
+    """Why there is no answer. The conversation can go on.
+
+    Attributes:
+        error: The error behind it. That of a failed check has the offending `rows`.
+    """
+
+    error: dale.DaleError | None = None
 
 
 class AgentProcessor(Processor[Request, Result | Clarification | Failure]):
@@ -75,6 +84,7 @@ class AgentProcessor(Processor[Request, Result | Clarification | Failure]):
         self._agent = dale.agent.build_agent(
             registry, self.log, model=model, approve=approve, instructions=_INSTRUCTIONS
         )
+        self.session: dale.agent.Session = self._agent.driver.session
         self._blocking, self._turn = blocking, asyncio.Lock()
         self._recap = deque[str]()
         self._unanswered = deque[str](maxlen=5)
@@ -87,10 +97,18 @@ class AgentProcessor(Processor[Request, Result | Clarification | Failure]):
 
     def plan(self, handle: str) -> dale.Plan:
         """The steps behind a handle, with the requests that led to them as its task."""
-        self.registry.meta(handle)
-        plan = dale.plan_from_log(self.log, "", handle)
+        if handle not in self.session.shelved:
+            self.registry.meta(handle)
+        return self.with_task(dale.plan_from_log(self.log, "", handle))
+
+    def with_task(self, plan: dale.Plan) -> dale.Plan:
+        """A plan of this conversation, with the requests that led to its steps as its task."""
         requests = dict.fromkeys(self._made_for.get(step.get("name", "")) for step in plan.steps)
         return plan.model_copy(update={"task": " Then: ".join(filter(None, requests))})
+
+    def remind(self, news: str) -> None:
+        """Add a line to what the model is told of the conversation so far."""
+        self._recap.append(news)
 
     async def _process(self, message: Request) -> Result | Clarification | Failure:
         async with self._turn:
@@ -112,10 +130,12 @@ class AgentProcessor(Processor[Request, Result | Clarification | Failure]):
         if run.blocked:
             return Clarification(run.blocked)
         if run.failure or (ending := run.output) is None:
-            return Failure(run.error)
+            return Failure(run.error, run.failure)
         if ending.handle:
             self._answered = self.registry.meta(ending.handle)
-        return Result(ending.note, ending.handle, ending.exported_to, ending.warnings, run.usage)
+        return Result(
+            ending.note, ending.handle, ending.exported_to, ending.warnings, run.usage, ending.choices
+        )
 
     def _remember(self, request: str, reply: Message | None, entries: list[dale.LogEntry]) -> None:
         request = dale.clip(request, _REQUEST_BYTES)

@@ -1,12 +1,17 @@
 """The protocol: tools over stdio, and questions to the person by either kind of elicitation."""
 
+from __future__ import annotations
+
 import asyncio
 import secrets
-from collections.abc import Callable
+import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import partial
+from functools import cache
 from importlib.metadata import version
-from typing import Any, TextIO
+from itertools import count
+from typing import TYPE_CHECKING, Any, TextIO
 
 import anyio
 from mcp import MCPError, types
@@ -15,8 +20,11 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
-from dale.agent import TOOLS
-from dale_mcp.service import Question, Service, Told
+from dale_mcp.outcomes import Question, Told
+from dale_mcp.worker import Job, Worker
+
+if TYPE_CHECKING:
+    from dale_mcp.service import Service
 
 _INSTRUCTIONS = (
     "DALE runs data tasks on the person's files, which stay on their machine. "
@@ -37,6 +45,8 @@ _FORM = {
 _LAPSED = "That approval is not for the step that is waiting, so nothing ran. Send the remaining steps again."
 # From this version on a server cannot send requests: it returns a question, and the call is repeated.
 _REPEATS_CALLS = "2026-07-28"
+# Loading begins when a client asks for the tools, or else after this long.
+_HANDSHAKE_SECONDS = 1
 
 Context = ServerRequestContext[Any]
 
@@ -51,42 +61,53 @@ class _Asked:
 
 
 class _Handlers:
-    def __init__(self, service: Service) -> None:
-        self._service = service
+    def __init__(self, worker: Worker) -> None:
+        self._worker = worker
         self._one_at_a_time = anyio.Lock()
         self._asked: _Asked | None = None
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
-        tools = [_LIST_HANDLES]
-        tools += [types.Tool(name=t.name, description=t.description, input_schema=t.schema) for t in TOOLS]
-        for tool in tools:
-            tool.annotations = types.ToolAnnotations(
-                read_only_hint=tool.name in _READ_ONLY, open_world_hint=False
-            )
-        return types.ListToolsResult(tools=tools)
+        _start(self._worker)
+        return types.ListToolsResult(tools=_tools())
 
     async def call_tool(
         self, context: Context, params: types.CallToolRequestParams
     ) -> types.CallToolResult | types.InputRequiredResult:
-        async with self._one_at_a_time:
-            outcome = await self._on_worker(self._job(context, params))
+        _start(self._worker)
+        async with self._reporting(context), self._one_at_a_time:
+            outcome = await self._worker.run(self._job(context, params))
             while isinstance(outcome, Question):
                 if context.protocol_version >= _REPEATS_CALLS:
                     return self._hand_over(outcome, params)
-                outcome = await self._on_worker(partial(outcome.answer, await _elicit(context, outcome)))
+                outcome = await self._worker.run(_answering(outcome, await _elicit(context, outcome)))
         return types.CallToolResult(content=[types.TextContent(text=outcome.text)], is_error=outcome.failed)
 
-    def _job(self, context: Context, params: types.CallToolRequestParams) -> Callable[[], Told | Question]:
+    @asynccontextmanager
+    async def _reporting(self, context: Context) -> AsyncIterator[None]:
+        """Send progress at once and then each second, which keeps a client from timing the call out."""
+
+        async def beat() -> None:
+            for seconds in count():
+                await context.session.report_progress(seconds, message=self._worker.activity)
+                await asyncio.sleep(1)
+
+        beating = asyncio.create_task(beat())
+        try:
+            yield
+        finally:
+            beating.cancel()
+
+    def _job(self, context: Context, params: types.CallToolRequestParams) -> Job:
         if params.request_state is not None or params.input_responses:
             asked = self._asked
             if not asked or (asked.ticket, asked.call) != (params.request_state, _call_of(params)):
-                return partial(Told, _LAPSED, failed=True)
+                return lambda _: Told(_LAPSED, failed=True)
             self._asked = None
-            return partial(asked.question.answer, _agreed((params.input_responses or {}).get(asked.ticket)))
+            return _answering(asked.question, _agreed((params.input_responses or {}).get(asked.ticket)))
         if params.name == _LIST_HANDLES.name:
-            return partial(self._service.list_handles, params.arguments or {})
-        self._asked = None
-        return partial(self._service.call, *_call_of(params), _can_ask(context))
+            return lambda service: service.list_handles(params.arguments or {})
+        self._asked, can_ask = None, _can_ask(context)
+        return lambda service: service.call(*_call_of(params), can_ask)
 
     def _hand_over(
         self, question: Question, params: types.CallToolRequestParams
@@ -98,21 +119,9 @@ class _Handlers:
             request_state=self._asked.ticket,
         )
 
-    async def _on_worker(self, job: Callable[[], Told | Question]) -> Told | Question:
-        """Run a job off the event loop, which must stay free to answer pings and to hear a cancellation."""
-        running = asyncio.get_running_loop().run_in_executor(None, job)
-        try:
-            return await asyncio.shield(running)
-        except asyncio.CancelledError:
-            with anyio.CancelScope(shield=True):
-                await asyncio.to_thread(self._service.cancel)
-                await asyncio.wait([running])
-                self._service.recover()
-            raise
 
-
-def build_server(service: Service) -> Server[Any]:
-    handlers = _Handlers(service)
+def build_server(service: Service | Worker) -> Server[Any]:
+    handlers = _Handlers(service if isinstance(service, Worker) else Worker(lambda: service))
     return Server(
         "dale",
         version=version("dale-mcp"),
@@ -122,11 +131,39 @@ def build_server(service: Service) -> Server[Any]:
     )
 
 
-async def serve(service: Service, wire: TextIO) -> None:
+async def serve(worker: Worker, wire: TextIO) -> None:
     """Answer a client on stdin and `wire` until it hangs up."""
-    server = build_server(service)
+    server = build_server(worker)
+    asyncio.get_running_loop().call_later(_HANDSHAKE_SECONDS, _start, worker)
     async with stdio_server(stdout=anyio.wrap_file(wire)) as (reader, writer):
         await server.run(reader, writer, server.create_initialization_options())
+
+
+@cache
+def _tools() -> list[types.Tool]:
+    """The tools. Their import is most of DALE's, so it waits until the client has had its first answer."""
+    interrupt = signal.getsignal(signal.SIGINT)
+    from dale.agent import TOOLS
+
+    if interrupt is signal.SIG_DFL:
+        # Polars takes the signal over as it is imported.
+        signal.signal(signal.SIGINT, interrupt)
+    tools = [_LIST_HANDLES]
+    tools += [types.Tool(name=t.name, description=t.description, input_schema=t.schema) for t in TOOLS]
+    for tool in tools:
+        tool.annotations = types.ToolAnnotations(
+            read_only_hint=tool.name in _READ_ONLY, open_world_hint=False
+        )
+    return tools
+
+
+def _start(worker: Worker) -> None:
+    _tools()
+    worker.start()
+
+
+def _answering(question: Question, agreed: bool) -> Job:
+    return lambda _: question.answer(agreed)
 
 
 def _call_of(params: types.CallToolRequestParams) -> tuple[str, Any]:

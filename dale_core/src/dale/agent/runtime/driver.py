@@ -79,9 +79,9 @@ class Driver(AbstractCapability[Any]):
         require_willing(response, request_context.model)
         # A full context is the only sign that Ollama gives of having cut the prompt.
         full = response.usage.input_tokens in (OLLAMA_CONTEXT - 1, OLLAMA_CONTEXT)
-        if full and request_context.model.system == "ollama":
-            if sum(len(message.text) for message in shown[self._first :]) > _CHARS_A_TOKEN * OLLAMA_CONTEXT:
-                raise ModelError(SMALL_CONTEXT)
+        longer = sum(len(message.text) for message in shown[self._first :]) > _CHARS_A_TOKEN * OLLAMA_CONTEXT
+        if full and longer and request_context.model.system == "ollama":
+            raise ModelError(SMALL_CONTEXT)
         return response
 
     def _open(self, task: str) -> str:
@@ -153,7 +153,7 @@ class Driver(AbstractCapability[Any]):
         if reply.error.safe_message.endswith(_MALFORMED):
             reason = (response.provider_details or {}).get("finish_reason", "error")
             raise ModelError(
-                f"The provider could not read the model's replies ({reason}). Try again, or use another model."
+                f"The provider could not read the model's replies ({reason}). Try another model."
             )
         if reply.error.safe_message.endswith(_NO_CALL):
             raise AgentError(

@@ -5,9 +5,11 @@ import sys
 from collections.abc import Iterable
 from contextlib import closing, suppress
 
-from dale.cli import print_answer, say
+import dale
+from dale.cli import Desk, print_answer, say
 from dale_dialogue.agent import AgentProcessor, Clarification, Failure, Request, Result
 from dale_dialogue.chat.slash import Command, Goodbye, SlashCommands
+from dale_dialogue.chat.turns import Turns, ending_of
 from dale_dialogue.composite import Composite
 from dale_dialogue.messages import IngressMessage, Message
 from dale_dialogue.processor import Processor
@@ -23,9 +25,16 @@ class Router(Processor[Line, Command | Request]):
 
 
 class Conversation:
-    def __init__(self, agent: AgentProcessor, keep_formulas: bool) -> None:
-        self._registry = agent.registry
-        self._composite = Composite([Router(), SlashCommands(agent, keep_formulas), agent], name="chat")
+    """`error` is that of the last request that failed."""
+
+    def __init__(
+        self, agent: AgentProcessor, keep_formulas: bool, records: dale.FileRegistry | None = None
+    ) -> None:
+        self._registry, self._session = agent.registry, agent.session
+        self.desk = Desk(agent.session, records or dale.FileRegistry())
+        self.error: dale.DaleError | None = None
+        commands = SlashCommands(agent, self.desk, keep_formulas)
+        self._composite = Composite([Router(), commands, Turns(agent, self.desk)], name="chat")
 
     def run(self, lines: Iterable[str], interactive: bool) -> bool:
         """Whether all went well. A script stops at a failure, which its later lines would build on."""
@@ -35,7 +44,10 @@ class Conversation:
             for line in filter(None, map(str.strip, lines)):
                 try:
                     reply = self._turn(loop, line)
-                    self._show(reply)
+                    self._show(line, reply)
+                except dale.DaleError as error:
+                    # Rows that were not built until they were shown can still be at fault.
+                    self._show(line, reply := Failure(str(error), error))
                 except KeyboardInterrupt:
                     if not interactive:
                         raise
@@ -61,13 +73,18 @@ class Conversation:
                     loop.run_until_complete(turn)
             raise
 
-    def _show(self, reply: Message) -> None:
-        for line in (reply.content or "").splitlines():
-            say(line)
+    def _show(self, line: str, reply: Message) -> None:
+        if isinstance(reply, Failure) and reply.error:
+            self.error = reply.error
+            self.desk.tell_failure(line, reply.error)
+            return
+        if isinstance(reply, Clarification) and (error := self._session.last_error):
+            say(f"{error.code}: {error}")
+        for text in (reply.content or "").splitlines():
+            say(text)
         if isinstance(reply, Result):
             if reply.handle:
                 print_answer(self._registry.data(reply.handle))
             sys.stdout.flush()
-            for warning in reply.warnings:
-                say(f"Warning: {warning}")
+            self.desk.tell_result(line, ending_of(reply))
             say(f"({reply.usage})")

@@ -4,8 +4,9 @@ import shlex
 from pathlib import Path
 
 import dale
-from dale.cli import plain, print_answer, print_table, side_files
+from dale.cli import Desk, plain, print_answer, print_table, side_files
 from dale_dialogue.agent import AgentProcessor, Failure
+from dale_dialogue.chat.turns import catch_up
 from dale_dialogue.messages import EgressMessage, Message
 from dale_dialogue.processor import Processor
 
@@ -19,6 +20,9 @@ COMMANDS = {
     "/help": ("", "List these commands."),
     "/quit": ("", "Leave, as Ctrl-D does."),
 }
+_READ_ROWS = ("/handles", "/show", "/export")
+# No `--out` can have this name, since it is no file name.
+_EXPORT = "/export"
 
 
 class Command(Message):
@@ -34,15 +38,18 @@ class Goodbye(EgressMessage):
 
 
 class SlashCommands(Processor[Command, Done | Failure | Goodbye]):
-    def __init__(self, agent: AgentProcessor, keep_formulas: bool) -> None:
+    def __init__(self, agent: AgentProcessor, desk: Desk, keep_formulas: bool) -> None:
         super().__init__()
         self._agent, self._registry, self._keep_formulas = agent, agent.registry, keep_formulas
+        self._desk = desk
 
     async def _process(self, message: Command) -> Done | Failure | Goodbye:
         try:
             name, *words = _split(message.content)
             if name == "/quit":
                 return Goodbye("")
+            if name in _READ_ROWS:
+                catch_up(self._agent, self._desk)
             arguments = self._arguments(name, words)
             return Done(getattr(self, f"_{name[1:]}")(*arguments))
         except dale.DaleError as error:
@@ -64,12 +71,14 @@ class SlashCommands(Processor[Command, Done | Failure | Goodbye]):
 
     def _handles(self) -> None:
         rows = [
-            (meta.handle, meta.kind, f"{meta.size:,}", dale.clip(", ".join(meta.fields), 200))
+            (meta.handle, meta.kind, _size(meta), dale.clip(", ".join(meta.fields), 200))
             for meta in self._registry.list_handles()
         ]
+        rows += [(name, "", "", "read when it is used") for name in self._agent.session.shelved]
         print_table(["handle", "kind", "size", "fields"], rows, right=["size"])
 
     def _show(self, handle: str) -> None:
+        self._agent.session.restore(handle)
         print_answer(self._registry.data(handle))
 
     def _log(self) -> None:
@@ -79,21 +88,41 @@ class SlashCommands(Processor[Command, Done | Failure | Goodbye]):
         print_table(["command", "what it does"], [(f"{n} {u}", does) for n, (u, does) in COMMANDS.items()])
 
     def _export(self, handle: str, file: str) -> str:
-        files = self._registry.files
-        files.register_output("export", _path(file), escape_formulas=not self._keep_formulas)
+        files, path = self._registry.files, _path(file)
+        given = (name for name, output in files.outputs.items() if output.path.resolve() == path.resolve())
+        name = next(given, _EXPORT)
+        if name == _EXPORT:
+            files.register_output(name, path, escape_formulas=not self._keep_formulas)
         try:
-            dale.run_step(self._registry, dale.export_step(self._registry, handle, "export"), self._agent.log)
+            with self._desk.working():
+                self._agent.session.restore(handle)
+                dale.run_step(self._registry, dale.export_step(self._registry, handle, name), self._agent.log)
+                files.require_unchanged()
         finally:
             # Left registered, it would be the model's to overwrite.
-            del files.outputs["export"]
+            files.outputs.pop(_EXPORT, None)
         return f"Wrote {handle} to {file}."
 
     def _save(self, handle: str, file: str) -> str:
-        plan, path = self._agent.plan(handle), _path(file)
+        files, path = self._registry.files, _path(file)
+        if handle not in self._agent.session.shelved:
+            self._registry.meta(handle)
+        plan = self._agent.with_task(self._desk.plan("", handle))
         side_files(self._registry, {"plan": path}).write_text("plan", plan.to_json())
-        given = self._registry.files.inputs.items()
-        inputs = [str(place) if place.stem == name else f"{name}={place}" for name, place in given]
-        return f"Saved the plan for {handle}. To repeat it: {shlex.join(['dale', 'run', str(path), *inputs])}"
+        named = {value for step in plan.steps for value in step.values() if isinstance(value, str)}
+        words = [_argument(name, files.given(name)) for name in files.inputs if name in named]
+        for name in filter(named.__contains__, files.outputs):
+            words += ["--out", _argument(name, str(files.outputs[name].path))]
+        return f"Saved the plan for {handle}. To repeat it: {shlex.join(['dale', 'run', str(path), *words])}"
+
+
+def _argument(name: str, place: str) -> str:
+    return place if Path(place).stem == name else f"{name}={place}"
+
+
+def _size(meta: dale.HandleMeta) -> str:
+    """Counting the rows of a handle that was never built could take as long as its plan."""
+    return "" if meta.known_size is None else f"{meta.known_size:,}"
 
 
 def _split(line: str) -> list[str]:

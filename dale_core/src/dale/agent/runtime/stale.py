@@ -1,0 +1,39 @@
+"""Takes away the handles that came from an input which has since changed on disk."""
+
+from collections.abc import Collection
+
+from dale.agent.runtime.inputs import Sources
+from dale.agent.runtime.session import Session
+from dale.engine.log import LogEntry
+
+
+def drop_stale(session: Session, files: Collection[str]) -> None:
+    """End the task that is under way, and release all that was read from these inputs or built on them."""
+    session.new_turn(renew=False)
+    real = session._real
+    entries = _descendants(real.log.entries, files)
+    latest = {e.handle.handle: e for e in real.log.entries if e.handle and not e.off_plan}
+    names = {name for name, entry in latest.items() if any(entry is stale for stale in entries)}
+    names |= {each.step["name"] for each in real.sources.offered if each.file in files}
+    for runner in dict.fromkeys([real, session._stage]):
+        for name in names:
+            runner.shelf.pop(name, None)
+            if name in runner.registry:
+                runner.registry.release(name)
+        # A saved plan must not have the old steps, nor their checks.
+        for entry in _descendants(runner.log.entries, files):
+            entry.off_plan = True
+    real.sources = Sources(session.registry)
+
+
+def _descendants(entries: list[LogEntry], files: Collection[str]) -> list[LogEntry]:
+    found, names = [], set[str]()
+    for entry in (entry for entry in entries if not entry.off_plan):
+        read = entry.call.references.inputs if entry.call else ()
+        made = {entry.handle.handle} if entry.handle else set()
+        if any(file in files for file in read) or names.intersection(entry.reads):
+            found.append(entry)
+            names |= made
+        else:
+            names -= made
+    return found
