@@ -103,6 +103,10 @@ def test_short_rows_are_filled_on_request():
     assert load("a,b,c\r\n1,x,\r\n\r\n4,z,\r\n").height == 2
 
 
+def test_the_end_of_file_byte_of_dos_is_ignored():
+    assert rows("a,b\r\nx,1\r\n\x1a") == rows("a,b\r\nx,1\x1a") == [["a", "b"], ["x", 1]]
+
+
 def test_an_exports_apostrophe_is_taken_off():
     assert rows("'=k,v\n'+44 20 7946 0958,1\n''=x,2\n'tis,3\n") == [
         ["=k", "v"],

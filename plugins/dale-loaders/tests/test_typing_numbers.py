@@ -46,6 +46,8 @@ def exact(*numbers):
         (["12,5 %", "100 %"], exact(0.125, 1)),
         (["35.0000000000001%", "35%"], [35.0000000000001 / 100, 0.35]),
         (["12.00", "5.50 CR", "1,000.00"], exact(12, -5.5, 1000)),
+        (["1.200,-", "5,50", "7,– €"], exact(1200, 5.5, 7)),
+        (["CHF 12.-", "CHF 3.--", "CHF 4.50-"], exact(12, 3, -4.5)),
         (["12.00", "5.50Dr"], exact(12, -5.5)),
         ([*MANY, "$1,000"], [*range(1, 400), 1000]),
     ],
@@ -212,6 +214,19 @@ def test_the_file_settles_a_mark():
 
 def test_codes_can_be_asked_for_as_numbers():
     assert values(["007", "31E1"], types={"v": "int"}) == [7, 310]
+
+
+def test_versions_stay_text_when_the_name_says_so():
+    header = "app,OS Version,firmwareVersion,conversion,build_time,cost per release\n"
+    table = load(header + "x,3.9,1,3.9,3.9,3.9\ny,3.10,1.10,1,1,1\n")
+    assert list(table.types.values()) == ["str"] * 3 + ["decimal"] * 3
+    assert table.frame["OS Version"].to_list() == ["3.9", "3.10"]
+    assert load("app,version\nx,3\n").types["version"] == "int"
+
+
+def test_the_advice_fits_the_cell():
+    assert "would lose its value" in column(["1", "<5", "3"]).doubt.reason
+    assert "range" in column(["1", "2", "qty", "3"]).doubt.settle
 
 
 def test_booleans():

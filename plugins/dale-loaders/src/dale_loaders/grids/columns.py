@@ -14,6 +14,7 @@ from dale_loaders.grids.shapes import shape_of
 # How an export stops a spreadsheet from dropping leading zeros.
 _QUOTED_BY_FORMULA = re.compile(r'^="([^"]*)"$')
 OTHER_WAY = {".": ",", ",": ".", "day": "month", "month": "day"}
+_VERSION_WORDS = ("version", "ver", "release", "firmware", "build")
 _KINDS = {"decimal": "number", "float": "number", "percent": "number", "mm:ss": "duration"}
 
 
@@ -26,6 +27,7 @@ class Reader:
         mark: The decimal mark, if it is known.
         order: Whether the day or the month comes first, if that is known.
         escaped: Whether an apostrophe before a formula is an export's, to be taken off.
+        versioned: Whether the column's name says that it holds versions, of which 3.10 is not 3.1.
         kind: What the column seems or is asked to hold. It is `None` until a cell shows that.
         cells: The sample.
         ways: The decimal marks, or the orders of day and month, that the sample leaves open.
@@ -38,12 +40,15 @@ class Reader:
     century: int | None = None
     negative: str | None = None
     escaped: bool = False
+    versioned: bool = False
     kind: str | None = None
     cells: list[str] = field(default_factory=list)
     ways: tuple[str, ...] = ("",)
 
     def fitted(self, cells: list[str]) -> "Reader":
         """This reader, for a column that has these cells."""
+        if self.versioned and not self.wanted and _are_versions(cells):
+            return self.as_text()
         kind = (
             self.kind
             or (self.wanted or "").removesuffix("_or_missing")
@@ -112,6 +117,18 @@ class Rule:
         if self.dtype == pl.Time:
             return clocks.as_clocks(values)
         return dates.as_iso(values) if self.dtype == pl.String else values.cast(self.dtype)
+
+
+def names_versions(name: str) -> bool:
+    """Whether a field's name is like `version`, `OS release` or `firmwareVersion`."""
+    words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
+    last = [word for word in words if word not in ("no", "number")][-1:]
+    return "per" not in words and any(word in _VERSION_WORDS for word in last)
+
+
+def _are_versions(cells: list[str]) -> bool:
+    dotted = [cell for cell in cells if not cell.isdigit()]
+    return bool(dotted) and all(re.fullmatch(r"[0-9]+(?:\.[0-9]+)+", cell) for cell in dotted)
 
 
 def _likely_kind(cells: list[str], date_format: str | None) -> str:

@@ -41,6 +41,8 @@ class Span:
     def read(self) -> bytes:
         """The bytes, with a line end after the last."""
         data = self.text.read(self.start, self.end)
+        # DOS programs mark the end of a file with this byte.
+        data = data.removesuffix(b"\x1a") if self.end == self.text.size else data
         return data if data.endswith((b"\n", b"\r")) or not data else data + b"\n"
 
 

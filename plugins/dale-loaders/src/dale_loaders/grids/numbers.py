@@ -13,6 +13,7 @@ from dale_loaders.grids.shapes import (
     DIGITS,
     DRESS,
     LOOKALIKES,
+    NO_CENTS,
     marks_of,
     number_pattern,
 )
@@ -194,7 +195,7 @@ def _undress(text: pl.Series, cells: list[str]) -> tuple[pl.Series, pl.Series | 
         digits = only(text, text.str.contains(bare))
         if "unread" not in account_for(text, digits):
             return digits, None
-    text = text.str.strip_chars().str.replace_many(LOOKALIKES)
+    text = text.str.strip_chars().str.replace_many(LOOKALIKES).str.replace(NO_CENTS, "${1}00${2}")
     dress = text.str.replace(DIGITS, "0")
     dresses = dress.unique()
     if zeros := dresses.filter(dresses.str.contains(DASHED_ZERO)).to_list():

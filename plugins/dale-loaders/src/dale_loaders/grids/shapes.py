@@ -32,6 +32,8 @@ DRESS = (
 )
 # Zero, as a spreadsheet's accounting format shows it.
 DASHED_ZERO = rf"^(?:{CURRENCY} *-|- *{CURRENCY})$"
+# A dash in place of the cents, as in `1.200,-`, and what it stands for.
+NO_CENTS = r"([0-9][.,])--?( |$)"
 LOOKALIKES = {"−": "-", "–": "-", "’": "'", "\xa0": " ", "\u202f": " ", "\u2009": " "} | dict(
     zip("０１２３４５６７８９．，－＋", "0123456789.,-+", strict=True)
 )
@@ -58,6 +60,7 @@ def number_pattern(mark: str) -> str:
 def marks_of(cell: str) -> set[str]:
     """The decimal marks under which `cell` is a number."""
     cell = cell.strip().translate(_TO_ASCII)
+    cell = re.sub(NO_CENTS, r"\g<1>00\2", cell) if "-" in cell else cell
     digits = _DIGITS.search(cell) if len(cell) < 400 else None
     if not digits or not _DRESS.match(cell.replace(digits[0], "0", 1)):
         return set()

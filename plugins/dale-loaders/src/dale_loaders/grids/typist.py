@@ -8,7 +8,7 @@ import polars as pl
 
 import dale
 from dale_loaders.grids import clocks, dates
-from dale_loaders.grids.columns import Reader
+from dale_loaders.grids.columns import Reader, names_versions
 from dale_loaders.grids.names import listed, matched
 from dale_loaders.grids.scan import ahead, scan
 from dale_loaders.grids.tally import Look, Piece, Tally
@@ -66,7 +66,13 @@ def readers_for(names: Sequence[str], params: TypeParams, *, escaped: bool = Fal
     usual = Reader(None, None, None, params.date_format, params.century, params.negative, escaped)
     order = dates.order_of(params.date_format)
     return {
-        name: replace(usual, wanted=wanted.get(name), mark=marks.get(name), order=order or orders.get(name))
+        name: replace(
+            usual,
+            versioned=names_versions(name),
+            wanted=wanted.get(name),
+            mark=marks.get(name),
+            order=order or orders.get(name),
+        )
         for name in names
     }
 

@@ -232,17 +232,23 @@ def _spoiled(tally: Tally, outcome: Outcome) -> _Problem:
     reader, witness = tally.reader, outcome.signs["unread"]
     kind, cell = reader.kind or "text", witness.cell or ""
     what = "a decimal of 12 places or fewer" if reader.wanted == "decimal" else _NAMES[kind]
-    repairs = {"types": f"{_asking(tally, 'text')} if it holds codes or labels"}
+    repairs, blank = {"types": f"{_asking(tally, 'text')} if it holds codes or labels"}, f"{kind}_or_missing"
     if kind in ("number", "date") and outcome.values:
-        repairs["types"] = (
-            f"{_asking(tally, kind + '_or_missing')} to make such cells missing, or {repairs['types']}"
-        )
+        # A cell such as `<5` or `1.2K` holds a value, which totals would then lack.
+        if any(map(str.isdigit, cell)):
+            repairs["types"] += (
+                f" or to convert it in a later step. {_asking(tally, blank)} would lose its value"
+            )
+        else:
+            repairs["types"] = f"{_asking(tally, blank)} to make such cells missing, or {repairs['types']}"
     if kind == "number" and shape_of(cell) == "date":
         repairs["types"] = f"{_asking(tally, 'date')} if its numbers are a spreadsheet's day numbers"
     elif kind == "date":
         repairs = {"date_format": "a date_format that fits", **repairs}
     if witness.is_top and shape_of(cell) == "word":
-        repairs["header_row"] = "header_row if that is the header"
+        repairs = {"header_row": "header_row if that is the header", **repairs}
+    elif cell.replace(" ", "").replace("_", "").isalpha():
+        repairs = {"range": "range if another table starts there", **repairs}
     return _Problem(
         f"{{}} is not {what}. Load it with {', or '.join(repairs.values())}.", witness, (*repairs,)
     )
