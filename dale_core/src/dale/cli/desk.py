@@ -7,7 +7,6 @@ from dataclasses import replace
 from dale.agent.prompt.tools import DaleResult
 from dale.agent.runtime.inputs import load_inputs
 from dale.agent.runtime.session import Session
-from dale.agent.runtime.stale import drop_stale
 from dale.cli.recording import keep_failed_rows
 from dale.cli.terminal import print_failed_rows
 from dale.engine.journal import logging_once
@@ -52,7 +51,7 @@ class Desk:
         changed = [name for name in files.changed() if name not in self._unloaded]
         if not changed:
             return ""
-        drop_stale(self.session, changed)
+        self.session.forget(changed)
         for name in changed:
             files.accept_change(name)
         self._unloaded += changed

@@ -2,7 +2,7 @@
 
 import threading
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -28,6 +28,7 @@ from dale.agent.runtime.rehearsal import Rehearsal
 from dale.agent.runtime.replies import Reply as Reply
 from dale.agent.runtime.replies import counts_are_cheap, entry_at_fault, new_doubts, steps_run
 from dale.agent.runtime.runner import Runner
+from dale.agent.runtime.stale import drop_stale
 from dale.engine.gate import Approve
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.registry import DataRegistry
@@ -131,6 +132,12 @@ class Session(Briefing):
                 self._real.restore([handle], self.approve)
             finally:
                 self._catch_up()
+
+    def forget(self, files: Collection[str]) -> None:
+        """End the task that is under way, and release every handle that came from these inputs."""
+        with self._busy:
+            self.new_turn(renew=False)
+            drop_stale(self._real, self._stage, files)
 
     def cancel(self, *, wait: bool = True) -> None:
         """Run no more steps in this turn, and `wait` for one that another thread is running."""

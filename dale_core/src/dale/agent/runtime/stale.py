@@ -3,19 +3,17 @@
 from collections.abc import Collection
 
 from dale.agent.runtime.inputs import Sources
-from dale.agent.runtime.session import Session
+from dale.agent.runtime.runner import Runner
 from dale.engine.log import LogEntry
 
 
-def drop_stale(session: Session, files: Collection[str]) -> None:
-    """End the task that is under way, and release all that was read from these inputs or built on them."""
-    session.new_turn(renew=False)
-    real = session._real
+def drop_stale(real: Runner, stage: Runner, files: Collection[str]) -> None:
+    """Release all that was read from these inputs or built on them, and in private mode its twin."""
     entries = _descendants(real.log.entries, files)
     latest = {e.handle.handle: e for e in real.log.entries if e.handle and not e.off_plan}
     names = {name for name, entry in latest.items() if any(entry is stale for stale in entries)}
     names |= {each.step["name"] for each in real.sources.offered if each.file in files}
-    for runner in dict.fromkeys([real, session._stage]):
+    for runner in dict.fromkeys([real, stage]):
         for name in names:
             runner.shelf.pop(name, None)
             if name in runner.registry:
@@ -23,7 +21,7 @@ def drop_stale(session: Session, files: Collection[str]) -> None:
         # A saved plan must not have the old steps, nor their checks.
         for entry in _descendants(runner.log.entries, files):
             entry.off_plan = True
-    real.sources = Sources(session.registry)
+    real.sources = Sources(real.registry)
 
 
 def _descendants(entries: list[LogEntry], files: Collection[str]) -> list[LogEntry]:
