@@ -51,7 +51,7 @@ from dale.grammar.model import FieldOf, Scalar
 from dale.grammar.nodes import Comparison, FieldOrValue, FieldValue, FunctionCall
 from dale.grammar.options import number_between, one_of, some_text, whole_number
 from dale.grammar.order import Priority, priority_ranks, sort_order, sort_terms
-from dale.grammar.partials import merge_summaries, partial_keys, summarise_partly
+from dale.grammar.partials import depends_on_order, merge_summaries, partial_keys, summarise_partly
 from dale.grammar.records import Merge
 from dale.grammar.summaries import summarise, summarise_in_place, summary_bytes
 from dale.grammar.terms import evaluate, mask_of, matches, term_of
@@ -131,6 +131,7 @@ __all__ = [
     "common_type",
     "comparable",
     "count_keys",
+    "depends_on_order",
     "evaluate",
     "execute_plan",
     "export_step",

@@ -83,6 +83,9 @@ SINGLE_STEPS = {
         right="older", where=_CHEAPER, best=[{"field": "price_right", "order": "desc"}], how="left"
     ),
     "window": _RANKED,
+    "overall mean": step(
+        "window_compute", fn="mean", field="weight", where=["shop", ">", 9], **{"as": "usual"}
+    ),
     "running sum": step("window_compute", fn="sum", field="price", frame="running", **{"as": "so_far"}),
     "bursts": step("window_flag", group_by=["town"], window_field="at", window_size=4000, threshold=3),
     "visits": step("sessionize", group_by=["shop"], time_field="at", gap=3600, **{"as": "visit"}),
@@ -107,6 +110,7 @@ CHAINS = {
         _RANKED,
         step("aggregate", "s1", by=["town"], measures=measures("first", "last")),
     ],
+    "last of shuffled rows": [_RANKED, step("window_compute", "s1", fn="last", field="at", **{"as": "end"})],
     "shuffled rows, unpivoted": [_RANKED, step("unpivot", "s1", keep=["id"], fields=["shop", "rank"])],
     "dicts": [
         step("index_by", key_fields=["id"]),

@@ -74,7 +74,8 @@ class SplitStep:
     def keys(self, merged: bool = False) -> Keys:
         """The keys of each handle or, if `merged`, those of the partial results."""
         split = self.split
-        assert isinstance(split, ByKey)
+        if not isinstance(split, ByKey):
+            return [[]]
         keys = (merged and split.partial and split.partial.keys) or split.keys
         return keys(self.shapes) if callable(keys) else keys
 
@@ -131,6 +132,8 @@ class SplitStep:
         split = self.split
         assert split is not None and not isinstance(split, InOrder)
         if not isinstance(split, ByKey):
+            if split.summary and stage != "run":
+                return (split.summary.start or Piece.run) if stage == "start" else split.summary.merge
             return split.run or Piece.run
         ordinary = split.run or (Piece.run if split.order == "rows" else _run_bare)
         if stage == "broadcast":

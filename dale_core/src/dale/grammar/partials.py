@@ -19,6 +19,11 @@ def partial_keys(by: By) -> list[str]:
     return [f"by{number}" for number in range(len(by))]
 
 
+def depends_on_order(measures: Sequence[Measure]) -> bool:
+    """Whether shares must be rows that follow one another. Of values that rank alike, the first is picked."""
+    return any(not leaf.record.any_order or leaf.collate == "natural" for leaf in _leaves(measures))
+
+
 def summarise_partly(table: Table, by: By, measures: Sequence[Measure], place: str) -> Table:
     """Each group's keys, the parts of its measures, and the least of its field `place`."""
     query, inputs = Query(table), list[Term]()

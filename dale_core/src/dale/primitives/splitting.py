@@ -56,23 +56,6 @@ Work = Callable[[Piece], Table]
 
 
 @dataclass(frozen=True)
-class ByRow:
-    """Each row of the result comes from one row of the input, and in the same order.
-
-    With several handles, the rows of each follow those of the one before.
-
-    Attributes:
-        keeps_rows: Whether no row is dropped, so that the result's size is known beforehand.
-        run: Works on a piece and carries `PLACE` through, where `needs` does not promise that.
-        first: Is given the whole handles before any piece is. It may count their rows, and raise.
-    """
-
-    keeps_rows: bool = False
-    run: Work | None = None
-    first: Callable[[Piece], object] | None = None
-
-
-@dataclass(frozen=True)
 class Partial:
     """Small results for any share of the rows, which merge. However common a key is, it then fits.
 
@@ -87,6 +70,25 @@ class Partial:
     start: Work | None = None
     keys: Keys | Callable[[Sequence[Table]], Keys] | None = None
     in_order: bool = False
+
+
+@dataclass(frozen=True)
+class ByRow:
+    """Each row of the result comes from one row of the input, and in the same order.
+
+    With several handles, the rows of each follow those of the one before.
+
+    Attributes:
+        keeps_rows: Whether no row is dropped, so that the result's size is known beforehand.
+        run: Works on a piece and carries `PLACE` through, where `needs` does not promise that.
+        first: Is given the whole handles before any piece is. It may count their rows, and raise.
+        summary: Merges to one small table about all the rows, which `run` then gets as its second table.
+    """
+
+    keeps_rows: bool = False
+    run: Work | None = None
+    first: Callable[[Piece], object] | None = None
+    summary: Partial | None = None
 
 
 @dataclass(frozen=True)

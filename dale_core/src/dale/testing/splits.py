@@ -105,6 +105,10 @@ def _ways(step: SplitStep, tables: Sequence[Table], count: int) -> Iterator[tupl
 
 def _by_row(step: SplitStep, tables: Sequence[Table], count: int) -> Table:
     step.first(tables)
+    if isinstance(step.split, ByRow) and step.split.summary:
+        placed = with_place(tables[0], row_numbers(tables[0].height).cast(pl.Int64))
+        summary = without_place(_from_partials(step, placed, count))
+        return _stacked([step.run("run", [share, summary]) for share in _shares(tables[0], count)])
     return _stacked(
         [
             step.run("run", [share if other == side else step.shapes[other] for other in range(len(tables))])

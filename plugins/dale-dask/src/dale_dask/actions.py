@@ -78,10 +78,11 @@ def sieve_of(size: int, *filled: Result) -> Result:
 
 
 def sample(task: Task, tables: Tables) -> Result:
-    """Evenly spaced rows of the sort keys, each with the number of rows that it stands for."""
+    """A sample of the sort keys, each with the number of rows that it stands for."""
     ranks, _ = _ranks(task, tables[0])
-    stride = max(ranks.height // _SAMPLE, 1)
-    return Result().add(ranks.gather_every(stride).with_columns(weight=pl.lit(stride, pl.Int64)))
+    count = min(ranks.height, _SAMPLE)
+    weight = pl.lit(ranks.height // max(count, 1), pl.Int64)
+    return Result().add(ranks.sample(count, seed=0).with_columns(weight=weight))
 
 
 def edges_of(buckets: int, descending: Sequence[bool], *samples: Result) -> Result:

@@ -2,10 +2,13 @@
 
 import logging
 import os
+import signal
+import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from multiprocessing import resource_tracker
 from typing import Any
 
 import dask.config
@@ -77,20 +80,21 @@ def _local(stack: ExitStack, workers: int | None, memory: str | int | None) -> C
     )
     stack.enter_context(dask.config.set({**_LOCAL, "temporary-directory": folder}))
     stack.enter_context(_own_environment())
-    cluster = LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        memory_limit=limit or max(available * 3 // 4 // workers, _LEAST_BYTES),
-        host=_LOOPBACK,
-        scheduler_port=0,
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
-        # Whoever can reach a worker can run code on it, and every user of a machine can reach its loopback.
-        security=True,
-        local_directory=folder,
-        silence_logs=logging.CRITICAL,
-    )
-    stack.enter_context(cluster)
+    with _deaf_to_ctrl_c():
+        cluster = LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            memory_limit=limit or max(available * 3 // 4 // workers, _LEAST_BYTES),
+            host=_LOOPBACK,
+            scheduler_port=0,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
+            # Whoever can reach a worker can run code on it, and every user of a machine can reach its loopback.
+            security=True,
+            local_directory=folder,
+            silence_logs=logging.CRITICAL,
+        )
+        stack.enter_context(cluster)
     return stack.enter_context(Client(cluster, set_as_default=False))
 
 
@@ -102,6 +106,21 @@ def _bytes(memory: str | int | None) -> int | None:
     if size is not None and size < _LEAST_BYTES:
         raise dale.InvalidParamsError("Give each worker's memory as a size of at least 250MB, such as 2GB.")
     return size
+
+
+@contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """Processes started within this never hear Ctrl-C. The driver does, and then closes them in good order."""
+    if sys.platform == "win32":
+        yield
+        return
+    # Starting this helper lifts the block, so it must come first.
+    resource_tracker.ensure_running()
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextmanager

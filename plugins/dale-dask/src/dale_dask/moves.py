@@ -53,17 +53,20 @@ class Moves:
         wanted = max(wanted, min(self.workers.slots, table.max_rows // _FEW_ROWS))
         wanted += -wanted % self.workers.slots if wanted > self.workers.slots else 0
         length = max(ceil(table.max_rows / wanted), 1)
+        queries: list[tuple[pl.LazyFrame, int | None]]
         if rows.pieces and not rows.is_built:
             step = max(len(rows.pieces) // wanted, 1)
-            queries = [pl.concat(rows.pieces[n : n + step]) for n in range(0, len(rows.pieces), step)]
-            length = table.max_rows
+            queries = [(pl.concat(rows.pieces[n : n + step]), None) for n in range(0, len(rows.pieces), step)]
         elif _can_be_sliced(table):
-            queries = [table.lazy.slice(start, length) for start in range(0, table.max_rows or 1, length)]
+            queries = [
+                (table.lazy.slice(start, length), min(length, table.max_rows - start))
+                for start in range(0, table.max_rows or 1, length)
+            ]
         else:
             frames = list(_in_lengths(table, length, self.workers))
             parts, count = [[future] for future, _ in frames], sum(height for _, height in frames)
             return Spread(Recipe(shape), parts or [[]], shape, count, True, widths)
-        files = [[pickle.dumps((query, length, widths))] for query in queries]
+        files = [[pickle.dumps((*query, widths))] for query in queries]
         return Spread(Recipe(shape), files, shape, table.max_rows, rows.counted, widths, file=table)
 
     def stored(self, spread: Spread) -> Spread:

@@ -45,12 +45,16 @@ def executor(
             approve: dale.Approve | None,
             hold: bool = False,
         ) -> dale.Answer:
-            crew = Workers(stack.enter_context(connected(scheduler, workers, memory)), registry, piece_bytes)
-            stack.callback(crew.close)
-            registry.runner = Runner(crew, registry)
+            def connect() -> Workers:
+                crew = Workers(
+                    stack.enter_context(connected(scheduler, workers, memory)), registry, piece_bytes
+                )
+                stack.callback(crew.close)
+                return crew
+
+            registry.runner = runner = Runner(registry, connect)
             answer = dale.execute_plan(plan, registry, log, approve, hold=hold)
-            team = f"{crew.count:,} worker{'s' * (crew.count != 1)}"
-            log.notes.append(f"Ran on {team}, which shuffled {crew.shuffled:,} bytes.")
+            log.notes.append(runner.summary)
             return answer
 
         yield execute

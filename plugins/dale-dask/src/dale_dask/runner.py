@@ -18,17 +18,27 @@ from dale_dask.workers import Workers
 class Runner:
     """What dispatch offers each step to. A step that is not taken runs on the driver."""
 
-    def __init__(self, workers: Workers, registry: dale.DataRegistry) -> None:
-        self._workers, self._registry = workers, registry
-        self._moves, self._numbers = Moves(Passes(workers)), count()
+    _workers: Workers
+    _moves: Moves
+
+    def __init__(self, registry: dale.DataRegistry, connect: Callable[[], Workers]) -> None:
+        self._registry, self._connect, self._numbers = registry, connect, count()
         self._steps: Sequence[tuple[str, dale.Call, dale.Later | None]] = ()
 
+    @property
+    def summary(self) -> str:
+        """What the run used, for the log."""
+        team = f"{self._workers.count:,} worker{'s' * (self._workers.count != 1)}"
+        return f"Ran on {team}, which shuffled {self._workers.shuffled:,} bytes."
+
     def begin(self, steps: Sequence[tuple[str, dale.Call, dale.Later | None]]) -> None:
-        self._steps = steps
+        """Reach the cluster, now that the plan is known to be sound and before any data is read."""
+        self._steps, self._workers = steps, self._connect()
+        self._moves = Moves(Passes(self._workers))
 
     def loaded(self, call: dale.Call, table: dale.Table) -> None:
         """Refuse at once a plan that would take all of a large file's rows to a step that cannot split."""
-        whole = {call.new_handle: table.keeping(lambda _: True)} if table.rows.counted else {}
+        whole = {call.new_handle: table} if table.rows.counted else {}
         loads = [n for n, (_, each, _) in enumerate(self._steps) if each.new_handle == call.new_handle]
         for label, step, later in self._steps[loads[0] + 1 :] if loads else ():
             given = [whole[name] for name in step.references.handle_names if name in whole]
@@ -40,8 +50,8 @@ class Runner:
                 try:
                     self._require_room([each.keeping(wanted) for each in given])
                 except dale.DaleError as error:
-                    error.details["step"] = label
-                    raise error.within(f"Before step {label} ({step.primitive.name})") from None
+                    error.origin = dale.LogEntry(0, step.primitive.name, "", {}, label=label)
+                    raise
             if isinstance(split, dale.InOrder) or getattr(split, "keeps_rows", False):
                 whole[step.new_handle] = given[0].keeping(wanted)
 

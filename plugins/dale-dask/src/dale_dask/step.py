@@ -59,10 +59,12 @@ class Step:
     def estimate(self) -> dale.CostEstimate | None:
         if not self._estimates:
             return None
+        # By row, the whole grows only if a piece does. Sums of estimates could seem to outgrow the input.
+        objects = not isinstance(self._step.split, dale.ByRow) or not isinstance(self._result, Spread)
         return dale.CostEstimate(
             sum(each.estimated_rows for each in self._estimates),
             sum(each.estimated_bytes for each in self._estimates),
-            grows=any(each.grows for each in self._estimates),
+            grows=objects and any(each.grows for each in self._estimates),
         )
 
     def run(self) -> dale.Table:
@@ -99,6 +101,8 @@ class Step:
 
     def _by_row(self, split: dale.ByRow) -> Spread:
         spreads = self._inputs
+        if split.summary:
+            return self._with_summary(split.summary)
         if len(spreads) > 1 or not (spreads[0].ordered or self._carries_places(split)):
             spreads = [self._moves.ordered(each) for each in spreads]
         if len(spreads) == 1 and self._can_wait(spreads[0]):
@@ -110,6 +114,17 @@ class Step:
         ]
         inputs = [Input(each.recipe, placed=self._only_checks) for each in spreads]
         return self._finish("run", Dealt(inputs, list(shares), []), spreads)
+
+    def _with_summary(self, declared: dale.Partial) -> Spread:
+        (spread,) = self._inputs
+        if len(spread.parts) == 1:
+            return self._in_one_piece()
+        partials = self._partials(declared)
+        shape = dale.without_place(self._step.dry("merge", [placed_shape(partials.shape)]))
+        dealt = self._moves.together([partials])
+        job = self._workers.job(partial(actions.apply, "merge", shape.names), dealt.inputs, link=self._link)
+        summary = self._moves.collected(self._passes.run(job, dealt.shares, [partials]), shape)
+        return self._beside("run", spread, summary, priced=False)
 
     def _carries_places(self, split: dale.ByRow) -> bool:
         needs, params = self._step.call.primitive.needs, self._step.call.params
@@ -137,7 +152,7 @@ class Step:
         spreads = self._sized(split) if len(self._inputs) == 2 else self._inputs
         if split.broadcast and self._worth_copying(*spreads):
             with suppress(PieceError):
-                return self._broadcast(*spreads)
+                return self._beside("broadcast", *spreads)
         if not self._step.keys()[0] or self._moves.is_small(sum(each.size for each in spreads)):
             return self._in_one_piece()
         if all(len(each.parts) == 1 for each in spreads):
@@ -150,10 +165,10 @@ class Step:
         ):
             # A key that is too common for one worker is no trouble if its rows can stay where they are.
             with suppress(PieceError):
-                return self._broadcast(spreads[0], self._moves.stored(spreads[1]))
+                return self._beside("broadcast", spreads[0], self._moves.stored(spreads[1]))
         return self._finish("run" if len(dealt.shares) > 1 else "plain", dealt, spreads)
 
-    def _from_partials(self, declared: dale.Partial) -> Spread:
+    def _partials(self, declared: dale.Partial) -> Spread:
         (spread,) = self._inputs
         spread = self._moves.ordered(spread) if declared.in_order or self._picks_spellings() else spread
         shape = dale.without_place(self._step.dry("start", [placed_shape(spread.shape)]))
@@ -161,16 +176,19 @@ class Step:
         done = self._passes.over(spread, start, placed=True, link=self._link, gate=self._gate)
         self._note(done, self._start)
         self._workers.excuse(self._link.number, done.reports)
-        partials = self._moves.collected(done, shape)
+        return self._moves.collected(done, shape)
+
+    def _from_partials(self, declared: dale.Partial) -> Spread:
+        partials = self._partials(declared)
         if self._step.keys(merged=True)[0] and len(partials.parts) > 1:
             dealt = self._moves.by_key([partials], self._link, True, [None])
         else:
-            self._workers.shuffled += sum(each.packed[0] for each in done.reports)
+            self._workers.shuffled += partials.size
             dealt = self._moves.together([partials])
         try:
-            return self._finish("merge", dealt, [partials])
+            return self._finish("merge", dealt, [partials], priced=False)
         except PieceError as failure:
-            if not self._step.keys()[0] and spread.size > self._workers.room:
+            if not self._step.keys()[0] and self._inputs[0].size > self._workers.room:
                 raise PieceError(failure.error, False) from None
             raise _UnmergedError from None
 
@@ -200,12 +218,12 @@ class Step:
             _FEW_ROWS, left.rows // len(left.parts) // 2
         )
 
-    def _broadcast(self, left: Spread, right: Spread) -> Spread:
+    def _beside(self, stage: dale.Stage, left: Spread, right: Spread, priced: bool = True) -> Spread:
+        """Run the stage on each part of the left, beside all of the right."""
         whole = self._moves.together([right])
         shares = [[part, whole.shares[0][0]] for part in enumerate(left.parts)]
-        spread = self._finish(
-            "broadcast", Dealt([Input(left.recipe), *whole.inputs], list(shares), []), [left, right]
-        )
+        dealt = Dealt([Input(left.recipe), *whole.inputs], list(shares), [])
+        spread = self._finish(stage, dealt, [left, right], priced)
         self._workers.shuffled += right.size * min(self._workers.count, len(left.parts))
         return spread
 
@@ -221,15 +239,17 @@ class Step:
         spreads = [each if len(each.parts) == 1 else self._moves.stored(each) for each in self._inputs]
         return self._finish("plain", self._moves.together(spreads), spreads)
 
-    def _finish(self, stage: dale.Stage, dealt: Dealt, spreads: Sequence[Spread]) -> Spread:
+    def _finish(
+        self, stage: dale.Stage, dealt: Dealt, spreads: Sequence[Spread], priced: bool = True
+    ) -> Spread:
         """Run the stage on each share."""
         self._require_room(dealt)
         fields = [] if self._only_checks else self._shape.names
-        gate = "skip" if stage == "merge" else self._gate
+        gate = self._gate if priced else "skip"
         action = partial(actions.apply, stage, fields)
         job = self._workers.job(action, dealt.inputs, len(dealt.shares), link=self._link, gate=gate)
         done = self._passes.run(job, dealt.shares, spreads)
-        if stage != "merge":
+        if priced:
             self._note(done, partial(self._finish, stage, dealt, spreads))
         if self._only_checks:
             return self._inputs[0].keeping(self._shape.names)

@@ -117,6 +117,9 @@ class Task:
         recipe, sources = self.job.inputs[side].recipe, self._sources[side]
         if sources and isinstance(sources[0], bytes):
             query, rows, widths = pickle.loads(sources[0])
+            if rows is None:
+                # The gate needs to know how many rows there are.
+                return recipe.source.with_rows(query.collect())
             return recipe.source.with_rows(dale.Table.scan(query, rows, counted=False, widths=widths).rows)
         frames = [unpack(parcel) for source in sources for parcel in source.parcels]
         table = dale.in_place_order(recipe.source.with_rows(pl.concat(frames or [recipe.source.frame])))

@@ -83,8 +83,7 @@ def aggregate(params: Any) -> dale.Split:
     leaves = [leaf for measure in params.measures for leaf in measure.leaves()]
     if not all(leaf.record.merges for leaf in leaves):
         return dale.ByKey(keys, run=run)
-    # Of two values that rank alike, such as one instant spelt in two ways, the earlier is picked.
-    in_order = any(not leaf.record.any_order or leaf.collate == "natural" for leaf in leaves)
+    in_order = dale.depends_on_order(params.measures)
     partial = dale.Partial(merge, start, lambda shapes: [dale.partial_keys(by(shapes))], in_order)
     return dale.ByKey(keys, run=run, partial=partial)
 

@@ -1,6 +1,7 @@
 """A field worked out from each row's neighbours."""
 
 import dale
+from dale_window import splits
 from dale_window.compute_params import WindowComputeParams
 from dale_window.window import Window
 
@@ -32,7 +33,7 @@ def _estimate(registry: dale.DataRegistry, params: WindowComputeParams) -> dale.
     basic=True,
     needs="carried",
     says=WindowComputeParams.in_words,
-    splits=lambda params: dale.ByKey([params.group_by], keeps_rows=True),
+    splits=splits.window_compute,
     creates_handle=True,
     keywords="running total cumulative rolling moving average previous next change rank share fill forward",
     example=dale.Example(

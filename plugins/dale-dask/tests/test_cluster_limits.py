@@ -1,0 +1,102 @@
+"""What does not fit is refused with its cause, and outputs are whole or untouched."""
+
+import polars as pl
+import pytest
+from cluster_cases import TABLES, join, measures, step
+
+import dale
+from dale_dask.workers import Workers
+
+ROWS = pl.select(id=pl.int_range(120_000)).with_columns(
+    shop=pl.when(pl.col("id") % 2 == 0).then(0).otherwise("id"), price=pl.col("id") % 9
+)
+SORTED = step("sort_by", keys=["price"])
+
+
+@pytest.fixture
+def sales(tmp_path):
+    ROWS.write_parquet(tmp_path / "sales.parquet")
+    return tmp_path / "sales.parquet"
+
+
+@pytest.fixture
+def cramped(spread, monkeypatch):
+    """Runs steps as if no worker had room for half of `ROWS`."""
+    start = Workers.__init__
+
+    def with_little_room(self, *arguments):
+        start(self, *arguments)
+        self.room = 900_000
+
+    monkeypatch.setattr(Workers, "__init__", with_little_room)
+    return lambda *steps, **data: spread(*steps, piece_bytes=500_000, **data)
+
+
+@pytest.mark.parametrize(
+    "common",
+    [
+        step("aggregate", by=["price"], measures=measures("sum", "max", field="shop")),
+        step("top_k", k=2, keys=["price"], by=[{"fn": "least", "args": [{"field": "shop"}, 1]}]),
+        step("sort_by", keys=["shop"]),
+        join(),
+    ],
+    ids=lambda common: common["primitive"],
+)
+def test_one_key_on_half_the_rows(common, cramped, whole, sales):
+    data = {"sales": sales} | ({"shops": pl.DataFrame({"shop": [3, 0]})} if "on" in common else {})
+    assert cramped(common, **data).table.equals(whole(common, **data).table)
+
+
+def test_a_key_that_must_stay_together_and_does_not_fit_is_named(cramped, sales):
+    ranks = step("window_compute", group_by=["shop"], fn="row_number", **{"as": "n"})
+    with pytest.raises(dale.RegistryLimitError, match=r"Step 1 .*One value of shop.* about 5\d% of the rows"):
+        cramped(ranks, sales=sales)
+
+
+def test_a_step_that_cannot_split_is_refused_before_any_work(cramped, sales, monkeypatch):
+    monkeypatch.setattr(Workers, "run", lambda *arguments: pytest.fail("the workers were given work"))
+    wide = step("pivot", "s1", by=["id"], columns="price", measure={"fn": "sum", "field": "shop"})
+    with pytest.raises(dale.RegistryLimitError, match=r"Step 2 \(pivot\): The step cannot be split"):
+        cramped(SORTED, wide, sales=sales)
+
+
+def test_after_a_filter_that_depends_on_what_is_left(cramped, whole, sales):
+    def steps(most):
+        wide = step("pivot", "s1", by=["id"], columns="price", measure={"fn": "sum", "field": "shop"})
+        return step("filter_where", predicate=["id", "<", most]), wide
+
+    assert cramped(*steps(50), sales=sales).table.equals(whole(*steps(50), sales=sales).table)
+    with pytest.raises(dale.RegistryLimitError, match=r"Step 2 \(pivot\): The step cannot be split"):
+        cramped(*steps(100_000), sales=sales)
+
+
+def test_the_driver_streams_one_file(cramped, whole, sales, tmp_path, monkeypatch):
+    monkeypatch.setattr("dale.plans.run._FETCHED_BYTES", 0)
+    answer = cramped(SORTED, sales=sales, out=tmp_path / "many.csv")
+    whole(SORTED, sales=sales, out=tmp_path / "one.csv")
+    assert (tmp_path / "many.csv").read_bytes() == (tmp_path / "one.csv").read_bytes()
+    assert not answer.data.rows.is_built
+
+
+def test_the_workers_write_a_folder_that_replaces_the_old_one(cramped, spread, whole, sales, tmp_path):
+    folder = f"{tmp_path}/answer/"
+    cramped(SORTED, sales=sales, out=folder)
+    parts = sorted((tmp_path / "answer").iterdir())
+    assert len(parts) > 2
+    assert pl.read_parquet(parts).equals(ROWS.sort("price", maintain_order=True))
+    with pytest.raises(dale.CheckFailedError):
+        written = {"primitive": "export_handle", "handle": "sales", "destination": "answer"}
+        spread(written, step("require_rows", min_rows=999), sales=TABLES["sales"], out=folder)
+    assert sorted((tmp_path / "answer").iterdir()) == parts
+    spread(step("top_k", k=2), sales=TABLES["sales"], out=folder)
+    assert pl.read_parquet(folder).height == 2
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["answer", "sales.parquet"]
+
+
+def test_a_folder_of_other_files_or_of_the_input_is_never_replaced(spread, sales, tmp_path):
+    with pytest.raises(dale.ExportError, match="holds only parts"):
+        spread(SORTED, sales=sales, out=tmp_path)
+    (folder := tmp_path / "parts").mkdir()
+    sales.rename(folder / "part-00000.parquet")
+    with pytest.raises(dale.ExportError, match="is also an input"):
+        spread(SORTED, sales=folder, out=folder)
