@@ -23,7 +23,7 @@ def compare(label, database, uri, day):
         CREATE TABLE sales (id INTEGER PRIMARY KEY, customer INTEGER, product TEXT, day DATE,
             amount NUMERIC(10, 2), weight DOUBLE PRECISION);
         WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {ROWS})
-        INSERT INTO sales SELECT i, i % 5000, 'product ' || i % 977, {day}, i % 99991 / 100.0,
+        INSERT INTO sales SELECT i, i % 5000, 'product ' || (i % 977), {day}, i % 99991 / 100.0,
         i / 7.0 FROM n""")
     readers = {
         "polars": lambda: pl.read_database_uri("SELECT * FROM sales", uri, engine="adbc"),
@@ -43,6 +43,6 @@ def compare(label, database, uri, day):
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "shop.sqlite")
-        compare("SQLite", File(path), f"sqlite:///{path}", "date('2024-01-01', i % 366 || ' days')")
+        compare("SQLite", File(path), f"sqlite:///{path}", "date('2024-01-01', (i % 366) || ' days')")
     with postgres_server() as server:
         compare("PostgreSQL", server, server.address, "date '2024-01-01' + i % 366")

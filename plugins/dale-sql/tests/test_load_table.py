@@ -131,6 +131,7 @@ def test_types_that_both_have(database, declared, values, kind, expected):
         ("", ["NULL", "1", "2.5"], "float", [None, 1.0, 2.5]),
         ("", ["1", "'2'"], "str", ["1", "2"]),
         ("", ["NULL"], "null", [None]),
+        ("ENUM", ["'b'", "''"], "str", ["b", ""]),
         ("BLOB", ["x'00ff'", "NULL"], "mixed", [b"\x00\xff", None]),
         ("BOOLEAN", ["1", "2"], "int", [1, 2]),
         ("DATE", ["'2024-02-30'", "'2024-03-01'"], "str", ["2024-02-30", "2024-03-01"]),
@@ -195,6 +196,11 @@ def test_a_value_that_cannot_be_held_stops_until_types_settles_it(postgres, decl
     assert run(postgres, step(types={"x": "text"})).to_python() == [{"x": value}]
 
 
+def test_the_year_zero_stops_in_sqlite_too(sqlite):
+    with pytest.raises(dale.LoadError, match="outside the years"):
+        cells(sqlite, "DATE", ["'0000-01-01'"])
+
+
 def test_types_opts_out_of_decimals(database):
     assert cells(database, "NUMERIC(9, 2)", ["1.1", "NULL"], types={"x": "float"}) == ("float", [1.1, None])
 
@@ -208,6 +214,7 @@ def test_a_late_cell_decides_a_type(sqlite):
     assert table.traits["c"].shifted
     with pytest.raises(dale.TypeMismatchError, match="to_number"):
         run(sqlite, step(), keep({"field": "b", "op": ">", "value": 5}))
+    assert run(sqlite, step(types={"b": "text"}), keep({"field": "b", "op": ">", "value": "m"})).height == 1
 
 
 def test_awkward_names(database):
@@ -358,10 +365,15 @@ def test_an_index_that_covers_the_columns_does_not_decide_their_order(sqlite, ki
     assert table.to_python() == [{"x": 9}, {"x": 3}]
 
 
-@pytest.mark.parametrize("row", [1, 65000, 65001, 130000])
+@pytest.mark.parametrize("row", [1, 50000, 50001, 130000])
 def test_a_stray_cell_is_found_anywhere_in_a_large_table(sqlite, row):
     sqlite.run(f"CREATE TABLE t (x INT); {MANY} INSERT INTO t SELECT iif(i = {row}, 0.5, 1) FROM n")
     assert load(registry_on(sqlite)).frame["x"].sum() == Decimal("129999.5")
+
+
+def test_a_large_table_with_scattered_keys_comes_whole_and_in_order(sqlite):
+    sqlite.run(f"CREATE TABLE cut (at INTEGER PRIMARY KEY); {MANY} INSERT INTO cut SELECT -i * i * i FROM n")
+    assert run(sqlite, step("cut")).frame["at"].to_list() == [-(i**3) for i in range(130000, 0, -1)]
 
 
 def test_the_steps_of_a_run_see_one_snapshot(database):
@@ -374,7 +386,18 @@ def test_the_steps_of_a_run_see_one_snapshot(database):
         assert not unread.rows.is_built
         assert load(registry, "u", "u").to_python() == [{"x": 1}]
         assert unread.frame["x"].sum() == 130000
+        assert load(registry, name="again").frame["x"].sum() == 130000
     assert load(registry, "u", "next_run").to_python() == [{"x": 2}]
+
+
+def test_a_large_table_first_read_after_a_write_is_as_it_was(sqlite):
+    sqlite.run(f"""PRAGMA journal_mode = WAL; CREATE TABLE u AS SELECT 1 AS x;
+        CREATE TABLE t (x INT); {MANY} INSERT INTO t SELECT 1 FROM n""")
+    registry = registry_on(sqlite)
+    with registry.files.transaction():
+        load(registry, "u", "u")
+        sqlite.run("UPDATE t SET x = 2")
+        assert load(registry).frame["x"].sum() == 130000
 
 
 def test_rows_read_after_the_run_are_the_same_or_refused(database):

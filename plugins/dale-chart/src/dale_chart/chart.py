@@ -83,7 +83,10 @@ def chart(registry: dale.DataRegistry, params: ChartParams) -> dale.PrimitiveOut
             f"A chart needs {dale.quote(params.destination)} to end in .svg, .png or .html."
         )
     figure = _figure(registry.data(params.handle), params)
-    title = params.title.strip() or _subject(params)
+    lying = params.y is not None and figure.channels["y"].labels and not figure.channels["x"].labels
+    title = params.title.strip() or _subject(
+        params.model_copy(update={"x": params.y, "y": params.x}) if lying else params
+    )
     svg = draw(figure.spec(title))
     with registry.files.write(params.destination) as file:
         file.write(FORMATS[suffix](svg, title))

@@ -13,6 +13,8 @@ from dale_sql import postgres_types
 from dale_sql.database import Database
 from dale_sql.schema import Reading, Relation, quoted
 
+# Without these, a server that has vanished is waited for over hours.
+_PATIENCE = {"connect_timeout": 10, "keepalives_idle": 30, "keepalives_interval": 5}
 _SETTINGS = {
     "client_encoding": "UTF8",
     "standard_conforming_strings": "on",
@@ -51,8 +53,9 @@ class Postgres(Database):
 
     def driver(self, address: str) -> adbc.AdbcDatabase:
         address = "postgresql://" + address.partition("://")[2]
-        if "connect_timeout=" not in address:
-            address += f"{'&' if '?' in address.rpartition('@')[2] else '?'}connect_timeout=10"
+        for option, seconds in _PATIENCE.items():
+            if f"{option}=" not in address:
+                address += f"{'&' if '?' in address.rpartition('@')[2] else '?'}{option}={seconds}"
         driver: adbc.AdbcDatabase = adbc_driver_postgresql.connect(address)
         return driver
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import polars as pl
 
-from dale_sql.schema import Reading, as_mixed, comparing, comparing_text, literal
+from dale_sql.schema import Reading, as_mixed, comparing, comparing_text, in_calendar, literal
 
 _MAX_DIGITS = 38
 _ITEMS: dict[str, tuple[str, pl.DataType]] = {
@@ -38,7 +38,7 @@ def readings(column: str, kind: str, size: int, is_utf8: bool) -> list[Reading]:
         return [Reading(pl.Boolean(), column, compare=comparing(column, str, bool))]
     if kind in _TIMES:
         compare = comparing(column, lambda when: _time(when, kind), date if kind == "date" else datetime)
-        return [Reading(_TIMES[kind], column, finish=_in_calendar, compare=compare)]
+        return [Reading(_TIMES[kind], column, finish=in_calendar, compare=compare)]
     if kind in ("text", "varchar", "bpchar") and is_utf8:
         return [replace(text, compare=comparing_text(text.select))]
     # A composite value whose parts are all NULL passes IS NULL.
@@ -85,15 +85,6 @@ def _decimals(number: str, size: int) -> list[Reading]:
 
 def _too_long(cells: pl.Series) -> pl.Series:
     raise ValueError
-
-
-def _in_calendar(times: pl.Series) -> pl.Series:
-    """PostgreSQL also has 'infinity', and years that Python cannot hold."""
-    ticks = 1 if times.dtype == pl.Date else 86_400_000_000
-    first, last = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
-    if not times.to_physical().is_between(first * ticks, (last + 1) * ticks - 1).all():
-        raise ValueError
-    return times
 
 
 def _number(number: int | Decimal) -> str:

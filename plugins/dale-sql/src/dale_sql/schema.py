@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from datetime import date
 from typing import Any
 
 import polars as pl
@@ -83,3 +84,12 @@ def comparing_text(column: str) -> Compare:
 def as_mixed(cells: pl.Series) -> pl.Series:
     """Raw bytes, as DALE holds them."""
     return dale.normalise(cells.cast(pl.Binary).to_frame(), foreign=True).to_series()
+
+
+def in_calendar(times: pl.Series) -> pl.Series:
+    """The times, once it is certain that none is infinite or in a year that Python cannot hold."""
+    ticks = 1 if times.dtype == pl.Date else 86_400_000_000
+    first, last = ((day - date(1970, 1, 1)).days for day in (date.min, date.max))
+    if not times.to_physical().is_between(first * ticks, (last + 1) * ticks - 1).all():
+        raise ValueError
+    return times

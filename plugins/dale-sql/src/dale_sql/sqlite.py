@@ -1,11 +1,13 @@
 """SQLite: opening a file, and its catalog."""
 
-from collections.abc import Generator, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import cached_property
+from itertools import cycle
 from pathlib import Path
-from typing import ClassVar
+from typing import ClassVar, TypeVar
 
 import adbc_driver_manager as adbc
 import adbc_driver_sqlite
@@ -16,7 +18,8 @@ from dale_sql import sqlite_types
 from dale_sql.database import Database
 from dale_sql.schema import Reading, Relation, literal, quoted
 
-_LARGE = 100_000
+T = TypeVar("T")
+_SPAN = 50_000
 _PROBLEMS = {
     "not a database": "is not a SQLite file, or is encrypted.",
     "malformed": "is damaged.",
@@ -26,13 +29,14 @@ _PROBLEMS = {
 
 
 class SQLite(Database):
-    batch_options: ClassVar = {"adbc.sqlite.query.batch_rows": "50000"}
+    batch_options: ClassVar = {"adbc.sqlite.query.batch_rows": "60000"}
 
     def driver(self, address: str) -> adbc.AdbcDatabase:
         self._path = Path(address).resolve()
         return adbc_driver_sqlite.connect(f"{self._path.as_uri()}?mode=ro")
 
     def begin(self) -> None:
+        self._known_spans: dict[Relation, list[str]] = {}
         self.rows("PRAGMA busy_timeout = 5000")
         self.run("BEGIN")
         self._stamps = self._stamps_now()
@@ -80,35 +84,71 @@ class SQLite(Database):
     def scan(
         self, relation: Relation, readings: Sequence[Reading], where: str = "TRUE", limit: int | None = None
     ) -> Generator[pl.DataFrame, None, None]:
-        cells = ", ".join(each.select for each in readings)
-        if where == "TRUE" and limit is None and self._rowid(relation):
-            rows = f"SELECT {cells} FROM {relation.sql} NOT INDEXED"
-        else:
-            rows = f"SELECT {cells} FROM {relation.sql} WHERE {where} {self._order(relation)}"
-            rows = f"SELECT * FROM ({rows} LIMIT {-1 if limit is None else limit})"
+        cells = f"SELECT {', '.join(each.select for each in readings)} FROM {relation.sql}"
         # The driver types each column by its first values, so a made-up row goes first.
-        sql = f"SELECT {', '.join(each.sent_as for each in readings)} UNION ALL {rows}"
-        with closing(self.batches(sql)) as batches:
-            for place, batch in enumerate(batches):
+        typing = f"SELECT {', '.join(each.sent_as for each in readings)} UNION ALL"
+
+        def read(database: Database, rows: str) -> Iterator[pl.DataFrame]:
+            for place, batch in enumerate(database.batches(f"{typing} {rows}")):
                 # SQLite's locks do not hold against another copy of the library in this process.
                 if self._hold_now() != self._hold:
                     raise self.error("changed while it was being read. Run again.")
                 yield batch.slice(0 if place else 1)
 
+        if where == "TRUE" and limit is None and self._rowid(relation):
+            for part in self._in_parts(
+                relation, lambda db, span: list(read(db, f"{cells} NOT INDEXED WHERE {span}"))
+            ):
+                yield from part
+        else:
+            ordered = f"{cells} WHERE {where} {self._order(relation)} LIMIT {-1 if limit is None else limit}"
+            yield from read(self, f"SELECT * FROM ({ordered})")
+
     def find(self, relation: Relation, number: str, where: str) -> int | None:
-        """A large table is searched by halves, the second through a connection that sees the same file."""
-        rowid, find = self._rowid(relation), super().find
-        ends = ", ".join(f"(SELECT {end}({rowid}) FROM {relation.sql})" for end in ("min", "max"))
-        first, last = self.rows(f"SELECT {ends}")[0] if rowid else (None, None)
-        if first is None or last - first < _LARGE:
-            return find(relation, number, where)
-        with closing(SQLite(self.name, str(self._path))) as twin, ThreadPoolExecutor(1) as pool:
-            if twin._stamps_now() != self._stamps:
-                return find(relation, number, where)
-            middle = (first + last) // 2
-            late = pool.submit(Database.find, twin, relation, number, f"{rowid} > {middle} AND ({where})")
-            early = find(relation, number, f"{rowid} <= {middle} AND ({where})")
-            return late.result() if early is None else early
+        found = self._in_parts(
+            relation, lambda db, span: Database.find(db, relation, number, f"{span} AND ({where})")
+        )
+        return next((each for each in found if each is not None), None)
+
+    def _in_parts(self, relation: Relation, work: Callable[[Database, str], T]) -> Iterator[T]:
+        """The result of `work` on each span of the rows, in order. Two connections take turns at them."""
+        spans, started = self._spans(relation), deque[Future[T]]()
+        databases = [self, self._twin] if len(spans) > 1 else [self]
+        pool = ThreadPoolExecutor(len(databases))
+        try:
+            for span, database in zip(spans, cycle(databases)):
+                started.append(pool.submit(work, database, span))
+                if len(started) > len(databases):
+                    yield started.popleft().result()
+            yield from (each.result() for each in started)
+        finally:
+            pool.shutdown(wait=False)
+
+    @cached_property
+    def _twin(self) -> Database:
+        """A second connection to the same snapshot, or this one if the file has been written to since."""
+        twin = SQLite(self.name, str(self._path))
+        self._handles.callback(twin.close)
+        return twin if twin._stamps_now() == self._stamps else self
+
+    def _spans(self, relation: Relation) -> list[str]:
+        """Conditions that part a table's rows in their stored order."""
+        rowid = self._rowid(relation)
+        if rowid is None:
+            return ["TRUE"]
+        if relation not in self._known_spans:
+            table = f"FROM {relation.sql} AS t NOT INDEXED"
+            found = self.rows(
+                f"WITH RECURSIVE cut(at) AS (SELECT min({rowid}) {table} UNION ALL "
+                f"SELECT (SELECT {rowid} {table} WHERE {rowid} >= cut.at LIMIT 1 OFFSET {_SPAN}) "
+                "FROM cut WHERE at IS NOT NULL) SELECT at FROM cut WHERE at IS NOT NULL"
+            )
+            starts = [start for (start,) in found] or [0]
+            ends = [*(start - 1 for start in starts[1:]), 2**63 - 1]
+            self._known_spans[relation] = [
+                f"{rowid} BETWEEN {a} AND {b}" for a, b in zip(starts, ends, strict=True)
+            ]
+        return self._known_spans[relation]
 
     def _rowid(self, relation: Relation) -> str | None:
         """A name for the number of a row, if the table has one and its columns have not taken them all."""

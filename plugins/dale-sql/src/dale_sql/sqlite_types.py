@@ -10,13 +10,15 @@ from typing import Any
 import polars as pl
 
 import dale
-from dale_sql.schema import Compare, Reading, as_mixed, comparing, comparing_text, literal
+from dale_sql.schema import Compare, Reading, as_mixed, comparing, comparing_text, in_calendar, literal
 
 # Adding this to a float and taking it off again rounds it, several times as fast as SQLite's round().
 _ROUNDER = "6755399441055744.0"
 _NOT_NUMBERS = dale.Doubt(
     "number",
-    "its column is declared as numbers, but some cells hold other text. Convert it with to_number.",
+    "its column is declared as numbers, but some cells hold other text. "
+    "Convert it with to_number, or set its entry in load_table's types to text.",
+    settle=("types",),
 )
 
 
@@ -64,11 +66,11 @@ def forced(column: str, kind: str) -> Reading:
 
 
 def _numbers(cell: str, declared: str) -> list[Reading]:
-    if re.search("INT(?!ERVAL)", declared):
+    if re.search("(?<!PO)INT(?!ERVAL)", declared):
         return [_whole(cell), *_decimals(cell, 1), _float(cell)]
     if re.search("REAL|FLOA|DOUB", declared):
         return [_float(cell), *_decimals(cell, 0)]
-    if re.search("NUM|DEC|MONEY|CURRENCY", declared):
+    if re.search(r"\bNUM|\bDEC|MONEY|CURRENCY", declared):
         places = re.search(r",\s*([0-9]+)", declared)
         least = min(int(places[1]), dale.MAX_PLACES) if places else 0
         return [*_decimals(cell, least, declared=bool(places)), _float(cell)]
@@ -122,20 +124,19 @@ def _times(cell: str) -> list[Reading]:
     def spell(when: date) -> str | None:
         return None if getattr(when, "tzinfo", None) else literal(str(when))
 
-    early = f"{cell} < '0001-'"
     return [
         Reading(
             pl.Date(),
             cell,
-            f"{cell} IS NOT date({cell}) OR {early}",
-            finish=lambda text: text.str.to_date("%Y-%m-%d", cache=False),
+            f"{cell} IS NOT date({cell})",
+            finish=lambda text: in_calendar(text.str.to_date("%F", cache=False)),
             compare=comparing(cell, spell, date),
         ),
         Reading(
             pl.Datetime("us"),
             cell,
-            f"{cell} IS NOT datetime({cell}, '+0 days') OR {early}",
-            finish=lambda text: text.str.to_datetime("%Y-%m-%d %H:%M:%S", time_unit="us", cache=False),
+            f"{cell} IS NOT datetime({cell}, '+0 days')",
+            finish=lambda text: in_calendar(text.str.to_datetime("%F %T", time_unit="us", cache=False)),
             compare=comparing(cell, spell, datetime),
         ),
     ]
