@@ -106,3 +106,11 @@ def test_a_model_uses_a_table_by_name_and_its_plan_runs_again(folder, shop, monk
     (folder / "trend.svg").unlink()
     dale.run_plan(answer.plan, **given)
     assert (folder / "trend.svg").read_text() == drawn
+
+
+def test_a_database_or_a_chart_needs_a_step_of_its_own(folder, shop):
+    load = {"primitive": "load_table", "source": "shop", "table": "customers"}
+    with pytest.raises(dale.InvalidParamsError, match="the plan needs a chart step"):
+        dale.run_plan({"version": 1, "steps": [load]}, shop=shop, out=folder / "trend.svg")
+    with pytest.raises(dale.InvalidParamsError, match="the plan needs a load_table step"):
+        dale.run_plan({"version": 1, "steps": [{"primitive": "distinct", "handle": "shop"}]}, shop=shop)

@@ -3,9 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
+from dale.catalog.catalog import Catalog
 from dale.engine.registry import DataRegistry
 from dale.engine.steps import export_step, handle_name, load_step
-from dale.errors import InvalidPlanError, quote
+from dale.errors import InvalidParamsError, InvalidPlanError, quote
 from dale.plans.assumptions import Assumes, still_named
 from dale.plans.check import Step, check_files, check_handles, expected_handles, parse_step, parse_steps
 from dale.plans.parameters import references, resolve
@@ -39,9 +40,9 @@ def prepare(plan: Plan, registry: DataRegistry, outputs: bool = True) -> Prepare
     files = {handle_name(file): file for file in reversed(registry.files.inputs)}
     own = parse_steps(plan, catalog, values, [*handles, *files])
     loaded = [name for name in expected_handles(own) if name in files and name not in handles]
-    loads = [parse_step("in", load_step(registry, files[name]), catalog) for name in loaded]
+    loads = [_implied("in", load_step(registry, files[name]), catalog) for name in loaded]
     answer = plan.answer or own[-1].call.new_handle
-    exports = [parse_step("out", step, catalog) for step in _implied_exports(own, answer, registry)]
+    exports = [_implied("out", step, catalog) for step in _implied_exports(own, answer, registry)]
     check_handles(own, [*handles, *loaded], plan.answer)
     check_files(own, registry, outputs)
     unread = Unread(registry, [step.call for step in (*loads, *own)])
@@ -49,6 +50,14 @@ def prepare(plan: Plan, registry: DataRegistry, outputs: bool = True) -> Prepare
     notes = [*unread.notes(), *(f"No step uses the parameter {quote(name)}." for name in idle)]
     assumes = still_named(plan.assumes, [step.raw for step in own])
     return Prepared(values, [*loads, *own], exports, answer, assumes, unread, notes)
+
+
+def _implied(label: str, step: dict[str, Any], catalog: Catalog) -> Step:
+    """A load or an export that the plan leaves to the host, which has no options to give it."""
+    try:
+        return parse_step(label, step, catalog)
+    except InvalidParamsError as error:
+        raise error.within(f"To {step['intent']}, the plan needs a {step['primitive']} step") from None
 
 
 def _implied_exports(steps: list[Step], answer: str | None, registry: DataRegistry) -> list[dict[str, Any]]:
