@@ -66,13 +66,11 @@ def test_the_data_shows_a_careless_plan(name, tmp_path):
     assert fault_of(task, careless, inputs, task.expected(inputs)) is not None
 
 
-def test_the_recipes_page_shows_the_tested_questions_and_plans():
+@pytest.mark.parametrize("name", RECIPES)
+def test_the_plan_on_the_recipes_page_gives_the_reference_answer(name, tmp_path):
     page = (Path(__file__).parents[1] / "docs" / "recipes.md").read_text(encoding="utf-8")
-    shown = [
-        (
-            " ".join(re.findall(r"^> (.*)", section, re.MULTILINE)),
-            json.loads(section.split("```json")[1].split("```")[0]),
-        )
-        for section in page.split("\n## ")[1:]
-    ]
-    assert shown == [(TASKS[name].question, {"version": 1, "steps": TASKS[name].steps}) for name in RECIPES]
+    shown = dict(zip(RECIPES, re.findall(r"```json\n(.*?)```", page, re.DOTALL), strict=True))
+    task = TASKS[name]
+    inputs = task.make(1000, tmp_path)
+    plan = {"version": 1, "steps": json.loads(shown[name])}
+    assert fault_of(task, plan, inputs, task.expected(inputs)) is None

@@ -31,7 +31,7 @@ def _says(params: RequireRowsParams) -> str:
     if params.predicate:
         rules.append(f"every row has {dale.in_words(params.predicate)}")
     if params.unique:
-        rules.append(f"no two rows have the same {dale.in_words(params.unique)}")
+        rules.append(f"every row has a different {dale.in_words(params.unique)}")
     return f"stop unless {', and '.join(rules)}"
 
 
