@@ -1,21 +1,29 @@
 """Chat and MCP through one task after another: nothing is lost or stale, and both do what `dale run` does."""
 
 import json
+import os
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
+from itertools import product
 from pathlib import Path
 
 import polars as pl
 import pytest
 from pydantic_ai.messages import ModelResponse, ToolCallPart
 from pydantic_ai.models.function import FunctionModel
+from scripted_model import ScriptedModel
 
 import dale
 from dale.cli import open_registry, side_files
 from dale_dialogue import AgentProcessor
 from dale_dialogue.chat.conversation import Conversation
 from dale_mcp.service import Service
+
+sys.path.append(str(Path(__file__).parents[1] / "plugins" / "dale-sql" / "tests"))
+from sql_servers import postgres_programs, postgres_server
 
 MONTHLY = Path(__file__).parents[1] / "docs" / "examples" / "monthly"
 SALES = "shop,units\nCorvid,4\nDunlin,9\n"
@@ -201,6 +209,22 @@ def test_a_changed_database_is_read_again(kind, private):
     assert host.heard.count("changed on disk") == 1 and "returned" in host.heard
 
 
+@pytest.mark.skipif(not postgres_programs(), reason="needs PostgreSQL")
+def test_each_task_reads_a_servers_tables_anew():
+    with postgres_server() as server:
+        for kind, private in product([Mcp, Chat], [False, True]):
+            server.run("DROP TABLE IF EXISTS sold; CREATE TABLE sold AS SELECT 'Corvid' shop, 6 units")
+            host = begin(kind, [f"shop={server.address}"], private=private)
+            assert host.task(finishing(above(5, "before", "sold"))) and shops() == ["Corvid"]
+            server.run("INSERT INTO sold VALUES ('Dunlin', 9)")
+            assert host.task(finishing(above(5, "after", "sold"))) and shops() == ["Corvid", "Dunlin"]
+            stack = {"primitive": "concat", "handles": ["before", "after"], "name": "stacked"}
+            assert host.task(finishing(stack)) and len(shops()) == 3
+            host.save()
+            assert len(dale.run_plan("plan.json", shop=server.address).value) == 4
+            assert "Tulip" not in host.heard + Path("log.jsonl").read_text()
+
+
 @both
 @either_mode
 def test_a_failed_check_gives_the_person_its_rows(kind, private, capsys):
@@ -291,3 +315,20 @@ def test_a_later_task_can_use_fields_that_an_earlier_one_never_read(kind):
         assert host.type("/handles", "/save top top.json", "/export top top.csv")
         assert shops("top.csv") == ["shop 299998", "shop 299999"]
     assert host.task(finishing(handle="top")) and shops() == ["shop 299998", "shop 299999"]
+
+
+@pytest.mark.parametrize("command", ["mcp", "chat"])
+def test_a_policy_can_insist_on_a_log(command):
+    Path("policy.toml").write_text(
+        "[require]\nlog = true\n[plugins]\n"
+        + "".join(f'dale-{name} = "*"\n' for name in ("loaders", "mcp", "dialogue"))
+    )
+
+    def status(*more):
+        with ScriptedModel() as model:
+            run = [sys.executable, "-m", "dale", command, "sales.csv", "--policy", "policy.toml", *more]
+            return subprocess.run(run, input=b"", env=os.environ | model.environment, capture_output=True)
+
+    refused = status()
+    assert refused.returncode == 3 and b"--log" in refused.stderr
+    assert status("--log", "log.jsonl").returncode == 0

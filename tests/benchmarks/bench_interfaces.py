@@ -3,15 +3,17 @@
     python tests/benchmarks/bench_interfaces.py [ROWS]
 
 The model is scripted and answers at once. The first table has the libraries already imported, and so shows
-host time. The second starts a new process for each command.
+host time. The second starts a new process for each command, and the last line times the MCP handshake.
 """
 
 import asyncio
 import io
+import json
 import os
 import subprocess
 import sys
 import tempfile
+import time
 from contextlib import redirect_stderr, redirect_stdout, suppress
 from pathlib import Path
 
@@ -21,7 +23,6 @@ from pydantic_ai.models.function import FunctionModel
 from timing import best_times, print_header, print_row
 
 import dale
-from dale.agent import load_inputs
 from dale.cli import open_registry, show_step
 from dale.cli.main import main
 from dale_dialogue import AgentProcessor
@@ -57,9 +58,10 @@ def warm(files, out):
 
     def chat():
         registry, log = open_registry(paths), dale.ActionLog(listeners=[show_step])
-        load_inputs(registry, log)
         agent = AgentProcessor(registry, log, model=FunctionModel(reply), blocking=True)
-        assert Conversation(agent, False).run([TASK, f"/export '{out}'"], interactive=False)
+        conversation = Conversation(agent, False)
+        conversation.desk.load(registry.files.inputs)
+        assert conversation.run([TASK, f"/export '{out}'"], interactive=False)
 
     def mcp():
         asyncio.run(use(build_server(Service(open_registry(paths, [out]), dale.FileRegistry()))))
@@ -98,6 +100,20 @@ def cold(files, out):
     }
 
 
+def handshake(files):
+    """The seconds from starting `dale mcp` to its answer to `initialize`."""
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "b", "version": "1"}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    start = time.perf_counter()
+    with subprocess.Popen(
+        [sys.executable, "-m", "dale", "mcp", *files.values()], text=True, **pipes
+    ) as server:
+        message = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}
+        print(json.dumps(message), file=server.stdin, flush=True)
+        assert "result" in json.loads(server.stdout.readline())
+        return time.perf_counter() - start
+
+
 def measure(jobs, out, rounds):
     """Each job's time, once all have been seen to write the same bytes."""
     with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
@@ -128,3 +144,6 @@ if __name__ == "__main__":
         # CPU time counts this process alone.
         if os.environ.get("BENCH_CLOCK") != "cpu":
             table(cold, inputs, Path(scratch, "answer.csv"), rounds=1)
+            print(
+                f"\ninitialize, {sizes[1]:,} rows: {min(handshake(inputs[sizes[1]]) for _ in range(3)):.2f} s"
+            )

@@ -73,13 +73,12 @@ def test_a_plugin_that_prints_cannot_corrupt_the_stream(tmp_path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-def test_ctrl_c_ends_a_server_that_is_waiting_for_a_client():
-    with subprocess.Popen(COMMAND, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-        server.stdin.write(b'{"jsonrpc": "2.0", "id": 1, "method": "ping"}\n')
-        server.stdin.flush()
-        server.stdout.readline()
-        server.send_signal(signal.SIGINT)
-        assert server.wait(20) == -signal.SIGINT
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGTERM"])
+def test_a_signal_ends_a_server_that_is_waiting_for_a_client(tmp_path, stop):
+    with Server(tmp_path) as server:
+        server.call("list_handles", {})
+        server.send_signal(number := signal.Signals[stop])
+        assert server.wait(20) in (-number, 128 + number)
 
 
 def test_the_plugin_is_free_to_load():

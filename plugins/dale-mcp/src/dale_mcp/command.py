@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+from types import FrameType
 from typing import TYPE_CHECKING, TextIO
 
 from typer import BadParameter
@@ -75,6 +76,16 @@ def mcp(
     say("Serving MCP on stdin and stdout. An assistant or editor starts this command and talks to it.")
     # A thread is always waiting on stdin, and would hold up an orderly exit. Outputs are safe from a kill.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
+    orderly = signal.getsignal(signal.SIGTERM)
+
+    def stop(number: int, frame: FrameType | None) -> None:
+        # Only a call that is under way has a log still to write.
+        if worker.in_call and callable(orderly):
+            orderly(number, frame)
+        else:
+            os._exit(128 + number)
+
+    signal.signal(signal.SIGTERM, stop)
     asyncio.run(serve(worker, wire))
     if worker.is_loading:
         # A load cannot be interrupted, and nobody is left to want it.

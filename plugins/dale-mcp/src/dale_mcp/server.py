@@ -8,7 +8,7 @@ import signal
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
-from functools import cache
+from importlib import import_module
 from importlib.metadata import version
 from itertools import count
 from typing import TYPE_CHECKING, Any, TextIO
@@ -20,6 +20,7 @@ from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
+from dale.agent import TOOLS
 from dale_mcp.outcomes import Question, Told
 from dale_mcp.worker import Job, Worker
 
@@ -68,7 +69,13 @@ class _Handlers:
 
     async def list_tools(self, context: Context, params: object) -> types.ListToolsResult:
         _start(self._worker)
-        return types.ListToolsResult(tools=_tools())
+        tools = [_LIST_HANDLES]
+        tools += [types.Tool(name=t.name, description=t.description, input_schema=t.schema) for t in TOOLS]
+        for tool in tools:
+            tool.annotations = types.ToolAnnotations(
+                read_only_hint=tool.name in _READ_ONLY, open_world_hint=False
+            )
+        return types.ListToolsResult(tools=tools)
 
     async def call_tool(
         self, context: Context, params: types.CallToolRequestParams
@@ -139,26 +146,13 @@ async def serve(worker: Worker, wire: TextIO) -> None:
         await server.run(reader, writer, server.create_initialization_options())
 
 
-@cache
-def _tools() -> list[types.Tool]:
-    """The tools. Their import is most of DALE's, so it waits until the client has had its first answer."""
-    interrupt = signal.getsignal(signal.SIGINT)
-    from dale.agent import TOOLS
-
-    if interrupt is signal.SIG_DFL:
-        # Polars takes the signal over as it is imported.
-        signal.signal(signal.SIGINT, interrupt)
-    tools = [_LIST_HANDLES]
-    tools += [types.Tool(name=t.name, description=t.description, input_schema=t.schema) for t in TOOLS]
-    for tool in tools:
-        tool.annotations = types.ToolAnnotations(
-            read_only_hint=tool.name in _READ_ONLY, open_world_hint=False
-        )
-    return tools
-
-
 def _start(worker: Worker) -> None:
-    _tools()
+    """Begin to load. Importing the service takes a while, so the handshake comes first."""
+    interrupt = signal.getsignal(signal.SIGINT)
+    import_module("dale_mcp.service")
+    if interrupt is signal.SIG_DFL:
+        # Polars takes the signal over as it is imported, and only this thread can take it back.
+        signal.signal(signal.SIGINT, interrupt)
     worker.start()
 
 

@@ -67,7 +67,7 @@ class Service:
 
     def recover(self) -> None:
         """Take calls again after `cancel`."""
-        self._session.new_turn(renew=False)
+        self._session.next_task()
 
     def _on_current_inputs(self, work: Callable[[], Told | Question]) -> Told | Question:
         return self._with_notice(self.load() or work())
@@ -154,7 +154,7 @@ class Service:
             lines += [f"Tell the person: {choice}" for choice in chosen]
         elif session.last_error:
             say(f"The assistant gave up after {session.last_error.code}: {session.last_error}")
-        self._session.new_turn(renew=False)
+        self._session.next_task()
         return Told(f"{text}\n{session.view.tell('answer', *lines)}".strip())
 
     def _fail(self, error: dale.DaleError, text: str = "") -> Told:
@@ -164,7 +164,7 @@ class Service:
         more = self._session.view.tell(
             "failure", _UNFINISHED * (not text), self._cause(error) if told else ""
         )
-        self._session.new_turn(renew=False)
+        self._session.next_task()
         return Told("\n".join(filter(None, [text, more, self._edited()])), failed=True)
 
     def _cause(self, error: dale.DaleError) -> dale.DaleError | dale.LogEntry | str:

@@ -27,11 +27,17 @@ class Worker:
         self._open, self._thread = open_service, ThreadPoolExecutor(1, "dale-mcp")
         self._service: Service | None = None
         self._loading: Future[Told | Question] | None = None
+        self._latest: Future[Told | Question] | None = None
 
     @property
     def is_loading(self) -> bool:
         """Whether the first load has begun and not ended."""
         return self._loading is not None and not self._loading.done()
+
+    @property
+    def in_call(self) -> bool:
+        """Whether a call is running or waiting to."""
+        return self._latest is not None and not self._latest.done()
 
     @property
     def activity(self) -> str:
@@ -51,7 +57,7 @@ class Worker:
 
     async def run(self, job: Job) -> Told | Question:
         """Do a job once the earlier ones are done. If cancelled, stop its plan and wait for that."""
-        queued = self._thread.submit(self._do, job)
+        queued = self._latest = self._thread.submit(self._do, job)
         running = asyncio.wrap_future(queued)
         try:
             return await asyncio.shield(running)

@@ -108,7 +108,7 @@ class Rehearsal(Runner):
             return
         # An earlier model may have made it, so its type comes from the step and not from its rows.
         try:
-            self._dispatch(self._hosts_own({"primitive": maker.primitive, **maker.params}), None, None)
+            self._dispatch(self.hosts_own({"primitive": maker.primitive, **maker.params}), None, None)
         except DaleError:
             self._create(meta.handle, None, meta)
 

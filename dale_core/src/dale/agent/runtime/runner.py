@@ -231,7 +231,7 @@ class Runner(Editor):
     def _export(self, answer: str, output: str, required: bool) -> Step | None:
         step = export_step(self.registry, answer, output)
         try:
-            return self._hosts_own(step)
+            return self.hosts_own(step)
         except InvalidParamsError:
             if not required:
                 return None

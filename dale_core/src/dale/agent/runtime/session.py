@@ -28,7 +28,7 @@ from dale.agent.runtime.rehearsal import Rehearsal
 from dale.agent.runtime.replies import Reply as Reply
 from dale.agent.runtime.replies import counts_are_cheap, entry_at_fault, new_doubts, steps_run
 from dale.agent.runtime.runner import Runner
-from dale.agent.runtime.stale import drop_stale
+from dale.agent.runtime.stale import drop_stale, shelve_servers
 from dale.engine.gate import Approve
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.registry import DataRegistry
@@ -138,6 +138,15 @@ class Session(Briefing):
         with self._busy:
             self.new_turn(renew=False)
             drop_stale(self._real, self._stage, files)
+
+    def next_task(self) -> None:
+        """End the task that is under way, on the same budgets. The next one reads a server's tables anew."""
+        with self._busy:
+            self.new_turn(renew=False)
+            self._refresh()
+            shelve_servers(self._real)
+            if isinstance(self._stage, Rehearsal):
+                self._stage.catch_up()
 
     def cancel(self, *, wait: bool = True) -> None:
         """Run no more steps in this turn, and `wait` for one that another thread is running."""

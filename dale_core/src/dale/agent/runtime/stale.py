@@ -1,6 +1,7 @@
-"""Takes away the handles that came from an input which has since changed on disk."""
+"""Keeps a long session from answering with rows that its inputs no longer have."""
 
 from collections.abc import Collection
+from dataclasses import replace
 
 from dale.agent.runtime.inputs import Sources
 from dale.agent.runtime.runner import Runner
@@ -22,6 +23,17 @@ def drop_stale(real: Runner, stage: Runner, files: Collection[str]) -> None:
         for entry in _descendants(runner.log.entries, files):
             entry.off_plan = True
     real.sources = Sources(real.registry)
+
+
+def shelve_servers(real: Runner) -> None:
+    """Have the next plan read a server's tables again, since a server does not say when they change."""
+    files, offered = real.registry.files, {each.step["name"] for each in real.sources.offered}
+    for name in real.registry.handle_names():
+        maker = real.maker_of(name)
+        if maker and maker.call and not all(map(files.paths, maker.call.references.inputs)):
+            step = real.hosts_own({"primitive": maker.primitive, **maker.params})
+            real.shelf[name] = replace(step, entries=[maker], implied=name in offered)
+            real.registry.release(name)
 
 
 def _descendants(entries: list[LogEntry], files: Collection[str]) -> list[LogEntry]:

@@ -29,7 +29,7 @@ class Workspace:
         """Put each table of the sources on the shelf, and take off it what can no longer be built."""
         for offered in self.sources.offered:
             if (name := offered.step["name"]) not in self.names:
-                self.shelf[name] = self._hosts_own(offered.step)
+                self.shelf[name] = self.hosts_own(offered.step)
         self.shelf.drop_orphans(self.registry.handle_names())
         for name in self.shelf.keys() & self.registry.handle_names():
             del self.shelf[name]
@@ -101,7 +101,7 @@ class Workspace:
                         entry.output = replace(entry.output, handle=meta)
                 self.log.inputs[:] = [meta if each is old else each for each in self.log.inputs]
 
-    def _hosts_own(self, step: dict[str, Any]) -> Step:
+    def hosts_own(self, step: dict[str, Any]) -> Step:
         catalog = self.registry.catalog
         call = parse_call(catalog.get(step["primitive"]), split_step(step)[1], catalog.records)
         return Step(step, implied=True, written=step, bound=step, call=call)

@@ -18,6 +18,7 @@ class Turns(Processor[Request, Result | Clarification | Failure]):
         try:
             catch_up(self._agent, self._desk)
             with self._desk.working():
+                self._agent.session.next_task()
                 reply = await self._agent.process(message)
                 if isinstance(reply, Result):
                     self._desk.finish(message.content, ending_of(reply))
