@@ -51,7 +51,7 @@ def test_from_the_template_to_a_locked_wheel_and_back(tmp_path):
             said = ran.stdout
             if "--policy" in code:
                 trace = shell("python -v -m dale --policy policy.toml run plan.json gifts.csv").stdout
-                imported.append("import 'dale_example'" in trace)
+                imported.append("import 'dale_cards'" in trace)
 
     assert imported == [True, False], "imported while it matches its lock, and not once a byte differs"
     listed = shell("dale primitives").stdout

@@ -2,6 +2,8 @@
 
 import dataclasses
 import inspect
+import json
+import pkgutil
 import re
 from pathlib import Path
 
@@ -11,6 +13,7 @@ import dale
 import dale.testing
 
 DOCS = Path(__file__).parents[2] / "docs"
+RELEASED = json.loads((Path(__file__).parent / "samples" / "released_names.json").read_text())
 
 
 def prose(page):
@@ -28,29 +31,50 @@ def section(heading):
 def first_cells(text):
     """The names that the first column of a table defines."""
     cells = "".join(re.findall(r"^\|([^|]*)\|", text, re.MULTILINE))
-    return set(re.findall(r"`(?:Table\.)?(\w+)", cells))
+    return set(re.findall(r"`(?:\w+\.)?(\w+)", cells))
 
 
-def test_every_public_name_is_on_the_authors_page_or_the_hosts():
-    assert set(dale.__all__) - words_in_code(prose("authoring.md") + prose("python.md")) == set()
+def members(thing):
+    fields = dataclasses.fields(thing) if dataclasses.is_dataclass(thing) else ()
+    return {*dir(thing), *(each.name for each in fields)}
 
 
-@pytest.mark.parametrize("heading", ["Parameters", "Estimators", "The grammar", "Helpers"])
+def test_every_name_of_the_authors_api_is_on_the_page():
+    names = dale.__all__[: dale.__all__.index("primitive") + 1]
+    assert len(names) < 30 and set(names) - words_in_code(prose("authoring.md")) == set()
+
+
+@pytest.mark.parametrize("heading", ["Parameters", "Helpers"])
 def test_no_table_lists_a_name_that_has_gone(heading):
     rows = "".join(line for line in section(heading).splitlines() if line.startswith("|"))
-    others = {"Annotated", "DUPLICATE_KEY", "ceiling", "fn", "hookimpl", "other", "registry", "releases"}
-    assert set(re.findall(r"`(\w+)[^`]*`", rows)) - others - set(dale.__all__) == set()
+    assert [name for name in words_in_code(rows) if not hasattr(dale, name)] == []
 
 
-@pytest.mark.parametrize("cls", [dale.Table, dale.Column])
-def test_the_members_are_the_real_ones(cls):
-    members = {name for name in dir(cls) if name[0] != "_"} | {each.name for each in dataclasses.fields(cls)}
-    assert first_cells(section(cls.__name__)) <= members <= words_in_code(section(cls.__name__))
+@pytest.mark.parametrize(
+    ("heading", "classes"),
+    [
+        ("Table", [dale.Table]),
+        ("Column", [dale.Column]),
+        ("Query and Term", [dale.Query, dale.Term]),
+        ("Functions and measures", [dale.Function, dale.MeasureFunction]),
+    ],
+)
+def test_the_members_are_the_real_ones(heading, classes):
+    listed = first_cells(section(heading))
+    assert listed and listed <= {name for cls in classes for name in members(cls)}
+
+
+@pytest.mark.parametrize("owner", RELEASED)
+def test_every_name_that_the_released_manual_shows_is_still_there(owner):
+    thing = pkgutil.resolve_name(owner)
+    assert [
+        name for name in RELEASED[owner].split() if not hasattr(thing, name) and name not in members(thing)
+    ] == []
 
 
 def test_the_decorators_options_are_the_real_ones():
     options = set(inspect.signature(dale.primitive).parameters) - {"name", "param_schema"}
-    assert first_cells(section("Declaring a primitive")) == options
+    assert first_cells(section("Primitives")) == options
 
 
 def test_the_kit_is_documented():

@@ -1,7 +1,9 @@
 """`dale check`, on made-up distributions."""
 
+import importlib.util
 import json
 import os
+import re
 import subprocess
 import sys
 
@@ -162,7 +164,8 @@ def dale_functions():
 
 @dale.hookimpl
 def dale_measures():
-    return [dale.MeasureFunction("top(x)", "the most", lambda x: x.expr.max(), "float", "float", example=([[3]], 3))]
+    return [dale.MeasureFunction("top(x)", "the most", lambda x: x.expr.max(), "float", "float",
+        example=([[3]], 3))]
 """
 
 
@@ -183,3 +186,43 @@ def test_it_needs_no_test_or_model_library(machine):
     environment = os.environ | {"PYTHONPATH": str(machine.site)}
     ran = subprocess.run([sys.executable, "-c", script], env=environment, capture_output=True, text=True)
     assert (ran.returncode, ran.stdout.splitlines()[-1:]) == (0, ["acme-pets 1.0 passes"]), ran.stderr
+
+
+CLUSTERS = """
+import dale, polars as pl
+
+class Params(dale.NewHandleParams):
+    handle: dale.ListHandle
+
+def declare(name, reaches):
+    @dale.primitive(name, Params, bounded_by_input=True, creates_handle=True, reaches=reaches,
+        example=dale.Example({"handle": "a"}, [{"high": False}, {"high": True}], {"a": [{"x": 1}, {"x": 9}]}))
+    def cluster(registry, params):
+        "Mark the higher of two clusters."
+        from sklearn.cluster import KMeans
+        column = registry.data(params.handle).column("x")
+        x = column.numbers().cast(pl.Float64)
+        column.reject(x.is_null() | x.is_infinite(), "is no number.")
+        if x.n_unique() < 2:
+            return (x > x).to_frame("high")
+        model = KMeans(2, n_init=1, random_state=0).fit(x.to_numpy().reshape(-1, 1))
+        return pl.DataFrame({"high": model.labels_ == model.cluster_centers_.argmax()})
+    return cluster
+
+@dale.hookimpl
+def dale_primitives():
+    return [declare("bare", []), declare("declared", ["files", "processes"])]
+"""
+
+
+def test_scikit_learn_passes_once_its_needs_are_declared(machine):
+    if importlib.util.find_spec("sklearn") is None:
+        pytest.skip("needs scikit-learn")
+    machine.install("acme-clusters", CLUSTERS)
+    # The library looks round the machine once in a process, so it needs a fresh one.
+    command = [sys.executable, "-m", "dale", "check", "acme-clusters", "--json"]
+    ran = subprocess.run(command, env=os.environ | {"PYTHONPATH": str(machine.site)}, capture_output=True)
+    report = json.loads(ran.stdout)
+    assert {(each["primitive"], each["check"]) for each in report["findings"]} == {("bare", "isolation")}
+    assert re.search(r" at \w+\.py:\d+\.$", report["findings"][0]["problem"])
+    assert report["cases"]["declared"] > 20

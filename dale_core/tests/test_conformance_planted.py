@@ -259,6 +259,16 @@ def test_decimals_that_lose_their_places():
     passes(primitive(make=squared, gives=stating(16, 25)))
 
 
+def test_a_step_that_cannot_be_split_by_row():
+    def counted(column):
+        return pl.int_range(1, len(column.values) + 1, eager=True)
+
+    passes(primitive(splits=lambda params: dale.ByRow()))
+    caught(
+        primitive(make=counted, gives=stating(1, 2), splits=lambda params: dale.ByRow()), "splits", "pieces"
+    )
+
+
 def test_words_that_fail():
     caught(primitive(says=lambda params: params.missing), "claims", "AttributeError")
 

@@ -1,4 +1,4 @@
-"""Tests what a primitive declares: that types follow from types, the fields that it needs, and its words."""
+"""Tests what a primitive declares: that types follow from types, its needs, its splits and its words."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -11,8 +11,10 @@ from dale.primitives.references import find_references
 from dale.primitives.spec import Primitive
 from dale.testing.behaviour import describe_failure
 from dale.testing.findings import Advice, Finding
+from dale.testing.isolation import Watch, watching
 from dale.testing.markers import TEXT
-from dale.testing.trials import Bench, Trial, same_frame
+from dale.testing.splits import REPAIR, split_difference
+from dale.testing.trials import Bench, CatalogWith, Trial, same_frame
 from dale.testing.variations import cells_of, table_like
 
 
@@ -64,6 +66,22 @@ def check_needs(bench: Bench, trials: Sequence[Trial]) -> Iterator[Finding]:
             )
             repair = "Use 'carried' if other fields only pass through it, and 'all' if it reads them."
             yield Finding("claims", problem, repair, case=trial.case.label)
+
+
+def check_splits(bench: Bench, trials: Sequence[Trial]) -> Iterator[Finding]:
+    """A primitive that declares `splits` must give the same in pieces as it does whole."""
+    catalog = CatalogWith(bench.catalog, bench.spec)
+    # Pieces are slow, so one case stands for each kind of table, and one for each set of parameters.
+    accepted = [
+        t.case for t in trials if t.succeeded and t.case.kind in ("example", "repeated", "gaps", "option")
+    ]
+    chosen = {(case.kind, repr(case.params)): case for case in accepted if not case.files}
+    for case in chosen.values() if bench.spec.splits else ():
+        with watching(Watch(bench.package, bench.inputs, bench.outputs, bench.spec.reaches)):
+            problem = split_difference(catalog, bench.spec.name, case.params, case.tables)
+        if problem:
+            yield Finding("splits", problem, REPAIR, case=case.label)
+            return
 
 
 def check_says(spec: Primitive, trials: Sequence[Trial]) -> Iterator[Finding]:

@@ -17,6 +17,7 @@ CHECKS = {
     "numbers": "No number wraps round, becomes infinite or loses its places.",
     "types": "The result's fields and types follow from the input's.",
     "claims": "What else it declares, such as needs or streamed, is true.",
+    "splits": "It gives the same in pieces as whole.",
     "round_trip": "What it exports, the plugin's own loader reads back.",
     "errors": "Awkward data gives a result or a short DaleError.",
     "privacy": "No cell value or path is in anything that a model may read, or is printed.",

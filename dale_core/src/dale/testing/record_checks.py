@@ -91,7 +91,11 @@ def _gaps(function: Function, trial: Trial) -> Iterator[Finding]:
         return
     absent = made.column(VALUE).values.is_null()
     present = table.frame.select(pl.sum_horizontal(pl.all().is_not_null())).to_series()
-    if not function.may_miss and (absent & (present == len(table.names))).any():
+    # Blank text holds no value, so it may give none.
+    blank = table.frame.select(
+        pl.any_horizontal(False, pl.col(pl.String).str.strip_chars() == "")
+    ).to_series()
+    if not function.may_miss and (absent & ~blank & (present == len(table.names))).any():
         repair = (
             "Add a dale.Fault for input that has no answer. If a gap is the answer, declare may_miss=True."
         )

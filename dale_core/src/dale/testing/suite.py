@@ -13,7 +13,7 @@ from dale.grammar.records import Record
 from dale.primitives.spec import Primitive
 from dale.testing.behaviour import check_case, check_renamed, describe_failure, same_value
 from dale.testing.cases import example_case
-from dale.testing.claims import check_needs, check_says, check_types
+from dale.testing.claims import check_needs, check_says, check_splits, check_types
 from dale.testing.declaration import check_declaration, check_import
 from dale.testing.findings import Advice, Finding, Report
 from dale.testing.growth import check_growth
@@ -68,6 +68,7 @@ class Suite:
             yield from check_dropped_rows(trials[0], trials[1:])
             yield from check_needs(bench, trials)
             yield from check_says(spec, trials)
+            yield from check_splits(bench, trials)
             yield from check_round_trip(bench, trials, self.siblings)
 
     def _of_record(self, record: Record, folder: Path) -> Iterator[Finding]:
