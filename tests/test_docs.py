@@ -148,9 +148,8 @@ def anchors(page):
 def test_links_lead_somewhere():
     broken = []
     for page in PAGES:
-        for path, anchor in re.findall(
-            r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", BLOCK.sub("", page.read_text())
-        ):
+        prose = re.sub(r"`[^`]*`", "", BLOCK.sub("", page.read_text()))
+        for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / path if path else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append((page.name, path, anchor))
