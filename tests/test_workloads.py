@@ -1,6 +1,7 @@
 """The bundled examples, and the same plans on larger generated files, against plain Python."""
 
 import json
+from pathlib import Path
 
 import pytest
 from workload_answers import ANSWERS, is_right
@@ -22,6 +23,13 @@ def test_a_bundled_example_gives_its_stated_answer(name, capsys):
     assert status == 0
     assert is_right(name, folder, json.loads(out))
     assert is_right(name, folder, json.loads((folder / "expected.json").read_text()))
+
+
+@pytest.mark.parametrize("name", ANSWERS)
+def test_the_long_forms_of_the_first_release_give_the_same_answer(name, capsys):
+    plan, folder = Path(__file__).parent / "long_plans" / f"{name}.json", EXAMPLES / name
+    status, out, _ = dale_run(capsys, plan, *inputs(name, folder).values(), "--json")
+    assert status == 0 and is_right(name, folder, json.loads(out))
 
 
 @pytest.mark.parametrize("name", ANSWERS)

@@ -11,21 +11,23 @@ from functools import partial
 from pathlib import Path
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+# The same steps without the short forms, which dale-engine lacks.
+LONG_PLANS = Path(__file__).parents[1] / "long_plans"
 
 
 def result_path(name, folder):
     return folder / ("result.json" if name == "migration" else "result.csv")
 
 
-def steps_and_files(name, folder):
-    steps = json.loads((EXAMPLES / name / "plan.json").read_text())["steps"]
+def steps_and_files(plan, folder):
+    steps = json.loads(plan.read_text())["steps"]
     return steps, {step["file"]: next(folder.glob(step["file"] + ".*")) for step in steps if "file" in step}
 
 
 def as_plan(name, folder):
     import dale
 
-    steps, files = steps_and_files(name, folder)
+    steps, files = steps_and_files(EXAMPLES / name / "plan.json", folder)
     plan = {"version": 1, "steps": steps}
     dale.run_plan(plan, out=result_path(name, folder), approve=lambda estimate: True, **files)
 
@@ -34,7 +36,7 @@ def as_calls(name, folder):
     """Step by step, through the API that DALE and dale-engine share."""
     import dale
 
-    steps, inputs = steps_and_files(name, folder)
+    steps, inputs = steps_and_files(LONG_PLANS / f"{name}.json", folder)
     files, result = dale.FileRegistry(), result_path(name, folder)
     for file, path in inputs.items():
         files.register(file, path)
