@@ -11,7 +11,7 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 INVENTORY = ROOT / "docs" / "examples" / "inventory"
-FAMILIES = ["loaders", "table", "window", "graph", "diff"]
+FAMILIES = ["loaders", "table", "window", "graph", "diff", "stats", "text", "sql", "chart"]
 
 
 def uv(*arguments):

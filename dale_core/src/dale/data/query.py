@@ -94,7 +94,7 @@ class Query:
             if term.name in chosen:
                 raise collision(term.name)
             chosen[term.name] = term
-        # A constant is staged, or a selection of constants alone would have one row.
+        # A constant becomes a column first, or a selection of constants alone would have one row.
         columns = [
             (t.expr if t.constant is None else self.stages.stage(t.expr)).alias(t.name)
             for t in chosen.values()

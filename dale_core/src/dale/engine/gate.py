@@ -43,7 +43,7 @@ def price(registry: DataRegistry, call: Call) -> CostEstimate | None:
     verdict = _verdict(registry, call)
     inputs = [registry.stored(name).rows for name in call.references.handle_names]
     if verdict and verdict.exceeds_threshold and not all(rows.counted for rows in inputs):
-        # Nobody is asked about a loose bound.
+        # The estimate came from upper bounds. Count the real rows before asking anyone.
         for rows in inputs:
             rows.count()
         forget_step()

@@ -70,7 +70,7 @@ def _by_batch(item: Term, lists: Term, test: Callable[[Sequence[pl.Series]], pl.
 def _among_items(item: Column, lists: Column) -> pl.Series:
     items, sought = comparable(replace(lists, values=list_items(lists.values)), item)
     if items.dtype.is_nested():
-        # Labels stand in, since a copy for each of a row's items would grow with the square of the row.
+        # Nested values are compared by number, as a copy for each item would take quadratic memory.
         both = pl.concat([items, sought])
         items, sought = cut_like(blank_where(first_rows([Column("", both)]), both.is_null()), [items, sought])
     return _found(items, sought, lists.values.list.len().fill_null(0))

@@ -92,7 +92,7 @@ def is_listed(field: Term, constants: Sequence[Any], query: Query) -> pl.Expr:
     """Whether the field is one of these constants."""
     sorts: dict[object, list[Any]] = {}
     for value in map(as_written, constants):
-        # Sort by sort, so that a stray number among text is a mismatch.
+        # Each type of constant is compared apart, so that a stray number among text is a mismatch.
         sorts.setdefault(type(value), []).append(value)
     field = field.staged()
     if field.kind in (*TIMES, "time", "duration") or field.traits.shifted:

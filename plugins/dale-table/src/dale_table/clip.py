@@ -16,7 +16,7 @@ _MAX_DEPTH = 32
 _LABEL_BYTES = 160
 # Room for any one mark, with its brackets.
 _MARK_BYTES = 40
-# Better a few whole rows than many shredded ones; but better every field, cut short, than a few.
+# When room is short, show fewer rows rather than cut them, but cut fields rather than drop them.
 _ITEM_SHARE, _FIELD_SHARE = 1000, 64
 
 

@@ -194,7 +194,7 @@ def _says(params: ConcatParams) -> str:
     ConcatParams,
     cost_estimator=_estimate,
     decimals=True,
-    # A respelt field must be seen to be noticed. Polars still reads only the fields that are used.
+    # All names are needed to notice one spelt two ways. Polars still reads only the fields in use.
     needs="all",
     says=_says,
     splits=lambda params: dale.ByRow(keeps_rows=True),

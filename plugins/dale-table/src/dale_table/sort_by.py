@@ -54,7 +54,7 @@ def sorted_rows(
     terms, descending = dale.sort_terms(keys, query, deciding)
     ranks = [replace(term, name=dale.hidden_name()) for term in terms]
     keyed, names = query.select([*map(query.field, table.names), *ranks]), [rank.name for rank in ranks]
-    # Rows that still await their own order get it from one more key.
+    # If an earlier step put off restoring the rows' order, its key breaks ties here.
     rows = keyed.lazy
     if unsorted := keyed.rows.unsorted:
         rows, names, descending = unsorted[0], [*names, unsorted[1]], [*descending, False]

@@ -68,7 +68,7 @@ def _sums(frames: Spans, values: pl.Series) -> pl.Series:
     largest = cast(float, sizes.max() or 0.0)
     if largest == inf:
         return pl.repeat(inf, len(frames.starts), eager=True)
-    # A pass takes about 100 bits as whole numbers. Only values of wildly different size need another.
+    # Floats are scaled to whole numbers, which add exactly. One pass covers about 100 bits of their range.
     shift = min(126 - len(values).bit_length() - frexp(largest)[1], 1022)
     unit = 2.0**-shift
     whole = (values * 2.0**shift).cast(pl.Int128)
@@ -76,7 +76,7 @@ def _sums(frames: Spans, values: pl.Series) -> pl.Series:
     if not ((sizes < 2**53 * unit) & (sizes > 0)).any():
         return sums
     rest = values - whole.cast(pl.Float64) * unit
-    # The rest is lifted, since the tiniest floats are beyond the reach of any one factor.
+    # The remainders get another pass. They are scaled up first, as no one factor reaches the tiniest floats.
     lift = 2.0**53
     return sums + _sums(frames, rest * lift) / lift
 

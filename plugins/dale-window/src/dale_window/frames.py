@@ -108,7 +108,7 @@ def within(order: Arrangement, line: Timeline, distance: float) -> Frames:
         return _searched(order, pl.lit(distance), points)
     width = min(ceil(line.ticks(distance)), FARTHEST + 1)
     if points.dtype == pl.Int64 and width < 2**62:
-        # A pause longer than the width might as well be the width, as might the step to the next group.
+        # Gaps wider than a frame, and those between groups, shrink to its width. The frames stay the same.
         step = pl.when("opens").then(width).otherwise(pl.col("point").diff().clip(upper_bound=width))
         steps = pl.DataFrame({"opens": order.opens_group, "point": points}).select(step).to_series()
         if width * len(steps) < 2**62 or steps.cast(pl.Float64).sum() < 2.0**62:

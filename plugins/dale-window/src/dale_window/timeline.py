@@ -9,7 +9,7 @@ import polars as pl
 import dale
 
 _TICKS_PER_SECOND = {"ms": 10**3, "us": 10**6, "ns": 10**9}
-# No two whole points are further apart.
+# The greatest distance between two points that are held as whole numbers.
 FARTHEST = 2**126
 _DAYS = Fraction(1, 86_400)
 

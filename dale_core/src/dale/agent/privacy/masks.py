@@ -51,7 +51,7 @@ def mask(text: str, safe: Sequence[str], known: set[str], keys: set[str], tables
     The `safe` phrases stay, and so do the words that the model has seen or written, which are `known`.
     """
     phrases = [re.escape(phrase) for phrase in sorted(safe, key=len, reverse=True)]
-    # Those at even places were filled in.
+    # After the split, the pieces at even indexes are those not known to be safe.
     pieces = re.split(f"({'|'.join([*phrases, _FIGURES])})", text)
     filled = "\n".join(pieces[::2])
     unknown = set(TOKEN.findall(filled)) - known

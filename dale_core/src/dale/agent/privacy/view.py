@@ -179,7 +179,7 @@ class ModelView:
         entry, private = ran.entry, self.registry.privacy_mode
         outcome = f"wrote {', '.join(entry.writes)}" if entry.writes else "done"
         if private and not any(entry is each for each in self.log.entries[entry.step - 1 : entry.step]):
-            # It ran on the real rows.
+            # The step is not in the rehearsal's log, so it ran on real rows and no detail may be told.
             return f"{entry.primitive}: {outcome if entry.status == 'ok' else 'the person has been told why'}"
         output, behind = entry.output, self._live(*entry.reads)
         if entry.error is not None or output is None:

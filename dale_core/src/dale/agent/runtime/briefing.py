@@ -54,7 +54,7 @@ class Briefing:
         # Whether a private plan has started on the real rows, and not yet ended.
         self._performing = False
         self._real = Runner(registry, log, self.allowed, Sources(registry))
-        # The runner that the model hears of.
+        # The runner whose results the model is told. In private mode it runs on empty tables.
         self._stage = Rehearsal(self._real, self._twin) if registry.privacy_mode else self._real
         self.view = ModelView(self._stage.registry, self._stage.log, log.shown, registry.files)
 

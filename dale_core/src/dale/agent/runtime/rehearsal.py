@@ -195,7 +195,7 @@ def shapes(runner: Runner, names: Iterable[str]) -> dict[str, Table]:
     if not wanted:
         return {}
     if isinstance(runner, Rehearsal):
-        # Its shelf holds only the sources' own tables.
+        # A rehearsal shelves only the sources' own tables, so each one is a load step.
         loaded = {name: runner._loaded(runner.shelf[name]) for name in wanted}
         return {name: table or unknown_table() for name, table in loaded.items()}
     trial = Rehearsal(runner, lambda _, table: table.head(0))

@@ -93,7 +93,7 @@ def _one_table(grid: Grid, block: Block, params: LayoutParams) -> tuple[Grid, Bl
             ["table"],
             line=grid.lines()[heads[0].start],
         )
-    # A header that differs is left for the signs to judge.
+    # A later header that differs from the first stays, for the checks on labels to judge.
     titles = places([row for head in heads for row in head[:-1]])
     note = [f"Skipped {_named(grid, titles)} as titles."] if len(titles) else []
     return _without(grid.note(*note), block, titles)
@@ -135,7 +135,7 @@ def _require_even(grid: Grid, block: Block, lines: pl.Series, file: str) -> None
     unproven = all_of([], len(rows))
     for place, (column, shape) in enumerate(zip(block.columns, block.shapes, strict=True)):
         if len(rows) and shape in ("number", "date") and shape not in block.shapes[place + 1 :]:
-            # A row that ends with a fitting cell here has lost nothing before it.
+            # If a short row's last cell fits only this column, no earlier cell is missing.
             own = column.gather(rows)
             after = [other.gather(rows).is_not_null() for other in block.columns[place + 1 :]]
             alike = own.str.replace_all("[1-9]", "1")

@@ -16,7 +16,7 @@ _DECLARED = re.compile(rb'"?sep=([ -!#-~\t])"?[,;\t]*(?:\r\n?|\n|\Z)', re.IGNORE
 _LINE_END = re.compile(rb"\r\n?|\n")
 _UNQUOTED_LINE = re.compile(rb'([^"\r\n]*+)(?:\r\n?|\n|\Z)')
 QUOTED = r'(?:"[^"]*")+'
-# Python's matcher keeps a record of each repeat.
+# Python's matcher uses memory for each repeat, so their number is capped.
 _QUOTED_IN_HEAD = QUOTED.removesuffix("+") + "{1,100000}"
 
 

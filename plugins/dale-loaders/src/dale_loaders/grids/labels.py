@@ -125,7 +125,7 @@ def footer(block: Block) -> Finding:
         block.cells[column.name].gather(rows).is_null() for column in above.columns if not column.has_nulls()
     ]
     unfit += [is_word(block.cells[column.name].gather(rows)) for column in above.values]
-    # `Prepared by` and `Row count` have a space. A record that lacks a value mostly has none, or fits.
+    # A footer's label, such as `Prepared by`, has a space or a colon. A record with a gap seldom does.
     named = block.cells[rows].select(pl.coalesce(pl.all()).str.contains(r"\pL[ :]").any()).item()
     return (
         Finding(unsure=rows) if named and above.height > 1 and any_of(unfit, len(rows)).all() else Finding()

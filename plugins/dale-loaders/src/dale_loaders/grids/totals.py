@@ -15,9 +15,9 @@ _TOTAL = (
     r"|(?:sub|eind)?totaal|(?:sub)?totale|totalt|razem|итого|всего|[合小総总][計计]|총계|합계|소계"
 )
 _MEAN = "overall|average|mean|median"
-# A label that means nothing else, unless it is the oil company.
+# Labels that nearly always mark a total, though a company may be called Total.
 _PLAIN = rf"(?i)^[\s*]*(?:{_TOTAL}|sum)(?: général| general| geral|: .*)?[\s:*]*$"
-# One that may be a name, such as a film's, a person's or a rating.
+# Labels that may mark a total, or may be the name of a film, a person or a rating.
 _LOOSE = (
     rf"(?i)^[\s*]*(?:(?:{_TOTAL}|sum of)\b\S*(?: \S+){{0,6}}"
     rf"|(?:\S+ ){{1,6}}\(?(?:{_TOTAL}|ergebnis|result)\)?"
@@ -113,7 +113,7 @@ def unlabelled_totals(block: Block) -> Finding:
     if rows.is_empty() and block.last and _ends_high(block):
         last = places([block.height - 1])
         sums = _compare(block, last, _figures(block))
-        # Of a row that is as full as any other, more is asked. A batch cannot show the whole sum.
+        # A row with no empty cells needs more evidence. A later batch cannot show the whole sum.
         gaps = sum(column[-1] is None for column in block.columns)
         needed = (1 if gaps > 1 else 2) if block.is_hollow(last).item() else 4
         rows = last.filter((sums.every & (sums.weight >= needed)) | (not block.first))

@@ -139,7 +139,7 @@ class Columns:
             from_json(b"[%b]" % b",".join(filter(None, cells)))  # Refuses what is nested too deeply.
             return pl.Series(cells, dtype=dale.MIXED)
         try:
-            # Text and a number at the end make any values mixed.
+            # Adding a text and a number forces the type `mixed`. They are then cut off again.
             return dale.to_series([*with_floats(values), "", 0]).head(len(values))
         except (dale.RegistryLimitError, RecursionError):
             raise load_error(self.file, "has a value that is nested more than 200 levels deep.") from None

@@ -50,7 +50,7 @@ def quickly(text: bytes, decode: Callable[[bytes], Any] = DECODER.decode) -> Any
     """The value of valid JSON in which no key is repeated."""
     try:
         value = decode(text)
-        # A member that lost to a repeated key takes its colon with it.
+        # Each member has a colon, so a repeated key shows as fewer colons after parsing.
         colons = _colons(text)
         if colons == _outer_members(value) or colons == _colons(msgspec.json.encode(value)):
             return value
