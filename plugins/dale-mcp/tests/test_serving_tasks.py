@@ -7,6 +7,8 @@ import pytest
 from mcp import types
 from mcp_harness import YES, Person, both_protocols, connected, copy, in_a_loop, run_plan, step
 
+from dale_mcp.service import Service
+
 LOOK = step("look", handle="words")
 
 
@@ -141,3 +143,11 @@ async def test_a_slow_step_sends_progress(mode, private, told):
         call = {"steps": [step("wait")], "finish": {"handle": "words"}}
         assert not (await client.call_tool("run_plan", call, progress_callback=hear)).is_error
     assert heard[1] == (1, told) and {message for _, message in heard} <= {"Working", told}
+
+
+@in_a_loop
+async def test_the_text_of_an_unexpected_exception_stays_in_the_servers_log(monkeypatch, capsys):
+    monkeypatch.setattr(Service, "call", lambda *_: int("a secret cell"))
+    async with connected("auto") as client:
+        worked, text = await run_plan(client, handle="words")
+    assert not worked and "secret" not in text and "secret" in capsys.readouterr().err

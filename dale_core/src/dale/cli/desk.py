@@ -65,8 +65,11 @@ class Desk:
         """Load these inputs and any that changed. One that fails raises, and is tried again the next time."""
         self._unloaded += files
         while self._unloaded:
+            logged = len(self._log.entries)
             load_inputs(self._registry, self._log, self.session.approve, self._unloaded[:1])
             del self._unloaded[0]
+            for stop in filter(None, (entry.error for entry in self._log.entries[logged:])):
+                say(f"{stop} The model can settle this if you say which is meant.")
 
     @contextmanager
     def working(self) -> Iterator[None]:

@@ -95,7 +95,7 @@ class Service:
             with self._desk.working():
                 reply = call()
                 if reply.result and not reply.result.blocked:
-                    self._desk.finish(self._task, reply.result)
+                    self._desk.finish(self._task or reply.result.note, reply.result)
         except dale.DaleError as error:
             return self._fail(error)
         finally:
@@ -154,6 +154,8 @@ class Service:
             lines += [f"Tell the person: {choice}" for choice in chosen]
         elif session.last_error:
             say(f"The assistant gave up after {session.last_error.code}: {session.last_error}")
+        # A blocked task is often taken up again, once the person has answered a question.
+        self._task = self._task if result.blocked else ""
         self._session.next_task()
         return Told(f"{text}\n{session.view.tell('answer', *lines)}".strip())
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import re
+import traceback
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TYPE_CHECKING
@@ -75,7 +76,12 @@ class Worker:
         except dale.DaleError as error:
             say(f"{error.code}: {error}")
             return Told(_cannot_start(error), failed=True)
-        return job(service)
+        try:
+            return job(service)
+        except Exception:
+            # The protocol library would send the exception's own text, which may hold a cell or a path.
+            traceback.print_exc()
+            return Told("INTERNAL_ERROR: The call failed. The server's log has the details.", failed=True)
 
 
 def _cannot_start(error: dale.DaleError) -> str:

@@ -12,7 +12,7 @@ from pydantic_ai.models import Model
 
 from dale.agent.prompt.tools import DaleResult
 from dale.agent.runtime.driver import Driver
-from dale.agent.runtime.outcomes import AgentRun, BlockedError, ModelError
+from dale.agent.runtime.outcomes import AgentError, AgentRun, BlockedError
 from dale.agent.runtime.providers import open_model, settings_for
 from dale.agent.runtime.refusals import MAX_WAIT_SECONDS, OLLAMA_CONTEXT, SMALL_CONTEXT, explain
 from dale.agent.runtime.session import Session
@@ -24,7 +24,7 @@ from dale.engine.gate import Approve
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.progress import say, show_step
 from dale.engine.registry import DataRegistry
-from dale.errors import CheckFailedError, DaleError, InvalidParamsError, quote, suggest
+from dale.errors import DaleError, InvalidParamsError, PrimitiveNotFoundError, quote, suggest
 
 MAX_REQUESTS = 30
 MAX_TOKENS = 500_000
@@ -127,7 +127,9 @@ async def run_agent_async(
     else:
         return AgentRun(driver.usage, result)
     cramped = model.system == "ollama" and 0 < driver.usage.peak_context_tokens <= OLLAMA_CONTEXT
-    if cramped and not isinstance(failure, ModelError | BlockedError | CheckFailedError):
+    if cramped and (
+        type(failure) is AgentError or isinstance(failure, InvalidParamsError | PrimitiveNotFoundError)
+    ):
         failure.safe_message += f" {SMALL_CONTEXT}"
     return AgentRun(driver.usage, result, failure)
 

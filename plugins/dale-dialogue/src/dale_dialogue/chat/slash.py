@@ -1,6 +1,7 @@
 """The slash commands. None of them involves the model."""
 
 import shlex
+from itertools import count
 from pathlib import Path
 
 import dale
@@ -21,8 +22,6 @@ COMMANDS = {
     "/quit": ("", "Leave, as Ctrl-D does."),
 }
 _READ_ROWS = ("/handles", "/show", "/export")
-# No `--out` can have this name, since it is no file name.
-_EXPORT = "/export"
 
 
 class Command(Message):
@@ -70,7 +69,7 @@ class SlashCommands(Processor[Command, Done | Failure | Goodbye]):
         return words
 
     def _handles(self) -> None:
-        rows = [
+        rows: list[tuple[str, str, str, str]] = [
             (meta.handle, meta.kind, _size(meta), dale.clip(", ".join(meta.fields), 200))
             for meta in self._registry.list_handles()
         ]
@@ -90,8 +89,9 @@ class SlashCommands(Processor[Command, Done | Failure | Goodbye]):
     def _export(self, handle: str, file: str) -> str:
         files, path = self._registry.files, _path(file)
         given = (name for name, output in files.outputs.items() if output.path.resolve() == path.resolve())
-        name = next(given, _EXPORT)
-        if name == _EXPORT:
+        own = next(free for n in count() if (free := "export" + "_" * n) not in files.outputs)
+        name = next(given, own)
+        if name == own:
             files.register_output(name, path, escape_formulas=not self._keep_formulas)
         try:
             with self._desk.working():
@@ -100,7 +100,7 @@ class SlashCommands(Processor[Command, Done | Failure | Goodbye]):
                 files.require_unchanged()
         finally:
             # Left registered, it would be the model's to overwrite.
-            files.outputs.pop(_EXPORT, None)
+            files.outputs.pop(own, None)
         return f"Wrote {handle} to {file}."
 
     def _save(self, handle: str, file: str) -> str:
