@@ -33,6 +33,12 @@ def test_a_folder_is_its_data_files_in_natural_order(tmp_path):
         assert file.read() == b"10.csv"
 
 
+def test_a_report_names_a_folder_and_not_only_its_suffix(tmp_path):
+    files = registered(make(tmp_path / "sales", "1.csv"))
+    files.register("one", tmp_path / "sales" / "1.csv")
+    assert files.labels() == ["sales/*.csv", "1.csv"]
+
+
 def test_a_folder_of_folders_is_the_files_in_those(tmp_path):
     files = registered(make(tmp_path, "2025/a.csv", "2024/a.csv"))
     assert files.members("in") == ["in/2024/a.csv", "in/2025/a.csv"]

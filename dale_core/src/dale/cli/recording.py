@@ -21,9 +21,7 @@ _FAILED = "failed rows"
 def recording(files: FileRegistry, registry: DataRegistry, task: str) -> Iterator[RunRecord]:
     """A record whose steps show as they run. It goes to any `log` and `report` among the `side_files`."""
     log = ActionLog(listeners=[show_step], receipt=receipt_of(registry))
-    record = RunRecord(
-        task, registry.privacy_mode, log, [path.name for path in registry.files.inputs.values()]
-    )
+    record = RunRecord(task, registry.privacy_mode, log, registry.files.labels())
     if _FAILED in files.outputs:
         for_suffix(registry.catalog.exporter_for, files.outputs[_FAILED].path.name)
     try:

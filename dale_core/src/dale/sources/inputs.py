@@ -67,6 +67,13 @@ class Inputs:
                 return path
         raise FileNotRegisteredError(f"No input file {quote(name)}. {suggest(name, self.inputs)}")
 
+    def labels(self) -> list[str]:
+        """Each input as a person would know it: a file's name, or a pattern with its folder's."""
+        return [
+            f"{path.parent.name}/{path.name}" if name in self._groups else path.name
+            for name, path in self.inputs.items()
+        ]
+
     def members(self, name: str) -> list[str]:
         """A name for each file behind an input, in natural order: `NAME/FILE` in a folder, or else `name`."""
         self.input(name)
