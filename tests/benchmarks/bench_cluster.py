@@ -15,7 +15,8 @@ from pathlib import Path
 
 import psutil
 
-PLANS = Path(__file__).parents[1] / "tpch"
+# These filter before they join. A cluster, unlike one process, never moves a filter ahead of a join.
+PLANS = Path(__file__).parents[1] / "tpch" / "stepwise"
 
 
 def measured(*arguments):
@@ -41,7 +42,7 @@ def main(data, memory="1.5GB", *names):
     cluster = ["--workers", "2", "--worker-memory", memory]
     totals = [0.0] * 5
     print("plan    run s  cluster s   run CPU  cluster CPU  shuffled MB   run MB  driver MB")
-    for plan in [PLANS / f"{name}.json" for name in names] or sorted(PLANS.glob("*.json")):
+    for plan in list(map(Path, names)) or sorted(PLANS.glob("*.json")):
         files = [path for path in Path(data).glob("*.parquet") if f'"{path.stem}"' in plan.read_text()]
         one, many = measured("run", plan, *files), measured("cluster", plan, *files, *cluster)
         assert one[0] == many[0], f"{plan.stem} gives another answer"

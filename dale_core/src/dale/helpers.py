@@ -3,7 +3,7 @@
 Each is also reachable as `dale.NAME`.
 """
 
-from dale.catalog.twin import catalog_of, installed_code
+from dale.catalog.twin import catalog_of, installed_code, locked_versions
 from dale.data.align import aligned, as_type, one_type
 from dale.data.build import to_table
 from dale.data.columns import comparable, unify
@@ -147,6 +147,7 @@ __all__ = [
     "known_record",
     "list_items",
     "load_step",
+    "locked_versions",
     "loose_key",
     "make_lists",
     "make_tuples",

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 import dale
 import dale_dask
 
-TPCH = sorted(Path(__file__).parents[3].glob("tests/tpch/q*.json"))
+TPCH = sorted(Path(__file__).parents[3].glob("tests/tpch/**/q*.json"))
 
 
 def assert_same(found, expected):
@@ -35,10 +35,10 @@ def tpch(tmp_path_factory):
     return {path.stem: path for path in folder.glob("*.parquet")}
 
 
-@pytest.mark.parametrize("plan", TPCH, ids=lambda path: path.stem)
+@pytest.mark.parametrize("plan", TPCH, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_tpch(plan, tpch, cluster):
     files = {name: path for name, path in tpch.items() if f'"{name}"' in plan.read_text()}
-    found = dale_dask.run_plan(plan, scheduler=cluster.address, piece_bytes=1_500_000, **files)
+    found = dale_dask.run_plan(plan, scheduler=cluster.address, piece_bytes=2_000_000, **files)
     assert_same(found, dale.run_plan(plan, **files))
 
 

@@ -105,6 +105,12 @@ def test_the_same_stop(name, spread, whole):
         assert found.value.rows.frame.equals(expected.value.rows.frame)
 
 
+def test_a_row_of_parts_that_run_as_one_piece(spread):
+    running = step("window_compute", fn="sum", field=RATIO, frame="running", **{"as": "x"})
+    with pytest.raises(dale.DivisionByZeroError, match="Row 434 of"):
+        spread(running, sales=ROWS)
+
+
 @pytest.mark.parametrize("name", PASSES)
 def test_no_piece_stops_what_the_whole_allows(name, spread, whole):
     steps = PASSES[name]

@@ -134,13 +134,13 @@ def test_a_worker_that_is_killed_costs_only_time(cluster, spread, whole, monkeyp
         def run_and_kill(self, *arguments):
             done = run(self, *arguments)
             held.append(len(cluster.client.has_what().get(address, ())))
-            if len(held) >= 4 and held[-1]:
+            if len(held) >= 2 and held[-1]:
                 victim.kill()
                 victim.wait()
             return done
 
         monkeypatch.setattr(Workers, "run", run_and_kill)
-        found = spread(*steps, piece_bytes=12_000, **tables_for(steps))
+        found = spread(*steps, piece_bytes=5_000, **tables_for(steps))
         assert victim.poll() is not None
     assert found.table.equals(whole(*steps, **tables_for(steps)).table)
 
@@ -165,3 +165,18 @@ def test_a_plugin_whose_files_differ_is_refused(spread, monkeypatch):
     monkeypatch.setitem(own_code(), "dale-table", "0.1.0 (edited)")
     with pytest.raises(dale.PolicyError, match=r"dale-table is 0\.1\.0 \(\w+\) there and 0\.1\.0 \(edited\)"):
         spread(*PLAN["steps"], sales=[{"n": 1}])
+
+
+def test_a_worker_that_differs_from_the_lock_is_refused(spread, monkeypatch):
+    monkeypatch.setattr(dale, "locked_versions", lambda catalog: {"pydantic": "2.0"})
+    with pytest.raises(dale.PolicyError, match=r"pydantic is 2\.\d+\S* there and 2\.0 here"):
+        spread(*PLAN["steps"], sales=[{"n": 1}])
+
+
+def test_a_run_leaves_no_rows_on_a_cluster_that_outlives_it(cluster, spread):
+    steps = CHAINS["dicts"]
+    answer, deadline = spread(*steps, **tables_for(steps)), time.monotonic() + 20
+    while any(cluster.client.has_what().values()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    assert answer.table.height

@@ -31,7 +31,7 @@ from dale.primitives.spec import CostEstimate
 from dale.primitives.splitting import PLACE, ByKey, InOrder, Keys, Piece, Split, Work, without_place
 
 # `plain` is the primitive as it is. The rest are named after the parts of a `Split`.
-Stage = Literal["plain", "run", "start", "merge", "broadcast"]
+Stage = Literal["plain", "run", "start", "merge", "broadcast", "broadcast_first"]
 # Every process must send a key to the same piece.
 _SEED = 0x44414C45
 
@@ -136,8 +136,8 @@ class SplitStep:
                 return (split.summary.start or Piece.run) if stage == "start" else split.summary.merge
             return split.run or Piece.run
         ordinary = split.run or (Piece.run if split.order == "rows" else _run_bare)
-        if stage == "broadcast":
-            return split.broadcast or ordinary
+        if stage in ("broadcast", "broadcast_first"):
+            return (split.broadcast if stage == "broadcast" else split.broadcast_first) or ordinary
         if split.partial is None or (stage == "run" and (split.run or not split.partial.start)):
             return ordinary
         start, merge = split.partial.start or ordinary, split.partial.merge

@@ -103,6 +103,8 @@ class ByKey:
         run: Works on a piece and gives each row its `PLACE`, where neither `order` describes the result.
         broadcast: Works on any share of the first handle beside the whole second, and carries `PLACE`
             if that is there. If it raises, the rows are brought together by key after all.
+        broadcast_first: Likewise for the whole first handle beside any share of the second. The result has
+            the first's `PLACE`, and rows of one place are in the second's order.
         droppable: The positions of the handles whose rows change nothing unless the other has their key.
         keeps_rows: As for `ByRow`.
         first: As for `ByRow`.
@@ -113,6 +115,7 @@ class ByKey:
     run: Work | None = None
     partial: Partial | None = None
     broadcast: Work | None = None
+    broadcast_first: Work | None = None
     droppable: tuple[int, ...] = ()
     keeps_rows: bool = False
     first: Callable[[Piece], object] | None = None

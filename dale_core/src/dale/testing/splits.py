@@ -11,7 +11,7 @@ from dale.data.rules import Hearing
 from dale.data.stages import hidden_name
 from dale.data.table import Table
 from dale.data.types import row_numbers
-from dale.engine.pieces import SplitStep, in_place_order, split_of
+from dale.engine.pieces import SplitStep, Stage, in_place_order, split_of
 from dale.errors import DaleError
 from dale.grammar.order import sort_order
 from dale.primitives.calls import parse_call
@@ -100,7 +100,11 @@ def _ways(step: SplitStep, tables: Sequence[Table], count: int) -> Iterator[tupl
         if split.partial:
             yield "for partial results", partial(_from_partials, step, placed[0], count)
         if split.broadcast:
-            yield "for a broadcast", partial(_broadcast, step, tables, count)
+            pieces = [[share, tables[1]] for share in _shares(tables[0], count)]
+            yield "for a broadcast", partial(_broadcast, step, "broadcast", pieces)
+        if split.broadcast_first:
+            pieces = [[placed[0], share] for share in _shares(tables[1], count)]
+            yield "for a broadcast of its first handle", partial(_broadcast, step, "broadcast_first", pieces)
 
 
 def _by_row(step: SplitStep, tables: Sequence[Table], count: int) -> Table:
@@ -155,9 +159,9 @@ def _from_partials(step: SplitStep, table: Table, count: int) -> Table:
         raise _PassedOver from None
 
 
-def _broadcast(step: SplitStep, tables: Sequence[Table], count: int) -> Table:
+def _broadcast(step: SplitStep, stage: Stage, pieces: Sequence[Sequence[Table]]) -> Table:
     try:
-        return _stacked([step.run("broadcast", [share, tables[1]]) for share in _shares(tables[0], count)])
+        return _stacked([step.run(stage, piece) for piece in pieces])
     except DaleError:
         raise _PassedOver from None
 

@@ -46,6 +46,13 @@ def apply(stage: dale.Stage, fields: Sequence[str] | None, task: Task, tables: T
     return result
 
 
+def apply_beside_first(parts: int, fields: Sequence[str], task: Task, tables: Tables) -> Result:
+    """Like `apply`, for all of the first input. Its rows take turns with the parts of the second."""
+    first = dale.without_place(tables[0])
+    places = pl.int_range(first.height, eager=True) * parts + task.numbers[1]
+    return apply("broadcast_first", fields, task, [dale.with_place(first, places), tables[1]])
+
+
 def scatter(side: int, merged: bool, buckets: int, task: Task, tables: Tables) -> Result:
     """Deal the rows into buckets by key. With a sieve, drop those whose key the other side surely lacks."""
     name = dale.hidden_name()

@@ -89,13 +89,14 @@ def _local(stack: ExitStack, workers: int | None, memory: str | int | None) -> C
             scheduler_port=0,
             dashboard_address=None,
             scheduler_kwargs={"dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"},
-            # Whoever can reach a worker can run code on it, and every user of a machine can reach its loopback.
+            # Whoever reaches a worker can run code on it, and every user of a machine reaches its loopback.
             security=True,
             local_directory=folder,
             silence_logs=logging.CRITICAL,
         )
         stack.enter_context(cluster)
-    return stack.enter_context(Client(cluster, set_as_default=False))
+    client: Client = stack.enter_context(Client(cluster, set_as_default=False))
+    return client
 
 
 def _bytes(memory: str | int | None) -> int | None:
@@ -110,7 +111,7 @@ def _bytes(memory: str | int | None) -> int | None:
 
 @contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Processes started within this never hear Ctrl-C. The driver does, and then closes them in good order."""
+    """Processes started within this never hear Ctrl-C. The driver does, and closes them in good order."""
     if sys.platform == "win32":
         yield
         return

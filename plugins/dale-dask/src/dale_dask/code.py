@@ -2,7 +2,9 @@
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
+from importlib import metadata
 from pathlib import Path
 
 import polars as pl
@@ -18,13 +20,18 @@ def own_code() -> dict[str, str]:
 
 
 def code_in_use(catalog: dale.Catalog) -> dict[str, str]:
-    """`own_code`, but blank for each plugin that the catalog leaves out. A worker need not have those."""
+    """What workers must have, a lock's dependencies included. A plugin that is left out may be anything."""
     used = {"dale-core", "dale-dask", "polars", *(p.distribution for p in catalog.plugins if p.allowed)}
-    return {name: code if name in used else "" for name, code in own_code().items()}
+    code = {name: code if name in used else "" for name, code in own_code().items()}
+    return dale.locked_versions(catalog) | code
 
 
-def differences(expected: Mapping[str, str], found: Mapping[str, str]) -> list[str]:
-    """How a worker's code differs from the driver's."""
+def differences(expected: Mapping[str, str]) -> list[str]:
+    """How this worker's code differs from the driver's."""
+    found = dict(own_code())
+    for name in expected.keys() - found.keys():
+        with suppress(metadata.PackageNotFoundError):
+            found[name] = metadata.version(name)
     return [
         f"{name} is {found.get(name, 'missing')} there and {expected.get(name, 'missing')} here"
         for name in sorted({*expected, *found})
@@ -47,7 +54,7 @@ def worker_catalog(code: Mapping[str, str]) -> dale.Catalog:
 @cache
 def _catalog(code: str) -> dale.Catalog:
     expected = json.loads(code)
-    if problems := differences(expected, own_code()):
+    if problems := differences(expected):
         raise refusal("a worker", problems)
     return dale.catalog_of([name for name in expected if expected[name]])
 
@@ -55,7 +62,7 @@ def _catalog(code: str) -> dale.Catalog:
 def inspect_worker(expected: Mapping[str, str], sizes: Mapping[str, int]) -> tuple[list[str], list[str]]:
     """How this worker's code differs, and which of the driver's files it does not see."""
     try:
-        problems = differences(expected, own_code())
+        problems = differences(expected)
         if not problems:
             worker_catalog(expected)
     except dale.DaleError as error:

@@ -1,5 +1,7 @@
 """Failures of the cluster itself."""
 
+from collections.abc import Callable
+
 import dale
 
 
@@ -12,8 +14,9 @@ class ClusterError(dale.DaleError):
 class PieceError(Exception):
     """The step in hand failed in one of its pieces. The driver may try it in another way."""
 
-    def __init__(self, error: dale.DaleError, names_rows: bool) -> None:
-        self.error, self.names_rows = error, names_rows
+    def __init__(self, located: Callable[[], dale.DaleError], names_rows: bool) -> None:
+        # Finding the real rows costs a pass over the data, so it waits until the error is final.
+        self.located, self.names_rows = located, names_rows
 
 
 def too_large(what: str, size: int, room: int, repair: str) -> dale.RegistryLimitError:

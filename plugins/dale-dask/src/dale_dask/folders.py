@@ -39,7 +39,7 @@ class FolderExport:
             try:
                 done = self._moves.passes.over(spread, write, link=self._link)
             except PieceError as failure:
-                raise failure.error from None
+                raise failure.located() from None
             if len(list(folder.iterdir())) != len(spread.parts):
                 raise dale.ExportError("The workers do not write to the folder that the driver sees.")
         return dale.PrimitiveOutput(result=_together([report.result for report in done.reports]))

@@ -4,7 +4,7 @@ import pickle
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from math import ceil
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -24,7 +24,7 @@ from dale_dask.workers import Done, Share, Workers
 _FEW_ROWS = 2_000
 _MOST_BUCKETS = 4096
 _LAST_PLACE = 2**61
-_SLOTS_A_KEY, _MOST_SLOTS = 16, 2**27
+_SLOTS_A_KEY, _MOST_SLOTS = 48, 2**27
 
 
 @dataclass(frozen=True)
@@ -32,15 +32,19 @@ class Dealt:
     """Rows that were dealt into buckets, regrouped as one share for each task.
 
     Attributes:
-        sizes: The bytes in each share.
+        spreads: The tables that the rows come from, whose parts and places say which row is which.
+        sizes: The bytes in each share, if they are known.
     """
 
+    spreads: Sequence[Spread]
     inputs: list[Input]
-    shares: list[Share]
-    sizes: list[int]
+    shares: Sequence[Share]
+    sizes: Sequence[int] = ()
 
 
 class Moves:
+    """The ways in which rows change places."""
+
     def __init__(self, passes: Passes) -> None:
         self.passes, self.workers = passes, passes.workers
         self._stored: WeakKeyDictionary[Spread, Spread] = WeakKeyDictionary()
@@ -105,7 +109,7 @@ class Moves:
         spread = self.stored(spread)
         dealt = self.in_ranges(spread, None, [])
         job = self.workers.job(actions.keep_bare, dealt.inputs)
-        return self.collected(self.passes.run(job, dealt.shares, [spread]), spread.shape)
+        return self.collected(self.passes.run(job, dealt.shares, dealt.spreads), spread.shape)
 
     def in_ranges(self, spread: Spread, link: Link | None, descending: Sequence[bool]) -> Dealt:
         """Stored rows in ranges of the keys that a step sorts by, or else of their places."""
@@ -119,11 +123,21 @@ class Moves:
 
     def together(self, spreads: Sequence[Spread]) -> Dealt:
         """All the rows of stored tables as one share."""
-        share = [(0, [source for part in each.parts for source in part]) for each in spreads]
-        return Dealt([Input(each.recipe) for each in spreads], [share], [sum(s.size for s in spreads)])
+        whole = [replace(each, parts=[[*chain.from_iterable(each.parts)]], sizes=None) for each in spreads]
+        share = [(0, each.parts[0]) for each in whole]
+        return Dealt(whole, [Input(each.recipe) for each in whole], [share], [sum(s.size for s in whole)])
+
+    def beside(self, spread: Spread, copied: Spread, position: int) -> Dealt:
+        """A share for each part of a table, with all of a stored one as the input at this position."""
+        whole = self.together([copied])
+        spreads, shares = [spread], [[part] for part in enumerate(spread.parts)]
+        spreads.insert(position, whole.spreads[0])
+        for share in shares:
+            share.insert(position, whole.shares[0][0])
+        return Dealt(spreads, [Input(each.recipe) for each in spreads], shares)
 
     def by_key(
-        self, spreads: Sequence[Spread], link: Link, merged: bool, sieves: Sequence[Future | None]
+        self, spreads: Sequence[Spread], link: Link, merged: bool, sieves: Sequence[Future[Any] | None]
     ) -> Dealt:
         """The rows of each table in shares by key. Each table's places follow those of the one before."""
         buckets = self._buckets(sum(each.size for each in spreads))
@@ -141,7 +155,7 @@ class Moves:
         ]
         return self._regrouped(dealt, spreads, offsets)
 
-    def sieve(self, spread: Spread, link: Link, side: int) -> Future | None:
+    def sieve(self, spread: Spread, link: Link, side: int) -> Future[Any] | None:
         """What tells the keys that a table may have from most of those that it lacks, if that is small."""
         size = min(max(spread.rows, 64) * _SLOTS_A_KEY, _MOST_SLOTS)
         if size < 4 * spread.rows or 8 * spread.rows > self.workers.room:
@@ -194,7 +208,7 @@ class Moves:
             Input(Recipe(placed_shape(each.shape)), offset=offset)
             for each, offset in zip(spreads, offsets, strict=True)
         ]
-        return Dealt(inputs, list(shares), [sum(sizes[start:stop]) for start, stop in runs])
+        return Dealt(spreads, inputs, shares, [sum(sizes[start:stop]) for start, stop in runs])
 
 
 def _can_be_sliced(table: dale.Table) -> bool:
@@ -203,10 +217,10 @@ def _can_be_sliced(table: dale.Table) -> bool:
     if rows.is_built or rows.depth or not rows.counted:
         return False
     query = table.lazy.explain(optimized=False)
-    return "PYTHON SCAN" not in query and "DF [" not in query
+    return not any(held_here in query for held_here in ("PYTHON SCAN", "DF [", "in-mem"))
 
 
-def _in_lengths(table: dale.Table, length: int, workers: Workers) -> Iterator[tuple[Future, int]]:
+def _in_lengths(table: dale.Table, length: int, workers: Workers) -> Iterator[tuple[Future[Any], int]]:
     for batch in table.batches():
         for frame in batch.frame.iter_slices(length):
             yield workers.submit(holding, pack(frame)), frame.height

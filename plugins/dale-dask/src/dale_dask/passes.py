@@ -20,8 +20,10 @@ _ROW_NUMBERS = re.compile(r"\b[Rr]ows? \d+( and \d+)?")
 
 
 class Passes:
-    """Attributes:
-    blames: For each step's number, what claims a fault of that step which shows during a later one.
+    """Runs jobs, and turns a fault in a piece into an error about the whole.
+
+    Attributes:
+        blames: For each step's number, what claims a fault of that step which shows during a later one.
     """
 
     def __init__(self, workers: Workers) -> None:
@@ -35,7 +37,7 @@ class Passes:
         *,
         placed: bool = False,
         offset: int = 0,
-        extra: Future | None = None,
+        extra: Future[Any] | None = None,
         **rest: Any,
     ) -> Done:
         """Run an action on each part of one table."""
@@ -44,7 +46,7 @@ class Passes:
         return self.run(job, shares, [spread], extra)
 
     def run(
-        self, job: Job, shares: Sequence[Share], spreads: Sequence[Spread], extra: Future | None = None
+        self, job: Job, shares: Sequence[Share], spreads: Sequence[Spread], extra: Future[Any] | None = None
     ) -> Done:
         """Run a job whose rows come from `spreads`. A fault of its own step is a `PieceError`."""
         done = self.workers.run(job, shares, extra)
@@ -74,21 +76,28 @@ class Passes:
             if isinstance(link, Link):
                 self.blames[link.number](error)
             raise error
+        is_check = isinstance(error, dale.CheckFailedError)
+        located = partial(self._located, error, fault, job, spreads, done)
+        if job.link is None or isinstance(error, dale.PolicyError):
+            raise located()
+        raise PieceError(located, bool(fault.places) or is_check)
+
+    def _located(
+        self, error: dale.DaleError, fault: Fault, job: Job, spreads: Sequence[Spread], done: Done
+    ) -> dale.DaleError:
         if isinstance(error, dale.CheckFailedError) and error.rows is None:
             error = self._all_offenders(job, done) or error
         self._renumber(error, [self.count(spreads[side], [place])[0] + 1 for side, place in fault.places])
         if error.details.get("out_of_room"):
             error.add_note("That is the room on one worker. Give each worker more memory.")
-        if job.link is None or isinstance(error, dale.PolicyError):
-            raise error
-        raise PieceError(error, bool(fault.places) or isinstance(error, dale.CheckFailedError))
+        return error
 
     def _all_offenders(self, job: Job, done: Done) -> dale.DaleError | None:
         """The error of a check that is run again on the rows that failed it in any piece."""
         failed = [
             pair for pair in zip(done.results, done.reports, strict=True) if pair[1].fault and pair[1].rows
         ]
-        kept, size = list[Future](), 0
+        kept, size = list[Future[Any]](), 0
         for result, report in failed:
             if not kept or (size := size + report.sizes[0]) <= self.workers.room // 2:
                 kept.append(result)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from typing import Literal
+from typing import Any, Literal
 
 from distributed import Future
 
@@ -15,7 +15,7 @@ from dale_dask.moves import Dealt, Moves
 from dale_dask.passes import placed_shape
 from dale_dask.rows import SpreadRows, UnreadError, unreadable
 from dale_dask.spread import Link, Spread
-from dale_dask.task import Input
+from dale_dask.task import Action, Input
 from dale_dask.workers import Done
 
 # A side of this many rows is always cheaper to copy to every task than the other is to move.
@@ -76,13 +76,13 @@ class Step:
         try:
             return work()
         except PieceError as failure:
-            error = failure.error
             if not failure.names_rows and sum(each.size for each in self._inputs) <= self._workers.room:
                 # An error about groups or keys is worded best by the step itself, on all its rows.
                 try:
                     return self._in_one_piece()
                 except PieceError as whole:
-                    raise whole.error from None
+                    raise whole.located() from None
+            error = failure.located()
             error.safe_message = re.sub(r" in group \d+", " in one group", error.safe_message)
             raise error from None
 
@@ -97,7 +97,7 @@ class Step:
         assert isinstance(split, dale.InOrder)
         spread = self._moves.stored(self._inputs[0])
         _, descending = dale.sort_terms(split.keys, dale.Query(spread.shape))
-        return self._finish("plain", self._moves.in_ranges(spread, self._link, descending), [spread])
+        return self._finish(self._applying("plain"), self._moves.in_ranges(spread, self._link, descending))
 
     def _by_row(self, split: dale.ByRow) -> Spread:
         spreads = self._inputs
@@ -113,7 +113,7 @@ class Step:
             for part in enumerate(spread.parts)
         ]
         inputs = [Input(each.recipe, placed=self._only_checks) for each in spreads]
-        return self._finish("run", Dealt(inputs, list(shares), []), spreads)
+        return self._finish(self._applying("run"), Dealt(spreads, inputs, shares))
 
     def _with_summary(self, declared: dale.Partial) -> Spread:
         (spread,) = self._inputs
@@ -123,8 +123,8 @@ class Step:
         shape = dale.without_place(self._step.dry("merge", [placed_shape(partials.shape)]))
         dealt = self._moves.together([partials])
         job = self._workers.job(partial(actions.apply, "merge", shape.names), dealt.inputs, link=self._link)
-        summary = self._moves.collected(self._passes.run(job, dealt.shares, [partials]), shape)
-        return self._beside("run", spread, summary, priced=False)
+        summary = self._moves.collected(self._passes.run(job, dealt.shares, dealt.spreads), shape)
+        return self._finish(self._applying("run"), self._moves.beside(spread, summary, 1), priced=False)
 
     def _carries_places(self, split: dale.ByRow) -> bool:
         needs, params = self._step.call.primitive.needs, self._step.call.params
@@ -150,23 +150,21 @@ class Step:
             with suppress(_UnmergedError):
                 return self._from_partials(split.partial)
         spreads = self._sized(split) if len(self._inputs) == 2 else self._inputs
-        if split.broadcast and self._worth_copying(*spreads):
-            with suppress(PieceError):
-                return self._beside("broadcast", *spreads)
-        if not self._step.keys()[0] or self._moves.is_small(sum(each.size for each in spreads)):
-            return self._in_one_piece()
         if all(len(each.parts) == 1 for each in spreads):
             return self._in_one_piece()
+        for whole in sorted(range(len(spreads)), key=lambda side: spreads[side].rows):
+            if self._worth_copying(split, spreads, whole):
+                with suppress(PieceError):
+                    return self._broadcast(spreads, whole)
+        if not self._step.keys()[0] or self._moves.is_small(sum(each.size for each in spreads)):
+            return self._in_one_piece()
         dealt = self._moves.by_key(spreads, self._link, False, self._sieves(split, spreads))
-        if (
-            max(dealt.sizes) > self._workers.room
-            and split.broadcast
-            and spreads[1].size < self._workers.room / 2
-        ):
-            # A key that is too common for one worker is no trouble if its rows can stay where they are.
-            with suppress(PieceError):
-                return self._beside("broadcast", spreads[0], self._moves.stored(spreads[1]))
-        return self._finish("run" if len(dealt.shares) > 1 else "plain", dealt, spreads)
+        # A key that is too common for one worker is no trouble if its rows can stay where they are.
+        for whole in range(len(spreads)) if max(dealt.sizes) > self._workers.room else ():
+            if self._can_copy(split, spreads, whole):
+                with suppress(PieceError):
+                    return self._broadcast(spreads, whole)
+        return self._finish(self._applying("run" if len(dealt.shares) > 1 else "plain"), dealt)
 
     def _partials(self, declared: dale.Partial) -> Spread:
         (spread,) = self._inputs
@@ -186,10 +184,10 @@ class Step:
             self._workers.shuffled += partials.size
             dealt = self._moves.together([partials])
         try:
-            return self._finish("merge", dealt, [partials], priced=False)
-        except PieceError as failure:
+            return self._finish(self._applying("merge"), dealt, priced=False)
+        except PieceError:
             if not self._step.keys()[0] and self._inputs[0].size > self._workers.room:
-                raise PieceError(failure.error, False) from None
+                raise
             raise _UnmergedError from None
 
     def _picks_spellings(self) -> bool:
@@ -199,36 +197,43 @@ class Step:
     def _sized(self, split: dale.ByKey) -> list[Spread]:
         """Both sides, with the one that is likely the smaller stored, so that its size is known."""
         spreads = list(self._inputs)
-        if not (split.broadcast or split.droppable):
-            return spreads
         small = int(spreads[1].rows <= spreads[0].rows)
-        if spreads[small].counted and not spreads[1 - small].counted and not self._worth_copying(*spreads):
+        filtered = spreads[small].counted and not spreads[1 - small].counted
+        if filtered and not self._worth_copying(split, spreads, small):
             # A filter may have cut the other side down further.
             small = 1 - small
-        if not spreads[small].counted or 8 * spreads[small].rows < spreads[1 - small].rows:
+        tells = not spreads[small].counted or 8 * spreads[small].rows < spreads[1 - small].rows
+        if tells and (split.broadcast or split.droppable):
             spreads[small] = self._moves.stored(spreads[small])
-        if split.broadcast and self._worth_copying(*spreads):
-            spreads[1] = self._moves.stored(spreads[1])
         return spreads
 
-    def _worth_copying(self, left: Spread, right: Spread) -> bool:
-        if not self._step.keys()[0]:
-            return right.size <= self._workers.room // 2
-        return right.size <= self._workers.piece // 2 and right.rows <= max(
-            _FEW_ROWS, left.rows // len(left.parts) // 2
-        )
+    def _can_copy(self, split: dale.ByKey, spreads: Sequence[Spread], whole: int) -> bool:
+        """Whether every task can have all of one side."""
+        declared = split.broadcast if whole else split.broadcast_first and spreads[1].ordered
+        return bool(declared) and spreads[whole].size <= self._workers.room // 2
 
-    def _beside(self, stage: dale.Stage, left: Spread, right: Spread, priced: bool = True) -> Spread:
-        """Run the stage on each part of the left, beside all of the right."""
-        whole = self._moves.together([right])
-        shares = [[part, whole.shares[0][0]] for part in enumerate(left.parts)]
-        dealt = Dealt([Input(left.recipe), *whole.inputs], list(shares), [])
-        spread = self._finish(stage, dealt, [left, right], priced)
-        self._workers.shuffled += right.size * min(self._workers.count, len(left.parts))
+    def _worth_copying(self, split: dale.ByKey, spreads: Sequence[Spread], whole: int) -> bool:
+        if not self._can_copy(split, spreads, whole):
+            return False
+        copied, other = spreads[whole], spreads[1 - whole]
+        few = copied.rows <= max(_FEW_ROWS, other.rows // len(other.parts) // 2)
+        return not self._step.keys()[0] or (few and copied.size <= self._workers.piece // 2)
+
+    def _broadcast(self, spreads: Sequence[Spread], whole: int) -> Spread:
+        """Run the step on each part of one side, beside all of the other."""
+        copied, other = self._moves.stored(spreads[whole]), spreads[1 - whole]
+        dealt, action = self._moves.beside(other, copied, whole), self._applying("broadcast")
+        if not whole:
+            action = partial(actions.apply_beside_first, len(other.parts), self._shape.names)
+        # The copied side may be unfit by itself, which is quickly found.
+        alone = [[(0, sources if side == whole else []) for side, (_, sources) in enumerate(dealt.shares[0])]]
+        self._passes.run(self._workers.job(action, dealt.inputs, link=self._link), alone, dealt.spreads)
+        spread = self._finish(action, dealt)
+        self._workers.shuffled += copied.size * min(self._workers.count, len(other.parts))
         return spread
 
-    def _sieves(self, split: dale.ByKey, spreads: Sequence[Spread]) -> list[Future | None]:
-        sieves: list[Future | None] = [None] * len(spreads)
+    def _sieves(self, split: dale.ByKey, spreads: Sequence[Spread]) -> list[Future[Any] | None]:
+        sieves: list[Future[Any] | None] = [None] * len(spreads)
         for side in split.droppable if len(spreads) == 2 else ():
             other = spreads[1 - side]
             if other.sizes is not None and 2 * other.rows < spreads[side].rows:
@@ -237,20 +242,19 @@ class Step:
 
     def _in_one_piece(self) -> Spread:
         spreads = [each if len(each.parts) == 1 else self._moves.stored(each) for each in self._inputs]
-        return self._finish("plain", self._moves.together(spreads), spreads)
+        return self._finish(self._applying("plain"), self._moves.together(spreads))
 
-    def _finish(
-        self, stage: dale.Stage, dealt: Dealt, spreads: Sequence[Spread], priced: bool = True
-    ) -> Spread:
-        """Run the stage on each share."""
+    def _applying(self, stage: dale.Stage) -> Action:
+        return partial(actions.apply, stage, [] if self._only_checks else self._shape.names)
+
+    def _finish(self, action: Action, dealt: Dealt, priced: bool = True) -> Spread:
+        """Run the step's last stage on each share."""
         self._require_room(dealt)
-        fields = [] if self._only_checks else self._shape.names
         gate = self._gate if priced else "skip"
-        action = partial(actions.apply, stage, fields)
         job = self._workers.job(action, dealt.inputs, len(dealt.shares), link=self._link, gate=gate)
-        done = self._passes.run(job, dealt.shares, spreads)
+        done = self._passes.run(job, dealt.shares, dealt.spreads)
         if priced:
-            self._note(done, partial(self._finish, stage, dealt, spreads))
+            self._note(done, partial(self._finish, action, dealt))
         if self._only_checks:
             return self._inputs[0].keeping(self._shape.names)
         if any(report.schema != dict(self._whole.schema) for report in done.reports):

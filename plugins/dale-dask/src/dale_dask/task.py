@@ -48,16 +48,21 @@ def work(pickled: bytes, numbers: Sequence[int], sources: Sequence[Sequence[Any]
     """Run a job on one part of each input. `numbers` are those parts' positions."""
     job = pickle.loads(pickled)
     try:
-        task = Task(job, numbers, sources, extra)
+        return Task(job, numbers, sources, extra).run()
     except dale.DaleError as error:
         return Result(report=Report(fault=Fault(error)))
-    return task.run()
+    except _FAILURES as error:
+        # Its text may hold data, so only its kind is told.
+        problem = dale.InternalError(f"A worker failed with {type(error).__name__}.")
+        return Result(report=Report(fault=Fault(problem)))
 
 
 class Task:
-    """Attributes:
-    step: The job's own step, if it has one.
-    extra: A `Result` that every task of the job is given.
+    """A job on one share of the rows.
+
+    Attributes:
+        numbers: For each input, the position of its part.
+        extra: A `Result` that every task of the job is given.
     """
 
     def __init__(

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any
 from uuid import uuid4
+from weakref import WeakSet
 
 from distributed import Client, Future, KilledWorker
 
@@ -31,7 +32,7 @@ Share = Sequence[tuple[int, Sequence[Any]]]
 class Done:
     """The tasks of one job."""
 
-    results: list[Future]
+    results: list[Future[Any]]
     reports: list[Report]
 
 
@@ -49,12 +50,13 @@ class Workers:
         self.client, self._limits, self._code = client, registry.limits, code_in_use(registry.catalog)
         self._run, self._numbers = uuid4().hex[:12], count()
         self._judged: set[tuple[int, dale.Rule]] = set()
+        self._futures: WeakSet[Future[Any]] = WeakSet()
         self.shuffled, self.closed = 0, False
         with self._talking():
             found = self._present().values()
             self._inspect(registry)
-        self.count, self.slots = len(found), sum(each["nthreads"] for each in found)
-        self._memory = min(
+        self.count, self.slots = len(found), int(sum(each["nthreads"] for each in found))
+        self._memory: int = min(
             max((each["memory_limit"] or _UNLIMITED_MEMORY) - OWN_BYTES, 2**24) // each["nthreads"]
             for each in found
         )
@@ -62,8 +64,10 @@ class Workers:
         self.piece = piece_bytes or min(self._memory // 12, _LARGEST_PIECE)
 
     def close(self) -> None:
-        """End the run. A client that stays open lets go of its rows as their tables are dropped."""
+        """End the run, and leave none of its rows or tasks on a cluster that outlives it."""
         self.closed = True
+        for future in list(self._futures):
+            future.release()
 
     def job(self, action: Action, inputs: Sequence[Input], tasks: int = 1, **rest: Any) -> Job:
         """A job of so many tasks, each of which may use its share of what the gate lets through unasked."""
@@ -74,12 +78,14 @@ class Workers:
         )
         return Job(action, inputs, self._code, limits, **rest)
 
-    def submit(self, function: Callable[..., Any], *arguments: Any, name: str = "") -> Future:
+    def submit(self, function: Callable[..., Any], *arguments: Any, name: str = "") -> Future[Any]:
         key = f"dale_{name or function.__name__}-{self._run}{next(self._numbers):08x}"
         with self._talking():
-            return self.client.submit(function, *arguments, key=key)
+            future: Future[Any] = self.client.submit(function, *arguments, key=key)
+        self._futures.add(future)
+        return future
 
-    def run(self, job: Job, shares: Sequence[Share], extra: Future | None = None) -> Done:
+    def run(self, job: Job, shares: Sequence[Share], extra: Future[Any] | None = None) -> Done:
         """Run a job on each share, and wait for all."""
         pickled, name = pickle.dumps(job), job.link.primitive if job.link else "rows"
         results, reports = [], []
@@ -90,7 +96,7 @@ class Workers:
         return Done(results, self.gather(reports))
 
     def broken_rule(
-        self, job: Job, shares: Sequence[Share], extra: Future | None, reports: Sequence[Report]
+        self, job: Job, shares: Sequence[Share], extra: Future[Any] | None, reports: Sequence[Report]
     ) -> tuple[int, dale.DaleError] | None:
         """The first rule about a whole field that the job's rows break, with the number of its step."""
         suspected = dict.fromkeys(key for each in reports for key, suspect in each.met.items() if suspect)
@@ -109,7 +115,7 @@ class Workers:
         """Hear no more of the rules that a step has met, as what follows sees only some of its rows."""
         self._judged.update(key for each in reports for key in each.met if key[0] == number)
 
-    def gather(self, futures: Sequence[Future]) -> list[Any]:
+    def gather(self, futures: Sequence[Future[Any]]) -> list[Any]:
         """The futures' values. Dask makes again whatever a lost worker took with it."""
         with self._talking():
             while waiting := next((future for future in futures if not future.done()), None):
@@ -121,7 +127,7 @@ class Workers:
 
     def _present(self) -> dict[str, Any]:
         deadline = time.monotonic() + _SECONDS_WITHOUT_WORKERS
-        while self.client.status == "running":
+        while self.client.status == "running" and self.client.scheduler:
             identity = self.client.sync(self.client.scheduler.identity, n_workers=-1, callback_timeout=20)
             if identity["workers"]:
                 return dict(identity["workers"])

@@ -1,6 +1,7 @@
 """How these primitives spread over a cluster, where one line on the decorator cannot say it."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import polars as pl
@@ -84,8 +85,8 @@ def aggregate(params: Any) -> dale.Split:
     if not all(leaf.record.merges for leaf in leaves):
         return dale.ByKey(keys, run=run)
     in_order = dale.depends_on_order(params.measures)
-    partial = dale.Partial(merge, start, lambda shapes: [dale.partial_keys(by(shapes))], in_order)
-    return dale.ByKey(keys, run=run, partial=partial)
+    merged = dale.Partial(merge, start, lambda shapes: [dale.partial_keys(by(shapes))], in_order)
+    return dale.ByKey(keys, run=run, partial=merged)
 
 
 def dict_frequency(params: Any) -> dale.Split:
@@ -107,18 +108,21 @@ def join(params: Any) -> dale.Split:
         plan = joined.lazy.with_columns(pl.coalesce(dale.PLACE, dale.column_named(theirs)))
         return joined.extended(plan.drop(pl.selectors.by_name(theirs)))
 
-    def beside_all_the_right(piece: dale.Piece) -> dale.Table:
-        # A share of the left cannot tell whether a key repeats there, so none may on the right.
+    def beside_a_whole_side(unique: str, piece: dale.Piece) -> dale.Table:
+        # A share cannot tell whether a key repeats on its own side, so none may on the whole one.
         unsettled = params.on and not (params.where or params.best or params.how in ("semi", "anti"))
-        expect = params.expect or ("many_to_one" if unsettled else None)
+        expect = params.expect or (unique if unsettled else None)
         return piece.run(piece.tables[0], piece.bare[1], expect=expect)
 
     left, _, right = (params.expect or "many_to_many").partition("_to_")
+    left_splits = params.how != "full" and left == "many"
+    right_splits = params.how == "inner" and right == "many" and not params.best
     droppable = [params.how in ("inner", "semi") and left == "many", params.how != "full" and right == "many"]
     return dale.ByKey(
         [[key.left for key in params.on], [key.right for key in params.on]],
         run=run,
-        broadcast=beside_all_the_right if params.how != "full" and left == "many" else None,
+        broadcast=partial(beside_a_whole_side, "many_to_one") if left_splits else None,
+        broadcast_first=partial(beside_a_whole_side, "one_to_many") if right_splits else None,
         droppable=tuple(side for side in (0, 1) if droppable[side]),
     )
 
