@@ -257,12 +257,12 @@ def test_a_stop_is_settled_in_one_more_call_and_the_person_is_told_how(kind, cap
 def test_a_load_that_stops_is_settled_by_the_model_and_stops_again_when_the_file_changes(kind, capsys):
     Path("sales.csv").write_text(f"{SALES}Total,99\n")
     host = begin(kind)
-    load = {"primitive": "load_csv", "file": "sales", "name": "sales", "footer_rows": 1}
+    load = {"primitive": "load_csv", "file": "sales", "name": "sales", "totals": "skip"}
     for expected in (["Corvid", "Dunlin"], ["Corvid", "Dunlin", "Egret"]):
         host.heard = ""
         assert host.task(finishing(load)) and shops() == expected
         assert "Loading sales failed" in host.heard
-        assert "The model chose footer_rows=1" in capsys.readouterr().err
+        assert 'The model chose totals="skip"' in capsys.readouterr().err
         Path("sales.csv").write_text(f"{SALES}Egret,5\nTotal,99\n")
 
 

@@ -1,10 +1,11 @@
 """Looks after the files of a command that takes one task after another, as chat and MCP do."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
 from dale.agent.prompt.tools import DaleResult
+from dale.agent.runtime.delivery import are_implied
 from dale.agent.runtime.inputs import load_inputs
 from dale.agent.runtime.session import Session
 from dale.cli.recording import keep_failed_rows
@@ -13,7 +14,7 @@ from dale.engine.journal import logging_once
 from dale.engine.log import LogEntry
 from dale.engine.progress import say
 from dale.engine.receipt import receipt_of
-from dale.engine.steps import export_step, for_suffix, split_step
+from dale.engine.steps import for_suffix
 from dale.errors import CheckFailedError, DaleError, InvalidPlanError, quote
 from dale.plans.answer import Answer
 from dale.plans.parameters import resolve
@@ -104,7 +105,9 @@ class Desk:
 
     def plan(self, task: str, handle: str | None) -> Plan:
         """The steps behind a handle. The last answer's also include its task's sheets and charts."""
-        writes = self._writes if handle == self._answer and not self._are_implied(self._writes) else []
+        writes = self._writes if handle == self._answer else []
+        if handle and are_implied(self._registry, handle, writes):
+            writes = []
         # An earlier task's sheets are in no file any more.
         entries = [e for e in self._log.entries if not e.writes or any(e is write for write in writes)]
         outputs = tuple(dict.fromkeys(name for entry in writes for name in entry.writes))
@@ -133,14 +136,6 @@ class Desk:
             say(note)
         if "report" in self._records.outputs:
             self._report(task, None, error)
-
-    def _are_implied(self, writes: Sequence[LogEntry]) -> bool:
-        """Whether a plan needs no export step, since a run writes its answer to any output."""
-        return self._answer is not None and all(
-            split_step(export_step(self._registry, self._answer, name)) == (e.primitive, e.params, e.intent)
-            for e in writes
-            for name in e.writes
-        )
 
     def _report(self, task: str, answer: Answer | None, error: DaleError | None) -> None:
         from dale.plans.report.page import render_report

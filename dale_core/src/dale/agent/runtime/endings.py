@@ -80,7 +80,7 @@ def choices_of(runner: Runner, since: int) -> list[str]:
     The task began after `since` entries of the log. The host's own loads, which may stop too, came before.
     """
     stops = [entry for entry in runner.log.entries if entry.error and entry.error.details.get("settle")]
-    stops = [entry for entry in stops if entry.step > since or not entry.reads]
+    stops = [entry for entry in stops if entry.step > since or not (entry.reads or entry.off_plan)]
     steps = [step for step in runner.draft.accepted if step.entries]
     told, explained = [], set[Step]()
     for stop in stops:

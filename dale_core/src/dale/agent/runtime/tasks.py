@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from dale.agent.prompt.tools import DaleResult
-from dale.agent.runtime.delivery import last_writes
+from dale.agent.runtime.delivery import are_implied, last_writes
 from dale.agent.runtime.inputs import load_inputs
 from dale.agent.runtime.loop import DaleAgent, run_agent_async
 from dale.agent.runtime.outcomes import AgentError, AgentRun, BlockedError, ModelError
@@ -13,7 +13,7 @@ from dale.agent.runtime.threads import off_loop
 from dale.engine.journal import logging_once, require_log
 from dale.engine.receipt import receipt_of
 from dale.engine.registry import DataRegistry
-from dale.engine.steps import export_step, for_suffix, split_step
+from dale.engine.steps import for_suffix
 from dale.errors import DaleError, InvalidPlanError, quote
 from dale.plans.answer import Answer
 from dale.plans.parameters import resolve
@@ -94,7 +94,4 @@ def _exports_are_implied(session: Session, handle: str | None) -> bool:
     """Whether a plan needs no export step, since a run writes its last step's handle to any output."""
     if handle is None or handle in (given.handle for given in session.log.inputs):
         return False
-    return all(
-        split_step(export_step(session.registry, handle, output)) == (e.primitive, e.params, e.intent)
-        for output, e in last_writes(session.log.entries).items()
-    )
+    return are_implied(session.registry, handle, last_writes(session.log.entries).values())
