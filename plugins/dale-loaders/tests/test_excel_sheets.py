@@ -322,3 +322,17 @@ def test_a_report_with_everything_at_once(book):
     table = load(book(merged=["A1:F1", "A3:A4", "B3:B4", "C3:D3", "E3:F3", "A5:A6"], Data=rows))
     assert table.names == ["Region", "Shop", "2025 Hours", "2025 Sales", "2024 Hours", "2024 Sales"]
     assert table.frame.rows() == [tuple(rows[4]), ("North", *rows[5][1:]), tuple(rows[7])]
+
+
+def test_currencies_that_only_formats_show_are_not_mixed(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as workbook:
+        sheet = workbook.add_worksheet()
+        codes = ('_("$"* #,##0.00_)', "#,##0 [$€-407]", "[$-407]0.00")
+        dollars, euros, german = (workbook.add_format({"num_format": code}) for code in codes)
+        sheet.write_row(0, 0, ["paid", "fee"], euros)
+        for row, (paid, fee) in enumerate([(dollars, euros), (euros, german)], 1):
+            sheet.write(row, 0, 10.5 * row, paid)
+            sheet.write(row, 1, row, fee)
+    table = load(tmp_path / "book.xlsx")
+    assert "mixes currencies" in table.doubts["paid"].reason
+    assert table.frame.rows() == [("$ 10.5", 1), ("€ 21", 2)]

@@ -228,3 +228,51 @@ def test_a_batch_is_plain_despite_gaps_and_names_like_totals():
     assert is_plain(cells, header, first=True, last=False)
     total = pl.concat([cells, pl.DataFrame({"a": ["Total"], "b": ["99999"]})])
     assert not is_plain(total, header, first=False, last=True)
+
+
+@pytest.mark.parametrize(
+    ("lines", "kept"),
+    [
+        ("land,n/World,132/Chad,100/Peru,25/Fiji,7", [100, 25, 7]),
+        ("land,n/Chad,100/World,132/Peru,25/Fiji,7", [100, 25, 7]),
+        ("item,n/rent,100/food,25/Altogether,125", [100, 25]),
+        ("land,sex,n/FR,F,10/FR,M,20/FR,Both,30/DE,F,5/DE,M,7/DE,Both,12", [10, 20, 5, 7]),
+        ("Row Labels,n/North,30/a,10/b,20/South,12/c,5/d,7/East,4/e,4/Grand Total,46", [10, 20, 5, 7, 4]),
+        ("item,n/rent,100/food,25/bus,7/Count,3", [100, 25, 7]),
+        ("month,n/Jan,10/Feb,20/Mar,15/Q1,45/Apr,5/May,7/Jun,9/Q2,21", [10, 20, 15, 5, 7, 9]),
+        (
+            "day,n/2025-01-01,10/2025-01-02,20/January,30/2025-02-01,5/2025-02-02,6/February,11",
+            [10, 20, 5, 6],
+        ),
+        ("item,n/a,10/b,25/,35", [10, 25]),
+        ("item,n/a,10/b,20//,30", [10, 20]),
+        ("g,item,n/N,a,10/N,b,20/N Average,,15/S,c,5/S,d,7/S Average,,6", [10, 20, 5, 7]),
+    ],
+)
+def test_sums_under_any_label_stop_and_both_repairs_work(lines, kept):
+    assert stop_of(text(lines)).details["settle"][0] == "totals"
+    assert last_column(lines, totals="skip") == kept
+    assert len(last_column(lines, totals="keep")) == lines.replace("//", "/").count("/")
+
+
+@pytest.mark.parametrize("figures", [[30, 10, 20], [1, 2, 3, 1, 2, 3], [1, 2, 3, 5, 8, 13], [50, 20, 20, 10]])
+def test_small_and_round_numbers_add_up_by_chance(figures):
+    lines = "/".join(["name,n", *(f"{name},{n}" for name, n in zip("abcdef", figures, strict=False))])
+    assert last_column(lines) == figures
+
+
+def test_sums_carried_over_a_page_are_not_data():
+    lines = "id,item,n/1,a,10/2,b,20/,Carried forward,30/,Brought forward,30/3,c,5"
+    assert last_column(lines) == [10, 20, 5]
+
+
+def test_a_second_table_needs_no_gap_if_it_repeats_a_name():
+    lines = "item,n/a,1/b,2/region,n/c,5/d,6"
+    assert stop_of(text(lines)).details["settle"] == ["table"]
+    assert [last_column(lines, table=n) for n in (1, 2)] == [[1, 2], [5, 6]]
+
+
+def test_a_second_table_of_words_shows_in_a_name_that_it_repeats():
+    lines = "name,town/Al,Ayr/Bo,Rye//team,Name/red,Cy/blue,Di"
+    assert stop_of(text(lines)).details["settle"] == ["table"]
+    assert [last_column(lines, table=n) for n in (1, 2)] == [["Ayr", "Rye"], ["Cy", "Di"]]

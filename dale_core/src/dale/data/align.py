@@ -8,7 +8,7 @@ import polars as pl
 
 from dale.data.convert import TOO_LARGE, canonical_cells, cast_single, common_type, convert
 from dale.data.term import SCALAR_TEXT, Term
-from dale.data.typed import PLAIN, Typed
+from dale.data.typed import PLAIN, Typed, shared_traits
 from dale.data.types import MIXED, NESTED, NUMBERS, TIMES, contains_kind, inner_types, zone_of
 from dale.errors import NumberOverflowError, TypeMismatchError, quote
 
@@ -32,6 +32,7 @@ def aligned(left: Term, right: Term, *, ordered: bool = False) -> tuple[Term, Te
         a, b = (as_type(term if term.kind == "null" else term.keys(), dtype) for term in (left, right))
         return a, b
     if kinds <= NUMBERS:
+        require_one_currency([left, right])
         return _aligned_numbers(left, right)
     if left.dtype == right.dtype and not contains_kind(left.dtype, "mixed"):
         return left, right
@@ -86,10 +87,27 @@ def clash(left: Typed, right: Typed) -> TypeMismatchError:
             f"Only one of {quote(left.name)} and {quote(right.name)} has a time zone. "
             "Give the other its zone with to_time."
         )
+    kinds = {left.kind, right.kind}
+    repair = "Use the same type on both sides, or convert one with to_number, to_text or to_time."
+    if kinds == {"str", "int"}:
+        repair += " to_text puts back no leading zeros, so for codes such as 007 use to_number."
+    if "duration" in kinds:
+        repair = "Write a length of time like '1h 30m', or use to_duration. to_number gives its seconds."
     return TypeMismatchError(
-        f"{quote(left.name)} is {left.kind} but {quote(right.name)} is {right.kind}. "
-        "Use the same type on both sides, or convert one with to_number, to_text or to_time."
+        f"{quote(left.name)} is {left.kind} but {quote(right.name)} is {right.kind}. {repair}"
     )
+
+
+def require_one_currency(fields: Sequence[Typed]) -> None:
+    """Amounts that were written in different currencies can be neither added nor compared."""
+    named = {each.traits.unit: quote(each.name) for each in fields if each.traits.unit}
+    if len(named) > 1:
+        raise TypeMismatchError(
+            f"{' and '.join(named.values())} are in different currencies. Multiply one by its exchange rate, "
+            "or by 1 if they are the same currency.",
+            {"settle": []},
+            found=list(named),
+        )
 
 
 def _whole_digits(dtype: pl.DataType) -> int:
@@ -126,10 +144,11 @@ def _place_on_the_line(term: Term) -> Term:
 
 
 def _aligned_spellings(left: Term, right: Term) -> tuple[Term, Term]:
-    """Times with offsets are equal when they are the same instant. Other text goes by its spelling."""
-    if not (left.traits.shifted or right.traits.shifted):
+    """A time has many spellings, and a date only one."""
+    traits = shared_traits([left, right])
+    if traits.time == pl.Date:
         return left, right
-    a, b = (replace(term, traits=replace(term.traits, shifted=True)).keys() for term in (left, right))
+    a, b = (replace(term, traits=traits).keys() for term in (left, right))
     return a, b
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence, Set
 from contextlib import suppress
+from datetime import datetime
 from itertools import chain
 from typing import Any
 
@@ -10,6 +11,8 @@ import polars as pl
 from dale.data.from_python import to_frame, to_series
 from dale.data.normal import normalise
 from dale.data.table import Kind, Table
+from dale.data.times import UTC
+from dale.data.typed import Traits
 from dale.data.types import kind_of, make_frame, record_parts
 from dale.errors import TypeMismatchError
 
@@ -26,7 +29,7 @@ def _unsettled(value: Any) -> Table:
         # Sorted, because a set's own order changes from one process to the next.
         return _from_values(sorted(value, key=lambda item: (type(item).__name__, _sort_key(item))), "set")
     if isinstance(value, list | tuple):
-        return Table(to_frame(value)) if _all_records(value) else _from_values(value, "list")
+        return _from_records(value) if _all_records(value) else _from_values(value, "list")
     if type(value).__module__.partition(".")[0] == "pandas" and hasattr(value, "iloc"):
         return Table(_from_pandas(value if value.ndim == 2 else value.to_frame(value.name or "value")))
     return Table(normalise(_foreign_frame(value), foreign=True))
@@ -38,6 +41,21 @@ def _sort_key(item: Any) -> Any:
 
 def _all_records(values: Sequence[Any]) -> bool:
     return all(issubclass(found, dict) for found in set(map(type, values)))
+
+
+def _from_records(records: Sequence[dict[Any, Any]]) -> Table:
+    frame = to_frame(records)
+    # Times with fixed offsets are held in UTC, whose calendar is not theirs.
+    shifted = [
+        name
+        for name, dtype in frame.schema.items()
+        if dtype == UTC
+        and any(
+            isinstance(cell := row.get(name), datetime) and cell.tzinfo and cell.utcoffset()
+            for row in records
+        )
+    ]
+    return Table(frame, traits=dict.fromkeys(shifted, Traits(shifted=True)))
 
 
 def _from_values(values: Sequence[Any], kind: Kind) -> Table:

@@ -35,6 +35,8 @@ def to_series(values: Sequence[Any], depth: int = 0) -> pl.Series:
         # pandas marks gaps of every type with NaN.
         values = [None if value != value else value for value in values]
         types = set(map(type, values)) - {NoneType}
+    if types == {int, Decimal}:
+        values, types = [Decimal(value) if type(value) is int else value for value in values], {Decimal}
     if not types:
         return missing(len(values))
     build = _BUILDERS.get(types.pop()) if len(types) == 1 and depth <= _MAX_TYPED_DEPTH else None

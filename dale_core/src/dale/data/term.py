@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from dale.data.convert import canonical_cells
-from dale.data.quantities import COLLATE_REPAIR, QUANTITY, misordered_pair, natural_key
+from dale.data.quantities import QUANTITY, misordered_pair, natural_key
 from dale.data.rules import Rule
 from dale.data.stages import Stages
 from dale.data.text import plain_text, to_text
@@ -18,6 +18,13 @@ from dale.errors import DaleError, TypeMismatchError, quote
 
 # The longest that a number or a time is as text.
 SCALAR_TEXT = 48
+_TO_NUMBERS = dict.fromkeys(TIMES, "Use time_diff, add_time or time_part.") | {
+    "time": "Convert it with to_duration, to sum lengths of time or to subtract times of day.",
+    "duration": "to_number gives its seconds. Divide those by 3600 for hours.",
+    "bool": "Count with a 'where', or convert it with to_number.",
+}
+_CLOCK = "^[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?$"
+_TIMES_OF_DAY = "For the time between two times of day, convert each with to_duration and subtract."
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,13 +96,8 @@ class Term(Typed):
 
     def exact(self) -> "Term":
         """Numbers as they are held: whole, decimal or float."""
-        repair = (
-            "Use time_diff, add_time or time_part." if self.kind in TIMES else "Convert it with to_number."
-        )
-        if self.kind == "time":
-            repair = "If it holds lengths of time, load it with the type 'duration' in the loader's 'types'."
-        if self.kind == "bool":
-            repair = "Count with a 'where', or convert it with to_number."
+        kind = "date" if self.traits.time else self.kind
+        repair = _TO_NUMBERS.get(kind, "Convert it with to_number, or a length of time with to_duration.")
         return self._of_kind(NUMBERS, pl.Int64(), "numbers", repair)
 
     def amounts(self) -> "Term":
@@ -138,9 +140,12 @@ class Term(Typed):
     def times(self) -> "Term":
         """Dates or times. ISO 8601 text is read as the type that it was found to have when it was loaded."""
         if self.kind != "str" or self.doubt:
-            return self._of_kind(TIMES, pl.Date(), "dates or times", "Convert it with to_time.")
+            repair = _TIMES_OF_DAY if self.kind == "time" else "Convert it with to_time."
+            return self._of_kind(TIMES, pl.Date(), "dates or times", repair)
         text, dtype = self.filled(), self.traits.time or LOCAL
         problem = "is not an ISO 8601 time. Convert it with to_time and a format, or guard it with a case."
+        if self.traits.time is None:
+            text = text.checked(text, text.expr.str.contains(_CLOCK), f"has no date. {_TIMES_OF_DAY}")
         times = text.converted(read_iso(text.expr, dtype), dtype, problem)
         if self.traits.time is None:
             problem = "has an offset from UTC. Read it with to_time, and give the zone to count it in."
@@ -178,6 +183,10 @@ class Term(Typed):
             raise self.mismatch("values that can be ordered", "Order by its parts instead.")
         if self.kind != "str":
             return self.keys()
+        if self.traits.shifted and not tie_breaker:
+            bare = self.expr.str.contains(":") & ~self.expr.str.strip_chars().str.contains(OFFSET)
+            problem = "has no offset from UTC, as other rows have. Read it with to_time, and give its zone."
+            return self.checked(self.times(), bare, problem)
         if self.traits.time:
             return self.times()
         if tie_breaker or self.constant is not None:
@@ -191,7 +200,7 @@ class Term(Typed):
         """A stand-in whose cells are identical when they are equal, for grouping and counting."""
         if contains_kind(self.dtype, "mixed"):
             return self.mapped(canonical_cells, MIXED)
-        if self.kind == "str" and self.traits.shifted:
+        if self.kind == "str" and self.traits.time == pl.Datetime:
             return self.becomes(pl.coalesce(read_iso(self.expr, LOCAL).cast(pl.String), self.expr))
         return self.becomes(self.expr.cast(pl.Boolean), pl.Boolean()) if self.kind == "null" else self
 
@@ -205,10 +214,10 @@ class Term(Typed):
 
 
 def _judge_order(cells: pl.DataFrame, name: str) -> None:
-    if pair := misordered_pair(cells.to_series()):
+    if found := misordered_pair(cells.to_series()):
+        pair, repair = found
         raise TypeMismatchError(
-            f"{quote(name)} holds quantities as text, which alphabetical order would misrank. "
-            + COLLATE_REPAIR,
+            f"{quote(name)} holds quantities as text, which alphabetical order would misrank. {repair}",
             {"field": name[:60], "settle": ["collate"]},
             found=pair,
         )

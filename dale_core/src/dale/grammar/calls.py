@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from dale.data.align import one_type
+from dale.data.align import one_type, require_one_currency
 from dale.data.query import Query
 from dale.data.rules import Rule
 from dale.data.term import SCALAR_TEXT, Term
@@ -24,6 +24,8 @@ def apply_function(
 ) -> Term:
     """The function's result, which stops the query at any of its faults."""
     terms = [READERS[function.takes_at(place)](term) for place, term in enumerate(given)]
+    if function.takes == "amount":
+        require_one_currency(terms)
     if function.takes == "alike":
         terms = [term.staged() for term in one_type(terms)]
     if function.size and _swells(
@@ -81,7 +83,8 @@ def _described(result: Term, function: Function, terms: list[Term], options: Map
         width = min(function.size(*widths, **options) if function.size else sum(widths), 2.0**62)
         result.stages.text_width += width
     # A time that was worked out from one with an offset is in UTC, and has lost its own calendar day.
-    traits = Traits(shifted=result.kind in TIMES and result.traits.shifted)
+    shifted = result.kind in TIMES and result.traits.shifted
+    traits = Traits(shifted=shifted, unit=shared_traits(terms).unit if function.takes == "amount" else None)
     return replace(
         result,
         name=f"{function.name}({terms[0].name[:40]})",

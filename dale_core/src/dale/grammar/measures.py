@@ -140,7 +140,7 @@ class Measure(Params):
                 f"The {self.fn} of {quote(source.name)} is too large to hold, or is no number. "
                 "Divide the field first, or filter out its extreme values."
             )
-        return Column(self.as_, result, None, source.traits if result.dtype.is_decimal() else PLAIN)
+        return Column(self.as_, result, None, source.traits if self.record.takes == "amount" else PLAIN)
 
     def _with_rank(self, term: Term) -> list[Term]:
         if term.kind == "tuple":

@@ -1,21 +1,22 @@
 """What each comparison operator means. A comparison with a missing value is false."""
 
 import operator
-import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import datetime, time
 from typing import Any
 
 import polars as pl
 
 from dale.data.align import aligned
 from dale.data.column import Column
+from dale.data.durations import read_durations
 from dale.data.from_python import to_series
-from dale.data.quantities import COLLATE_REPAIR, QUANTITY, misordered
+from dale.data.quantities import CONVERT_REPAIR, NATURAL_REPAIR, QUANTITY, is_natural, misordered
 from dale.data.query import Query, as_written
 from dale.data.term import Term
+from dale.data.times import settle_traits
 from dale.data.typed import Collate
 from dale.data.types import TIMES, inner_types
 from dale.errors import DaleError, InvalidParamsError, TypeMismatchError, quote
@@ -28,7 +29,6 @@ _TEXTUAL: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     "ends_with": lambda text, sought: text.str.ends_with(sought),
     "contains": lambda text, sought: text.str.contains(sought, literal=True),
 }
-_DURATION = re.compile(r"(-?)([0-9]{1,9}):([0-5][0-9])(?::([0-5][0-9](?:\.[0-9]+)?))?")
 
 
 def negated(mask: pl.Expr) -> pl.Expr:
@@ -40,6 +40,8 @@ def compare(left: Term, op: str, right: Term, collate: Collate | None = None) ->
     """True where `left op right` holds, and false or missing elsewhere."""
     if op in _COMPLEMENTS:
         return negated(compare(left, _COMPLEMENTS[op], right))
+    if op in ("==", "<=") and right.constant is not None and _is_time_and_day(left, right):
+        return _against_a_day(left, op, right)
     if op == "==":
         a, b = (term.expr for term in aligned(left, right))
         return (a == b) & a.is_not_null() & b.is_not_null() if left.dtype.is_nested() else a == b
@@ -74,18 +76,42 @@ def orderable(left: Term, right: Term, collate: Collate | None = None) -> tuple[
     problem = (
         f"is a quantity held as text, and alphabetical order may rank it wrongly against {quote(b.name)}. "
     )
-    return a.checked(a, misordered(a.expr, b.expr), problem + COLLATE_REPAIR).expr, b.expr
+    bad = misordered(a.expr, b.expr)
+    # Of two faults the first is blamed, so natural order is offered only if it suits every row in doubt.
+    a.stages.explain(
+        bad & ~is_natural(a.expr, b.expr), a.name, a.expr, problem + CONVERT_REPAIR, TypeMismatchError
+    )
+    return a.checked(a, bad, problem + NATURAL_REPAIR).expr, b.expr
 
 
 def between(field: Term, low: Term, high: Term, collate: Collate | None) -> pl.Expr:
     """Whether the field is in a range, both ends included. A last day is included whole."""
-    is_time = (field.traits.time or field.dtype) == pl.Datetime
-    if is_time and (high.traits.time or high.dtype) == pl.Date:
-        day = field.local()
-        below = compare(day.becomes(day.expr.dt.date(), pl.Date()), "<=", high)
-    else:
-        below = compare(field, "<=", high, collate)
+    below = compare(_day(field) if _is_time_and_day(field, high) else field, "<=", high, collate)
     return compare(field, ">=", low, collate) & below
+
+
+def _is_time_and_day(time: Term, day: Term) -> bool:
+    return (time.traits.time or time.dtype) == pl.Datetime and (day.traits.time or day.dtype) == pl.Date
+
+
+def _day(time: Term) -> Term:
+    local = time.local()
+    return local.becomes(local.expr.dt.date(), pl.Date())
+
+
+def _against_a_day(time: Term, op: str, day: Term) -> pl.Expr:
+    """A date is its midnight, but nobody means just that by a time on a day, or up to one."""
+    if op == "==" and time.kind == "str":
+        return time.filled().expr.str.starts_with(day.filled().expr)
+    on_the_day = compare(_day(time), "==", day)
+    if op == "==":
+        return on_the_day
+    up_to = time.becomes(operator.le(*orderable(time, day)), pl.Boolean()).staged()
+    problem = (
+        f"is during the day {quote(day.name)}, and '<=' ends at its first moment. To take the whole day, use "
+        "'between', or '<' with the next day. To leave it out, use '<' with this one."
+    )
+    return time.checked(up_to, on_the_day & ~up_to.expr, problem).expr
 
 
 def is_listed(field: Term, constants: Sequence[Any], query: Query) -> pl.Expr:
@@ -95,7 +121,8 @@ def is_listed(field: Term, constants: Sequence[Any], query: Query) -> pl.Expr:
         # Each type of constant is compared apart, so that a stray number among text is a mismatch.
         sorts.setdefault(type(value), []).append(value)
     field = field.staged()
-    if field.kind in (*TIMES, "time", "duration") or field.traits.shifted:
+    days = field.traits.time == pl.Datetime and any(":" not in str(value) for value in constants)
+    if field.kind in (*TIMES, "time", "duration") or field.traits.shifted or days:
         tests = [compare(field, "==", written_for(field, "==", value, query)) for value in constants]
     else:
         tests = [_among(field, alike, query) for alike in sorts.values()]
@@ -126,7 +153,7 @@ def _text_for(field: Term, text: str, query: Query) -> Term:
     if field.doubt and field.doubt.looks_like == "date" and written.traits.time:
         raise field.mismatch("dates")
     if field.kind in ("time", "duration"):
-        value = _time_of_day(text) if field.kind == "time" else _duration(text)
+        value = _time_of_day(text) if field.kind == "time" else read_durations(pl.Series([text])).item()
         if value is None:
             raise TypeMismatchError(
                 f"{quote(field.name)} is {field.kind}, so write {quote(text)} like '14:30:00'."
@@ -150,16 +177,10 @@ def _time_of_day(text: str) -> time | None:
     return None
 
 
-def _duration(text: str) -> timedelta | None:
-    if not (found := _DURATION.fullmatch(text.strip())):
-        return None
-    length = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4] or 0))
-    return -length if found[1] else length
-
-
 def _among(field: Term, constants: list[Any], query: Query) -> pl.Expr:
     for constant in constants[: None if field.doubt else 1]:
         written_for(field, "==", constant, query)
-    column = Column(str(constants[0])[:40], to_series(constants))
+    values = to_series(constants)
+    column = Column(str(constants[0])[:40], values, None, settle_traits(values))
     a, b = aligned(field, column.term())
     return a.expr.is_in(pl.lit(column.values_of(b).implode()))

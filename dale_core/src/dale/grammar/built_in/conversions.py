@@ -1,8 +1,11 @@
 """From one type to another. A value that cannot be converted is an error with its row, never a gap."""
 
+from datetime import timedelta
+
 import polars as pl
 
 from dale.data.align import as_type
+from dale.data.durations import DURATION, read_durations
 from dale.data.term import Term
 from dale.data.types import NUMBERS, OPEN_SCALE
 from dale.errors import NumberOverflowError
@@ -40,6 +43,8 @@ def _to_number(value: Term, decimal_mark: str | None = None, type: str | None = 
 def _read_number(value: Term, mark: str | None, exact: bool) -> Term:
     if value.kind not in ("str", "mixed"):
         raise value.mismatch("text or true and false", "For a time, use time_part or time_diff.")
+    if not mark and value.doubt and "decimal" in value.doubt.settle:
+        raise value.mismatch("a decimal mark")
     if mark and value.kind == "mixed":
         raise value.mismatch("text to read a decimal mark in", "Leave the mark out, or use to_text first.")
     text = _without_grouping(value.filled(), mark) if mark else value.filled()
@@ -67,6 +72,18 @@ def _without_grouping(text: Term, mark: str) -> Term:
     return text.checked(plain, ~text.expr.str.contains(spelling), problem)
 
 
+def _to_duration(value: Term) -> Term:
+    if value.kind == "time":
+        return value.becomes((value.expr.to_physical() // 1000).cast(DURATION), DURATION)
+    if value.kind in ("duration", "null"):
+        return value.becomes(value.expr.cast(DURATION), DURATION)
+    if value.doubt or value.kind not in ("str", "mixed"):
+        raise value.mismatch("text or times of day", "Give a number its unit with concat, as in '90m'.")
+    text = value.filled()
+    problem = "is not a length of time like '37:15:00' or '9h 30m'. Tidy it with replace, or use a case."
+    return text.converted(text.mapped(read_durations, DURATION).expr, DURATION, problem)
+
+
 CONVERSIONS = [
     Function(
         "to_time(value, format?, zone?, century?)",
@@ -85,6 +102,14 @@ CONVERSIONS = [
         "number",
         {"decimal_mark": one_of(".", ","), "type": one_of("decimal", "int", "float")},
         example=(["1.200", ",", "int"], 1200),
+    ),
+    Function(
+        "to_duration(value)",
+        "a length of time, from text like '9h 30m' or '37:15' (hours and minutes), or since midnight",
+        _to_duration,
+        "any",
+        "duration",
+        example=(["1h 30m"], timedelta(minutes=90)),
     ),
     Function(
         "to_text(value, format?)",

@@ -99,7 +99,10 @@ def _quantile(values: Term, q: float = 0.5) -> Term:
         return values.becomes(
             values.expr.to_physical().quantile(q, "linear").round().cast(pl.Int64).cast(values.dtype)
         )
-    return values.becomes(values.expr.cast(pl.Float64).quantile(q, "linear"), pl.Float64())
+    # Counted in whole units, halfway from 0.10 to 0.20 is exactly 15.
+    units = values.expr.to_physical().cast(pl.Float64).quantile(q, "linear")
+    scale = scale_of(values.dtype)
+    return values.becomes(true_divide(units, 10.0**scale) if scale else units, pl.Float64())
 
 
 def _corr(a: Term, b: Term) -> pl.Expr:

@@ -30,7 +30,7 @@ _ZERO_DIVISOR = Fault(
 
 
 def _only_one_present(*terms: Term) -> pl.Expr | None:
-    present = [term.expr.is_not_null() for term in terms if term.is_field]
+    present = [term.expr.is_not_null() for term in terms if term.constant is None]
     return pl.sum_horizontal(present) == 1 if len(present) > 1 else None
 
 

@@ -49,7 +49,11 @@ def reading_layout(value: Any) -> str:
 
 
 def writing_layout(value: Any) -> str:
-    return _layout(value, _WRITABLE)
+    layout = _layout(value, _WRITABLE)
+    letters = {code[1] for code in _CODE.findall(layout)}
+    if "V" in letters and letters & set("Yy") and not letters & set("Gdej"):
+        raise ValueError("needs %G for the year of a week, since 30 December can be in week 1 of the next")
+    return layout
 
 
 def century_number(value: Any) -> int:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 import dale
-from dale_loaders.grids import labels, totals
+from dale_loaders.grids import group_sums, labels, totals
 from dale_loaders.grids.block import Block, Finding, all_of, any_of, block_of, places, where
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header
@@ -32,11 +32,13 @@ _SIGNS = (
     _Sign(labels.repeated_headers, "the header again", None),
     _Sign(labels.units, "units", "labels"),
     _Sign(labels.lone_texts, "headings or remarks", "labels"),
+    _Sign(group_sums.group_sums, "totals", "totals"),
     _Sign(totals.labelled_totals, "totals", "totals"),
     _Sign(labels.label_rows, "labels, like a second header", "labels", also="header_row"),
     _Sign(totals.unlabelled_totals, "totals", "totals"),
     _Sign(labels.details, "headings or remarks", "labels"),
     _Sign(labels.footer, "headings or remarks", "labels"),
+    _Sign(group_sums.row_count, "totals", "totals"),
 )
 
 

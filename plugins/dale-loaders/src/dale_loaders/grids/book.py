@@ -10,6 +10,7 @@ from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, Shee
 
 import dale
 from dale_loaders.grids.grid import UNSAVED, Grid
+from dale_loaders.grids.money_formats import with_mixed_signs
 from dale_loaders.grids.ods_survey import survey_ods
 from dale_loaders.grids.options import Area, LoadExcelParams
 from dale_loaders.grids.sheets import read_sheet
@@ -65,6 +66,8 @@ class Book:
             if merged is None:
                 merged = [Area(a + 1, b + 1, c + 1, d + 1) for (a, b), (c, d) in sheet.merged_cell_ranges]
         grid = replace(grid, merged=tuple(merged), lengths=grid.lengths | survey.lengths)
+        if survey.signed:
+            grid = replace(grid, cells=with_mixed_signs(grid.cells, pl.concat(survey.signed)))
         return (
             _with_formulas(grid, survey, params) if survey.formulas and params.formulas != "saved" else grid
         )

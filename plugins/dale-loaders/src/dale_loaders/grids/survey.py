@@ -16,6 +16,7 @@ from xml.parsers.expat import ExpatError
 import polars as pl
 
 import dale
+from dale_loaders.grids.money_formats import signed_cells, signs_by_style
 from dale_loaders.grids.options import Area, column_number
 from dale_loaders.source import load_error
 
@@ -49,6 +50,7 @@ class Survey:
         merged: Its merged cells, or None if the parser is to be asked for them.
         lengths: The columns, from 0, formatted as lengths of time, where the parser does not tell.
         from_1904: Whether its day numbers count from 1904.
+        signed: The cells whose format shows a currency, in parts, if the workbook has several currencies.
     """
 
     width: int = 0
@@ -58,6 +60,7 @@ class Survey:
     merged: list[Area] | None = None
     lengths: set[int] = field(default_factory=set)
     from_1904: bool = False
+    signed: list[pl.DataFrame] = field(default_factory=list)
 
     @property
     def price(self) -> int:
@@ -132,6 +135,10 @@ class XlsxSurveyor:
         targets = {link: target for link, _, target in links}
         self._archive = archive
         self._strings = posixpath.join(posixpath.dirname(main), "sharedStrings.xml")
+        styles = posixpath.join(posixpath.dirname(main), "styles.xml")
+        self._signs = (
+            signs_by_style(ElementTree.parse(archive.open(styles)).getroot()) if styles in archive else {}
+        )
         self._parts = {
             sheet.attrib["name"]: targets[link]
             for sheet in book.iterfind(".//{*}sheet")
@@ -154,6 +161,8 @@ class XlsxSurveyor:
             if len(self._sizes):
                 used = _all(xml, _SHARED).str.extract("([0-9]+)$").cast(pl.Int64, strict=False)
                 survey.text_bytes += int(self._sizes.gather(used.filter(used < len(self._sizes))).sum())
+            if self._signs:
+                survey.signed.append(signed_cells(_all(xml, _FILLED), self._signs))
             if xml.str.contains("[<:]f[ >/]").item():
                 formulas.append(_formulas(xml))
         survey.height += unplaced

@@ -20,13 +20,13 @@ _PLAIN = rf"(?i)^[\s*]*(?:{_TOTAL}|sum)(?: général| general| geral|: .*)?[\s:*
 # Labels that may mark a total, or may be the name of a film, a person or a rating.
 _LOOSE = (
     rf"(?i)^[\s*]*(?:(?:{_TOTAL}|sum of)\b\S*(?: \S+){{0,6}}"
-    rf"|(?:\S+ ){{1,6}}\(?(?:{_TOTAL}|ergebnis|result)\)?"
+    rf"|(?:\S+ ){{1,6}}\(?(?:{_TOTAL}|ergebnis|result|average|(?-i:Count))\)?|(?:carried|brought) forward"
     rf"|sum|summ?a|(?-i:All|ALL)(?: \S+s)?|{_MEAN})[\s:*]*$"
 )
 # Each of those labels holds one of these. Plain strings are found many times faster than a pattern.
 TOTAL_WORDS = (
     "ota|OTA|[sS]um|SUM|esam|ESAM|rgeb|RGEB|esult|ESULT|azem|AZEM|All|ALL|vera|VERA|[mM]e[ad]|ME[AD]"
-    "|того|ТОГО|сего|СЕГО|計|计|계"
+    "| Count|orward|ORWARD|того|ТОГО|сего|СЕГО|計|计|계"
 )
 _LABEL_COLUMNS = 4
 _LAST_ROWS = 5
@@ -71,7 +71,7 @@ class _Sums:
 
 def labelled_totals(block: Block) -> Finding:
     """Rows with a label such as `Total` or `North subtotal`."""
-    rows = _with_label(block)
+    rows = with_label(block)
     if rows.is_empty() or len(rows) == block.height:
         return Finding()
     row = _read_labels(block, rows)
@@ -120,7 +120,7 @@ def unlabelled_totals(block: Block) -> Finding:
     return Finding(unsure=rows)
 
 
-def _with_label(block: Block) -> pl.Series:
+def with_label(block: Block) -> pl.Series:
     """The rows with such a label in one of the first columns, or anywhere if the first is empty."""
     if len(block.columns) < 2 or block.height < 2:
         return places()
@@ -163,10 +163,15 @@ def _says(block: Block, rows: pl.Series, words: str) -> pl.Series:
 
 
 def _figures(block: Block) -> _Figures:
+    return [(column, None) for column in figure_columns(block)]
+
+
+def figure_columns(block: Block) -> list[pl.Series]:
+    """The columns of numbers that a total could sum."""
     pairs = list(zip(block.columns, block.shapes, strict=True))
     # Rows are often numbered, and the third is no sum of the first two.
     numbered = block.columns[0].head(2).to_list() == ["1", "2"]
-    return [(column, None) for column, shape in pairs[numbered:] if shape == "number"]
+    return [column for column, shape in pairs[numbered:] if shape == "number"]
 
 
 def _hollow_sums(block: Block) -> pl.Series:
@@ -184,13 +189,14 @@ def _ends_high(block: Block) -> bool:
     """Whether each figure in the last row is as large as the few above it together. This test is cheap."""
     tails = [column.tail(20) for column, _ in _figures(block)[:_COLUMNS_SUMMED] if column[-1]]
     for tail in tails:
-        values = _numbers(tail)[0]
+        values = as_floats(tail)[0]
         if abs(values[-1] or 0) < 0.99 * abs(float(values[:-1].sum())):
             return False
     return bool(tails)
 
 
-def _numbers(text: pl.Series) -> list[pl.Series]:
+def as_floats(text: pl.Series) -> list[pl.Series]:
+    """The cells as numbers, under each decimal mark that they could have."""
     readings = read_numbers(text, sample(text), None, asked=True)
     return [reading.values.cast(pl.Float64, strict=False) for reading in readings]
 
@@ -201,7 +207,7 @@ def _compare(block: Block, rows: pl.Series, figures: _Figures) -> _Sums:
     some, mean, weight = any_of([], count), any_of([], count), pl.zeros(count, pl.Int64, eager=True)
     every, largest = all_of([], count), all_of([], count)
     for text, mask in figures[:_COLUMNS_SUMMED]:
-        readings = [_against_runs(values, rows) for values in _numbers(text)]
+        readings = [_against_runs(values, rows) for values in as_floats(text)]
         found = max(readings, key=lambda frame: frame["parts"].count())
         counts = (found["own"].fill_null(0) != 0) & (True if mask is None else mask)
         matches = counts & found["parts"].is_not_null()
