@@ -345,3 +345,23 @@ def test_a_policy_can_insist_on_a_log(command):
     refused = status()
     assert refused.returncode == 3 and b"--log" in refused.stderr
     assert status("--log", "log.jsonl").returncode == 0
+
+
+@both
+def test_a_private_session_hears_the_same_whether_or_not_its_handles_were_kept_whole(kind):
+    total = {"primitive": "aggregate", "measures": [{"fn": "count", "as": "n"}], "name": "total"}
+    heard = []
+    for height in (3, 300_000):
+        rows = pl.select(units=pl.int_range(height), shop=pl.format("shop {}", pl.int_range(height)))
+        rows.write_parquet("sales.parquet")
+        host = begin(kind, ["sales.parquet"], private=True)
+        assert host.task(finishing(above(0, "some"), above(1, "fewer", "some"), total))
+        assert kind is Mcp or host.type("/show some")
+        assert not host.task(finishing(check(5) | {"handle": "fewer"}))
+        assert host.task(finishing(above(1, "again", "fewer")))
+        rows.reverse().write_parquet("sales.parquet")
+        assert not host.task(finishing(handle="fewer"))
+        assert host.task(finishing(above(0, "some"), total))
+        assert host.task(finishing(handle="some"))
+        heard.append(host.heard)
+    assert heard[0] == heard[1]

@@ -145,8 +145,7 @@ class Session(Briefing):
             self.new_turn(renew=False)
             self._refresh()
             shelve_servers(self._real)
-            if isinstance(self._stage, Rehearsal):
-                self._stage.catch_up()
+            self._catch_up()
 
     def cancel(self, *, wait: bool = True) -> None:
         """Run no more steps in this turn, and `wait` for one that another thread is running."""
