@@ -6,7 +6,9 @@ from typing import Any
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
 PLUGINS = ("loaders", "table", "window", "graph", "diff", "stats", "sql", "chart", "text", "dialogue", "mcp")
-MEMBERS = {"dale-core[agent]": "dale_core"} | {f"dale-{name}": f"plugins/dale-{name}" for name in PLUGINS}
+# The core is also named without its extra, or pip would look for it on an index when a plugin asks for it.
+CORE = {"dale-core": "dale_core", "dale-core[agent]": "dale_core"}
+MEMBERS = CORE | {f"dale-{name}": f"plugins/dale-{name}" for name in PLUGINS}
 
 # Installed on their own by users, and with the `test` extra so that their tests run.
 APART = {"dale-dask": "plugins/dale-dask"}
