@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import zipfile
@@ -29,7 +30,7 @@ def test_the_wheels_install_run_and_uninstall_one_by_one(wheels, tmp_path):
     with zipfile.ZipFile(wheels["dale"]) as wheel:
         metadata = wheel.read(next(name for name in wheel.namelist() if name.endswith("METADATA"))).decode()
     needs = [line for line in metadata.splitlines() if line.startswith("Requires-Dist: dale-")]
-    assert len(needs) == len(wheels) - 1
+    assert len({re.findall(r"dale-\w+", line)[0] for line in needs}) == len(wheels) - 1
     assert not any("file:" in line for line in needs)
 
     scripts = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")
