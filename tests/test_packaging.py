@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import re
 import subprocess
 import sys
 import zipfile
