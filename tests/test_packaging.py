@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import re
 import subprocess
 import sys
 import zipfile
@@ -32,6 +31,8 @@ def test_the_wheels_install_run_and_uninstall_one_by_one(wheels, tmp_path):
         metadata = wheel.read(next(name for name in wheel.namelist() if name.endswith("METADATA"))).decode()
     needs = [line for line in metadata.splitlines() if line.startswith("Requires-Dist: dale-")]
     assert len({re.findall(r"dale-\w+", line)[0] for line in needs}) == len(wheels) - 1
+    # Unless the core is also named without its extra, pip looks on an index for the one that a plugin needs.
+    assert any(re.match(r"Requires-Dist: dale-core[^[]", line) for line in needs)
     assert not any("file:" in line for line in needs)
 
     scripts = tmp_path / "env" / ("Scripts" if os.name == "nt" else "bin")

@@ -140,7 +140,7 @@ class Desk:
     def _report(self, task: str, answer: Answer | None, error: DaleError | None) -> None:
         from dale.plans.report.page import render_report
 
-        names = [path.name for path in self._registry.files.inputs.values()]
+        names = self._registry.files.labels()
         record = RunRecord(task, self._registry.privacy_mode, self._log, names, answer, error)
         with _only_told():
             self._records.write_text("report", render_report(record))
