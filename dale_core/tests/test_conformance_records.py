@@ -108,6 +108,7 @@ def total(x):
         (SPREAD, {"streamed": lambda x: x.expr.max() - x.expr.abs().min()}, "claims", "and `expr`"),
         (SPREAD, {"expr": total, "streamed": total, "example": ([[1, 2]], 3.0)}, "claims", "other bits"),
         (SPREAD, {"faults": [dale.Fault("is odd.")]}, "claims", "never raised"),
+        (BUILT_IN["max"], {"merges": BUILT_IN["min"].merges}, "splits", "Make `merges`"),
         (BUILT_IN["first"], {"any_order": True}, "claims", "Take out any_order"),
     ],
 )

@@ -97,6 +97,11 @@ def test_an_unreachable_scheduler_is_an_error_and_the_old_output_stays(folder, m
     assert (folder / "answer.csv").read_text() == "old"
 
 
+def test_tls_without_a_certificate():
+    with pytest.raises(dale_dask.ClusterError, match="no certificate"):
+        dale_dask.run_plan(PLAN, scheduler=f"tls://{HOST}:{closed_port()}", sales=[{"n": 1}])
+
+
 @pytest.mark.parametrize(
     "options",
     [{"worker_memory": "lots"}, {"worker_memory": "1MB"}, {"workers": 0}, {"scheduler": ":8786"}],

@@ -17,7 +17,10 @@ import dale
 class Params(dale.NewHandleParams):
     handle: dale.ListHandle
 
-@dale.primitive("tag", Params, bounded_by_input=True, creates_handle=True, splits=lambda p: dale.ByKey([["shop"]]))
+def splits(params):
+    return dale.ByKey([["shop"]])
+
+@dale.primitive("tag", Params, bounded_by_input=True, creates_handle=True, splits=splits)
 def tag(registry, params):
     """Add each shop's rows, and the process that counted them."""
     return registry.table(params.handle).with_columns(rows=pl.len().over("shop"), process=os.getpid())

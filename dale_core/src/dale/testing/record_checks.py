@@ -28,6 +28,7 @@ _REPAIRS = {
     "estimates": "Give `size`: a bound on the text's bytes, from each argument's bytes and the options.",
     "isolation": "Work only on the arguments. Take anything else as an option.",
     "repeatable": "Take any seed or time as an option, and keep nothing between calls.",
+    "splits": "Make `merges` give the very bits that `expr` does, or take it out.",
     "types": "Let the result's dtype follow from the arguments' dtypes and the options alone.",
 }
 

@@ -16,11 +16,13 @@ from dale.engine.registry import DataRegistry
 from dale.errors import InvalidParamsError
 from dale.grammar.measures import Computed, Measure
 from dale.grammar.model import Scalar
+from dale.grammar.partials import merge_summaries, summarise_partly
 from dale.grammar.records import Function, MeasureFunction, Record
 from dale.grammar.summaries import summarise
 from dale.grammar.vocabulary import required, speaking
 from dale.primitives.params import ListHandle, NewHandleParams
 from dale.primitives.spec import CostEstimate, Example, Primitive
+from dale.primitives.splitting import PLACE, ByKey, Partial, Split
 from dale.primitives.validation import validate
 from dale.testing.calls import run
 
@@ -74,11 +76,21 @@ def as_primitive(record: Record, arguments: Sequence[Any], gives: Any = None) ->
         query, value = term(registry, params)
         return query.select([value])
 
-    def measure(registry: DataRegistry, params: _MeasureParams) -> Table:
-        table = registry.data(params.handle)
+    def figure_of(params: _MeasureParams) -> Measure:
         call = {"fn": record.name, **dict(zip(("field", "with"), fields, strict=False)), **params.options}
         with speaking({record.name: record}):
-            figure = validate(Measure, call | {"as": VALUE})
+            return validate(Measure, call | {"as": VALUE})
+
+    def splits(params: _MeasureParams) -> Split | None:
+        figures = [figure_of(params)]
+        merging = Partial(
+            lambda piece: merge_summaries(piece.tables[0], piece.shapes[0], [], figures, PLACE),
+            lambda piece: summarise_partly(piece.tables[0], [], figures, PLACE),
+        )
+        return None if params.groups else ByKey([[]], partial=merging)
+
+    def measure(registry: DataRegistry, params: _MeasureParams) -> Table:
+        table, figure = registry.data(params.handle), figure_of(params)
         if not params.groups:
             return summarise(table, [], [figure])
         group = Column("group", pl.int_range(table.height, eager=True) % params.groups)
@@ -89,6 +101,7 @@ def as_primitive(record: Record, arguments: Sequence[Any], gives: Any = None) ->
         spec = replace(
             spec, fn=measure, param_schema=_MeasureParams, cost_estimator=None, bounded_by_input=True
         )
+        spec = replace(spec, splits=splits if record.merges else None)
     return replace(spec, decimals=True, distribution=record.distribution, version=record.version)
 
 

@@ -88,6 +88,7 @@ class Suite:
         )
         yield from map(in_its_terms, self._run_cases(bench, record, trials))
         yield from check_record(record, bench, trials, Random(self.seed))
+        yield from map(in_its_terms, check_splits(bench, trials))
 
     def _run_cases(self, bench: Bench, record: Record | None, trials: list[Trial]) -> Iterator[Finding]:
         """The checks that primitives and records share. Unless the example fails, `trials` gets every run."""

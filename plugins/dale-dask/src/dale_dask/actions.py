@@ -25,6 +25,15 @@ def keep(task: Task, tables: Tables) -> Result:
     return result.add(frame, sum(report.widths.values()))
 
 
+def slices(count: int, task: Task, tables: Tables) -> Result:
+    """Store the rows as so many parcels."""
+    frame, result = tables[0].frame, Result()
+    length = frame.height // count + 1
+    for number in range(count):
+        result.add(frame.slice(number * length, length))
+    return result
+
+
 def count(below: Sequence[int], task: Task, tables: Tables) -> Result:
     """Count the rows, or those before each of these places."""
     counts = [(pl.col(dale.PLACE) < place).sum().alias(str(n)) for n, place in enumerate(below)]

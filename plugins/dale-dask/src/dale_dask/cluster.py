@@ -14,7 +14,7 @@ from typing import Any
 import dask.config
 import dask.system
 from dask.utils import parse_bytes
-from distributed import Client, LocalCluster
+from distributed import Client, LocalCluster, Security
 
 import dale
 from dale_dask.errors import ClusterError
@@ -59,6 +59,8 @@ def _remote(address: str) -> Client:
     if not address.rpartition("://")[2].partition(":")[0]:
         raise dale.InvalidParamsError("Give the scheduler's host and port, as in tcp://127.0.0.1:8786.")
     try:
+        if address.startswith("tls://") and Security().get_connection_args("client")["ssl_context"] is None:
+            raise ValueError("distributed.comm.tls has no certificate for the client")
         with warnings.catch_warnings():
             # Versions that matter are compared next, and refused.
             warnings.simplefilter("ignore")

@@ -102,6 +102,20 @@ class Moves:
             return self.ordered(replace(spread, recipe=replace(spread.recipe, ties=1)))
         return spread
 
+    def finer(self, spread: Spread) -> Spread:
+        """The rows with each part cut up, so that none is much over a task's worth."""
+        spread = self.stored(spread)
+        count = min(ceil(max(spread.sizes or [0]) / self.workers.piece), _MOST_BUCKETS)
+        if count < 2:
+            return spread
+        done = self.passes.over(spread, partial(actions.slices, count))
+        parts = [
+            [self.workers.submit(some_of, each, n, n + 1)] for each in done.results for n in range(count)
+        ]
+        recipe = Recipe(spread.shape if spread.ordered else placed_shape(spread.shape))
+        sizes = [size for report in done.reports for size in report.sizes]
+        return replace(spread, recipe=recipe, parts=parts, places=spread.span, sizes=sizes)
+
     def ordered(self, spread: Spread) -> Spread:
         """The rows in parts that follow one another."""
         if spread.ordered:

@@ -69,8 +69,21 @@ class Step:
 
     def run(self) -> dale.Table:
         self._gate = "open"
-        spread = self._result if isinstance(self._result, Spread) else self._attempt(self._result)
+        spread = self._result if isinstance(self._result, Spread) else self._resumed(self._result)
         return self._shape.changed(frame=SpreadRows(self._moves, spread), notes=self._whole.notes)
+
+    def _resumed(self, resume: Callable[[], Spread]) -> Spread:
+        """The result of a step that grows. If a piece would not fit, it starts again on smaller ones."""
+        sizes, piece = [each.estimated_bytes for each in self._estimates], self._workers.piece
+        if max(sizes) <= self._workers.room:
+            return self._attempt(resume)
+        self._inputs = list(map(self._moves.stored, self._inputs))
+        self._workers.piece = max(piece * max(each.size for each in self._inputs) // sum(sizes), 1)
+        try:
+            self._inputs = list(map(self._moves.finer, self._inputs))
+            return self._attempt(self._start)
+        finally:
+            self._workers.piece = piece
 
     def _attempt(self, work: Callable[[], Spread]) -> Spread:
         try:
