@@ -8,6 +8,7 @@ from dale.data.align import aligned, as_type, one_type
 from dale.data.build import to_table
 from dale.data.columns import comparable, unify
 from dale.data.convert import common_type
+from dale.data.durations import DURATION_SPELLINGS, read_durations
 from dale.data.from_python import to_frame, to_series
 from dale.data.keys import Matches, aligned_keys, count_keys, first_rows, key_frame, loose_key, require_unique
 from dale.data.mixed import MIXED
@@ -77,6 +78,7 @@ from dale.primitives.splitting import (
 )
 
 __all__ = [
+    "DURATION_SPELLINGS",
     "MAX_FIELDS",
     "MAX_PLACES",
     "MIXED",
@@ -166,6 +168,7 @@ __all__ = [
     "plan_from_log",
     "priority_ranks",
     "quote",
+    "read_durations",
     "record_parts",
     "require_unique",
     "row_bytes",

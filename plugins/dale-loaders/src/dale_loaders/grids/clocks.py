@@ -9,20 +9,7 @@ from dale_loaders.grids.reading import Reading, account_for, only, shown
 from dale_loaders.grids.shapes import CLOCK
 
 _PADDED = r"^(?:[01][0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9])?$"
-_AMOUNT = r"[0-9]{1,7}(?:\.[0-9]+)?"
-_COLONS = (
-    r"^(?P<minus>-)?(?:(?P<d>[0-9]{1,5}) days?,? )?(?P<h>[0-9]{1,7}):(?P<m>[0-5][0-9])"
-    r"(?::(?P<s>[0-5][0-9](?:\.[0-9]+)?))?$"
-)
-_UNITS = (
-    rf"(?i)^(?P<minus>-)?(?:(?P<d>{_AMOUNT}) ?d(?:ays?)?,? ?)?(?:(?P<h>{_AMOUNT}) ?h(?:(?:ou)?rs?)?,? ?)?"
-    rf"(?:(?P<m>{_AMOUNT}) ?m(?:in(?:ute)?s?)?,? ?)?(?:(?P<s>{_AMOUNT}) ?s(?:ec(?:ond)?s?)?)?$"
-)
-_ISO = (
-    rf"^(?P<minus>-)?P(?:(?P<d>{_AMOUNT})D)?"
-    rf"(?:T(?:(?P<h>{_AMOUNT})H)?(?:(?P<m>{_AMOUNT})M)?(?:(?P<s>{_AMOUNT})S)?)?$"
-)
-_MICROSECONDS = {"d": 86_400 * 10**6, "h": 3600 * 10**6, "m": 60 * 10**6, "s": 10**6}
+_SIXTY_HOURS = 60 * 3600 * 10**6
 
 
 def are_lengths(cells: list[str]) -> bool:
@@ -58,12 +45,9 @@ def read_lengths(text: pl.Series, *, minutes: bool) -> Reading:
     """Lengths of time. With `minutes`, `25:30` is minutes and seconds, and otherwise hours and minutes."""
     plain = text.str.strip_chars()
     pairs = plain.str.contains("^-?[0-9]+:[0-9]{2}$").fill_null(False)
-    lengths = dale.missing(len(text), pl.Int64())
-    for pattern in (_COLONS, _UNITS, _ISO):
-        if lengths.null_count() > plain.null_count():
-            lengths = lengths.fill_null(_microseconds(plain, pattern))
+    lengths = dale.read_durations(plain).to_physical()
     # Whoever counts in minutes and seconds goes on to hours at 60.
-    signs = shown(pair=pairs, past_sixty=pairs & (lengths.abs() >= 60 * _MICROSECONDS["h"]))
+    signs = shown(pair=pairs, past_sixty=pairs & (lengths.abs() >= _SIXTY_HOURS))
     signs |= shown(triple=plain.str.contains(":..:"))
     if minutes:
         lengths = (lengths // 60).zip_with(pairs, lengths)
@@ -71,17 +55,4 @@ def read_lengths(text: pl.Series, *, minutes: bool) -> Reading:
 
 
 def _is_length(cell: str) -> bool:
-    return any(map(str.isdigit, cell)) and any(re.match(each, cell) for each in (_COLONS, _UNITS, _ISO))
-
-
-def _microseconds(text: pl.Series, pattern: str) -> pl.Series:
-    parts = [
-        (pl.col(unit).cast(pl.Float64) * size).round().cast(pl.Int64) for unit, size in _MICROSECONDS.items()
-    ]
-    total = pl.sum_horizontal(parts) * pl.when(pl.col("minus").is_null()).then(1).otherwise(-1)
-    filled = pl.any_horizontal(pl.col(*_MICROSECONDS).is_not_null())
-    # Python writes one hour below zero as `-1 day, 23:00:00`, where the minus is the day's alone.
-    mixed = pl.col("minus").is_not_null() & pl.col("d").is_not_null() & (pattern == _COLONS)
-    total = pl.when(mixed).then(total.abs() - 2 * parts[0]).otherwise(total)
-    found = text.str.extract_groups(pattern).struct.unnest()
-    return found.select(pl.when(filled).then(total)).to_series().alias("")
+    return any(map(str.isdigit, cell)) and any(re.match(each, cell) for each in dale.DURATION_SPELLINGS)
