@@ -29,7 +29,7 @@ class Rows:
         first_bound: The most rows that there were at any step before, which shows how much was filtered out.
         depth: How many steps lie between the query and a file or a frame.
         is_small: Whether the rows, and all that they are made from, are few.
-        unsorted: If the query ends in a sort: the rows before it, and their hidden column that it sorts by.
+        unsorted: A quicker query for the same rows out of order, and its hidden column that would sort them.
             A step that can do without the order uses them, and then nothing has to hold all the rows.
         pieces: For a large file, picklable queries that together give its rows in order, with one schema.
         room: Gives the bytes that building the rows may take.

@@ -167,11 +167,9 @@ class _Groups:
             groups = plan.group_by(keys, maintain_order=True).agg(*self._respelt.values(), **figures)
         else:
             # Sorting the groups by where each first appears spares keeping all the rows in order.
-            first = (
-                pl.col("arrival")
-                if place is None
-                else pl.col(place).cast(pl.UInt64) * 2**32 + pl.col("arrival")
-            )
+            first = pl.col("arrival")
+            if place is not None:
+                first += pl.col(place).cast(pl.Int128) * 2**32
             groups = (
                 plan.with_row_index("arrival").group_by(keys).agg(**figures, first=first.min()).sort("first")
             )

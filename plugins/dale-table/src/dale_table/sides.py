@@ -131,21 +131,26 @@ def paired(left: Side, right: Side, how: str, max_rows: int, one_each: bool = Fa
     """
     ours, theirs = left.table.rows, right.table.rows
 
-    def joined(rows: pl.LazyFrame, order: Any) -> dale.Table:
+    def joined(rows: pl.LazyFrame, order: Any, others: pl.LazyFrame | None = None) -> dale.Table:
         on = {"left_on": left.keys, "right_on": right.keys, "how": how, "coalesce": False}
         options: dict[str, Any] = on if left.keys else {"how": "cross"}
-        return left.table.extended(
-            rows.join(theirs.plan, maintain_order=order, **options), max_rows, right.table
-        )
+        plan = rows.join(theirs.plan if others is None else others, maintain_order=order, **options)
+        return left.table.extended(plan, max_rows, right.table)
 
     if not left.keys or how == "full":
         return joined(ours.plan, "left_right")
     # To keep the left order, Polars holds the whole right side. If that is large, a later sort is quicker.
-    place = dale.hidden_name()
+    place, partner = dale.hidden_name(), dale.hidden_name()
+    numbered = ours.plan.with_row_index(place)
     if one_each and ours.is_built and theirs.max_rows > _MANY_ROWS:
-        return joined(ours.plan.with_row_index(place), "none").in_order_of(place)
+        return joined(numbered, "none").in_order_of(place)
     if ours.counted and _MUCH_SMALLER * ours.max_rows < theirs.max_rows and not theirs.is_built:
-        return joined(ours.plan.with_row_index(place), "right").in_order_of(place)
+        if how == "inner":
+            return joined(numbered, "right").in_order_of(place)
+        # A left join is twice as slow in the right side's order, so the right rows are numbered too.
+        pairs = joined(numbered, "none", theirs.plan.with_row_index(partner))
+        both = pl.col(place).cast(pl.UInt64) * 2**32 + pl.col(partner).fill_null(0)
+        return pairs.extended(pairs.lazy.with_columns(both).drop(partner)).in_order_of(place)
     if ours.unsorted:
         return joined(ours.unsorted[0], "left_right").in_order_of(ours.unsorted[1])
     return joined(ours.plan, "left_right")
