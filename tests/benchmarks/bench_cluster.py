@@ -4,6 +4,7 @@ Make DATA with `tpchgen-cli parquet -s 10`. Each figure is for a whole command, 
 starting and stopping it. The last line has that cost alone.
 """
 
+import json
 import re
 import resource
 import subprocess
@@ -20,7 +21,7 @@ PLANS = Path(__file__).parents[1] / "tpch" / "stepwise"
 
 
 def measured(*arguments):
-    """A command's output, its seconds, its CPU seconds, the peak bytes of its first process, and its notes."""
+    """A command's output, its seconds, its CPU seconds, its first process's peak bytes, and its notes."""
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as notes:
         start, before, peak = time.perf_counter(), _cpu(), 0
         process = psutil.Popen([sys.executable, "-m", "dale", *arguments, "--json"], stdout=out, stderr=notes)
@@ -51,14 +52,12 @@ def main(data, memory="1.5GB", *names):
         totals = [total + figure for total, figure in zip(totals, figures, strict=True)]
         print(_line(plan.stem, figures), f"{one[3] / 1e6:8.0f} {many[3] / 1e6:10.0f}", flush=True)
     print(_line("all", totals))
-    print(
-        f"The cluster takes {totals[1] / totals[0]:.1f} times as long, and {totals[3] / totals[2]:.1f} times the CPU."
-    )
+    seconds, cpu = totals[1] / totals[0], totals[3] / totals[2]
+    print(f"The cluster takes {seconds:.1f} times as long, and {cpu:.1f} times the CPU.")
     with tempfile.TemporaryDirectory() as folder:
         plan = Path(folder, "plan.json")
-        plan.write_text(
-            '{"version": 1, "steps": [{"primitive": "top_k", "handle": "region", "k": 1, "name": "a"}]}'
-        )
+        step = {"primitive": "top_k", "handle": "region", "k": 1, "name": "first"}
+        plan.write_text(json.dumps({"version": 1, "steps": [step]}))
         files = [plan, Path(data, "region.parquet")]
         one, many = measured("run", *files), measured("cluster", *files, *cluster)
         print(_line("idle", [one[1], many[1], one[2], many[2], 0]))

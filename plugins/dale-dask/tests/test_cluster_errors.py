@@ -101,7 +101,7 @@ def test_the_same_stop(name, spread, whole):
     with pytest.raises(type(expected.value)) as found:
         spread(*steps, piece_bytes=24_000, **tables_for(steps))
     assert (found.value.message, found.value.details) == (expected.value.message, expected.value.details)
-    if isinstance(found.value, dale.CheckFailedError) and "size" not in name:
+    if isinstance(found.value, dale.CheckFailedError):
         assert found.value.rows.frame.equals(expected.value.rows.frame)
 
 
@@ -145,3 +145,18 @@ def test_a_piece_over_its_share_of_the_gate_asks_nobody(spread):
     assert (
         spread(pairs, piece_bytes=2_000, sales=lopsided, other=lopsided, limits=limits).table.height == 2999
     )
+
+
+def test_the_gate_sees_a_key_that_repeats_only_among_the_pieces(spread):
+    sales = pl.DataFrame({"shop": list(range(400)) * 4})
+    other = pl.DataFrame({"shop": list(range(40)) * 2 + [0] * 1000})
+    pairs = join(right="other", on=["shop"], expect="many_to_many")
+    limits = dale.RegistryLimits(max_result_rows=3_000)
+    with pytest.raises(dale.CostGateError):
+        spread(
+            pairs,
+            piece_bytes=18_000,
+            sales=sales.with_columns(text=pl.lit("x" * 20)),
+            other=other,
+            limits=limits,
+        )

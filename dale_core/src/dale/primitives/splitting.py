@@ -79,7 +79,8 @@ class ByRow:
     With several handles, the rows of each follow those of the one before.
 
     Attributes:
-        keeps_rows: Whether no row is dropped, so that the result's size is known beforehand.
+        keeps_rows: Whether no row is dropped, so that the result's size is known beforehand. A check that
+            says so, and has the fields of its input, must pass its rows on unchanged.
         run: Works on a piece and carries `PLACE` through, where `needs` does not promise that.
         first: Is given the whole handles before any piece is. It may count their rows, and raise.
         summary: Merges to one small table about all the rows, which `run` then gets as its second table.

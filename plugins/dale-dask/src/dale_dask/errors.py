@@ -19,8 +19,26 @@ class PieceError(Exception):
         self.located, self.names_rows = located, names_rows
 
 
-def too_large(what: str, size: int, room: int, repair: str) -> dale.RegistryLimitError:
-    """The error for rows that one process would have to hold."""
-    return dale.RegistryLimitError(
-        f"{what} {repair}", {"out_of_room": True}, found=f"{size:,} bytes needed, {room:,} free"
+def cannot_split(size: int, room: int) -> dale.RegistryLimitError:
+    """The error for a step whose rows must all be in one process, and are too many."""
+    return _too_large(
+        "The step cannot be split, and its rows do not fit in one process. "
+        "Filter or aggregate first, keep fewer fields, or give each worker more memory.",
+        size,
+        room,
     )
+
+
+def too_common(key: str, share: float, size: int, room: int) -> dale.RegistryLimitError:
+    """The error for a key whose rows must stay together, and are too many."""
+    return _too_large(
+        f"One value of {dale.clip(key, 120)}, perhaps a missing one, is on about {share:.0%} of the rows, "
+        "and those do not fit on one worker. Filter it out, add a key, or give each worker more memory.",
+        size,
+        room,
+    )
+
+
+def _too_large(message: str, size: int, room: int) -> dale.RegistryLimitError:
+    found = f"{size:,} bytes needed, {room:,} free"
+    return dale.RegistryLimitError(message, {"out_of_room": True}, found=found)

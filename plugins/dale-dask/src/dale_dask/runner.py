@@ -5,13 +5,13 @@ from itertools import count
 from typing import Any
 
 import dale
-from dale_dask.errors import too_large
+from dale_dask.errors import cannot_split
 from dale_dask.folders import FolderExport
 from dale_dask.moves import Moves
 from dale_dask.passes import Passes
 from dale_dask.rows import SpreadRows
 from dale_dask.spread import Link, Spread
-from dale_dask.step import ALL_AT_ONCE, FEWER, Step, UnevenError
+from dale_dask.step import Step, UnevenError
 from dale_dask.workers import Workers
 
 
@@ -124,17 +124,16 @@ class Runner:
         size = sum(table.max_bytes for table in tables if not table.rows.is_built)
         room = min(self._registry.free_bytes, self._workers.room)
         if size > room:
-            raise too_large(ALL_AT_ONCE, size, room, FEWER)
+            raise cannot_split(size, room)
 
 
 def _gathers(call: dale.Call, split: dale.Split | None) -> bool:
     """Whether one process must hold all of a step's rows. An exporter takes them as they come."""
     if split is None:
         return call.new_handle is not None
-    is_whole = isinstance(split, dale.ByKey) and not (
-        split.partial or split.broadcast or callable(split.keys)
-    )
-    return is_whole and not split.keys[0]  # type: ignore[union-attr,index]
+    if not isinstance(split, dale.ByKey) or split.partial or split.broadcast or callable(split.keys):
+        return False
+    return not split.keys[0]
 
 
 def _can_spread(table: dale.Table) -> bool:

@@ -10,7 +10,7 @@ from distributed import Future
 
 import dale
 from dale_dask import actions
-from dale_dask.errors import PieceError, too_large
+from dale_dask.errors import PieceError, cannot_split, too_common
 from dale_dask.moves import Dealt, Moves
 from dale_dask.passes import placed_shape
 from dale_dask.rows import SpreadRows, UnreadError, unreadable
@@ -24,6 +24,10 @@ _FEW_ROWS = 120_000
 
 class UnevenError(Exception):
     """The pieces of a result differ in their fields or types, so the step must run whole."""
+
+
+class _UnmergedError(Exception):
+    """The partial results did not merge. The step itself will find the answer, or word the error."""
 
 
 class _RefusedError(Exception):
@@ -59,12 +63,17 @@ class Step:
     def estimate(self) -> dale.CostEstimate | None:
         if not self._estimates:
             return None
-        # By row, the whole grows only if a piece does. Sums of estimates could seem to outgrow the input.
-        objects = not isinstance(self._step.split, dale.ByRow) or not isinstance(self._result, Spread)
+        grows = any(each.grows for each in self._estimates)
+        if isinstance(self._result, Spread) and isinstance(self._step.split, dale.ByRow):
+            # No piece has outgrown its input, though a sum of estimates could seem to.
+            grows = False
+        elif isinstance(self._result, Spread):
+            # A key may be unique in each piece, and yet repeat among them.
+            grows |= self._result.rows > sum(each.rows for each in self._inputs)
         return dale.CostEstimate(
             sum(each.estimated_rows for each in self._estimates),
             sum(each.estimated_bytes for each in self._estimates),
-            grows=objects and any(each.grows for each in self._estimates),
+            grows=grows,
         )
 
     def run(self) -> dale.Table:
@@ -102,7 +111,7 @@ class Step:
     def _start(self) -> Spread:
         split = self._step.split
         if getattr(split, "first", None):
-            self._step.first([each.shape.with_rows(SpreadRows(self._moves, each)) for each in self._inputs])
+            self._first()
         if isinstance(split, dale.ByRow):
             return self._by_row(split)
         if isinstance(split, dale.ByKey):
@@ -111,6 +120,15 @@ class Step:
         spread = self._moves.stored(self._inputs[0])
         _, descending = dale.sort_terms(split.keys, dale.Query(spread.shape))
         return self._finish(self._applying("plain"), self._moves.in_ranges(spread, self._link, descending))
+
+    def _first(self) -> None:
+        try:
+            self._step.first([each.shape.with_rows(SpreadRows(self._moves, each)) for each in self._inputs])
+        except dale.CheckFailedError as error:
+            # The caller may look at these rows once the cluster is gone.
+            if error.rows is not None:
+                error.rows.rows.build_if_within(_FEW_ROWS)
+            raise
 
     def _by_row(self, split: dale.ByRow) -> Spread:
         spreads = self._inputs
@@ -285,20 +303,5 @@ class Step:
             return
         keys = self._step.keys() if isinstance(self._step.split, dale.ByKey) else [[]]
         if not keys[0]:
-            raise too_large(ALL_AT_ONCE, size, room, FEWER)
-        named = dale.clip(dale.in_words(list(keys[0])), 120)
-        raise too_large(
-            f"One value of {named}, perhaps a missing one, is on about {size / sum(dealt.sizes):.0%} of "
-            "the rows, and those do not fit on one worker.",
-            size,
-            room,
-            "Filter that value out, add a key, or give each worker more memory.",
-        )
-
-
-class _UnmergedError(Exception):
-    """The partial results did not merge. The step itself will find the answer, or word the error."""
-
-
-ALL_AT_ONCE = "The step cannot be split, and its rows do not fit in one process."
-FEWER = "Filter or aggregate first, keep fewer fields, or give each worker more memory."
+            raise cannot_split(size, room)
+        raise too_common(dale.in_words(list(keys[0])), size / sum(dealt.sizes), size, room)
