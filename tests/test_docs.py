@@ -26,28 +26,34 @@ PAGES = sorted(
 )
 BLOCK = re.compile(r"^(<!-- not run: .*? -->\n)?```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
+
 def blocks(page, language):
     return [code for skip, found, code in BLOCK.findall(page.read_text()) if found == language and not skip]
+
 
 def example_commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     return [line[line.index("dale run docs/") :] for line in lines if "dale run docs/" in line]
+
 
 def pages_with(find):
     return pytest.mark.parametrize(
         "page", list(filter(find, PAGES)), ids=lambda page: str(page.relative_to(ROOT))
     )
 
+
 @pytest.fixture
 def checkout(tmp_path):
     shutil.copytree(ROOT / "docs", tmp_path / "docs")
     return tmp_path
+
 
 @pages_with(lambda page: blocks(page, "python"))
 def test_python_examples_run(page, checkout):
     (checkout / "page.py").write_text("\n".join(blocks(page, "python")))
     ran = subprocess.run([sys.executable, "page.py"], cwd=checkout, capture_output=True, text=True)
     assert ran.returncode == 0, ran.stderr
+
 
 @pages_with(example_commands)
 def test_example_commands_run(page, checkout):
@@ -57,11 +63,13 @@ def test_example_commands_run(page, checkout):
         )
         assert ran.returncode == (3 if "# refused" in command else 0), ran.stderr
 
+
 def shell(script, folder, **settings):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | {"PATH": path, "DALE": str(ROOT)} | settings
     command = ["bash", "-ec", f"exec 2>&1\n{script}"]
     return subprocess.run(command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True)
+
 
 def follow(page, folder, change=str, **settings):
     """Run a walk's commands in order. A text block shows lines that the commands before it print."""
@@ -74,7 +82,9 @@ def follow(page, folder, change=str, **settings):
             assert ran.returncode == (int(stated[1]) if stated else 0), code + ran.stdout
             said = ran.stdout
 
+
 posix = pytest.mark.skipif(os.name == "nt", reason="the walks are written for a POSIX shell")
+
 
 @posix
 def test_the_walk_from_a_question_to_next_month(tmp_path):
@@ -86,6 +96,7 @@ def test_the_walk_from_a_question_to_next_month(tmp_path):
     assert all((tmp_path / name).exists() for name in ("trend.png", "months.xlsx", "run.html"))
     assert len((tmp_path / "repeated.csv").read_text().splitlines()) == 1 + 2 * 7
 
+
 @posix
 def test_the_walk_to_an_approved_catalog(tmp_path):
     # Packing every dependency is slow, so the policy is named here. dale-core tests the export itself.
@@ -95,6 +106,7 @@ def test_the_walk_to_an_approved_catalog(tmp_path):
 
     follow("curating.md", tmp_path, without_the_export)
     assert (tmp_path / "trend.png").exists()
+
 
 @posix
 def test_the_example_of_a_veto_keeps_salaries_out_of_files(tmp_path):
@@ -114,10 +126,12 @@ def test_the_example_of_a_veto_keeps_salaries_out_of_files(tmp_path):
     assert not (tmp_path / "copy.csv").exists()
     assert (tmp_path / "audit.txt").read_text() == "load_csv ok\nexport_handle POLICY_REFUSED\n"
 
+
 def test_the_readme_shows_what_explain_prints():
     command = [sys.executable, "-m", "dale", "explain", MONTHLY / "trend.json", MONTHLY / "sales"]
     said = subprocess.run(command, capture_output=True, encoding="utf-8").stdout.splitlines()
     assert [line for line in blocks(ROOT / "README.md", "text")[0].splitlines() if line not in said] == []
+
 
 @pages_with(lambda page: any(code.startswith('{"primitive"') for code in blocks(page, "json")))
 def test_a_step_that_is_shown_alone_has_valid_parameters(page):
@@ -126,9 +140,11 @@ def test_a_step_that_is_shown_alone_has_valid_parameters(page):
         defaults = {key: "rows" for key in ("handle", "name") if key in schema.model_fields}
         schema.model_validate(defaults | step)
 
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
 
 def test_links_lead_somewhere():
     broken = []
@@ -140,9 +156,11 @@ def test_links_lead_somewhere():
                 broken.append((page.name, path, anchor))
     assert broken == []
 
+
 def test_the_readme_lists_every_page():
     readme = (ROOT / "README.md").read_text()
     assert [page.name for page in ROOT.glob("docs/*.md") if f"(docs/{page.name})" not in readme] == []
+
 
 def test_the_reference_is_current():
     assert PAGE.read_text() == render(), "Run: python tests/reference_page.py"
