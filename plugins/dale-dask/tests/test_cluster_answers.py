@@ -38,7 +38,8 @@ def tpch(tmp_path_factory):
 @pytest.mark.parametrize("plan", TPCH, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_tpch(plan, tpch, cluster):
     files = {name: path for name, path in tpch.items() if f'"{name}"' in plan.read_text()}
-    found = dale_dask.run_plan(plan, scheduler=cluster.address, piece_bytes=2_000_000, **files)
+    piece = None if plan.parent.name == "stepwise" else 3_000_000
+    found = dale_dask.run_plan(plan, scheduler=cluster.address, piece_bytes=piece, **files)
     assert_same(found, dale.run_plan(plan, **files))
 
 

@@ -179,7 +179,7 @@ def test_a_worker_that_differs_from_the_lock_is_refused(spread, monkeypatch):
 
 
 def test_a_run_leaves_no_rows_on_a_cluster_that_outlives_it(cluster, spread):
-    steps = CHAINS["dicts"]
+    steps = CHAINS["first of shuffled rows"]
     answer, deadline = spread(*steps, **tables_for(steps)), time.monotonic() + 20
     while any(cluster.client.has_what().values()):
         assert time.monotonic() < deadline

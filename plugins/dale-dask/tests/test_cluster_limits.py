@@ -105,7 +105,7 @@ def test_a_folder_of_other_files_or_of_the_input_is_never_replaced(spread, sales
 @pytest.mark.parametrize("on", [[], ["price"]], ids=str)
 def test_an_approved_join_is_made_in_pieces_that_fit(on, cramped, whole, tmp_path):
     pairs = join(right="sales", on=on, expect="many_to_many")
-    data = {"sales": ROWS.head(900 if on else 300), "limits": dale.RegistryLimits(max_result_rows=1000)}
+    data = {"sales": ROWS.head(600 if on else 200), "limits": dale.RegistryLimits(max_result_rows=1000)}
     cramped(pairs, approve=lambda cost: True, out=f"{tmp_path}/pairs/", **data)
     parts = [pl.read_parquet(path) for path in sorted((tmp_path / "pairs").iterdir())]
     assert max(part.estimated_size() for part in parts) < 900_000

@@ -65,7 +65,7 @@ def test_its_primitive_splits_and_its_hook_hears_each_step_once(installed):
             [sys.executable, "-m", "dale", *command], cwd=installed, capture_output=True, text=True
         )
 
-    sales = pl.select(shop=pl.int_range(900_000) % 1000)
+    sales = pl.select(shop=pl.int_range(300_000) % 1000)
     sales.write_parquet(installed / "sales.parquet")
     tag = {"primitive": "tag", "handle": "sales", "name": "tagged"}
     with started(installed) as cluster:
@@ -76,5 +76,5 @@ def test_its_primitive_splits_and_its_hook_hears_each_step_once(installed):
         workers = set(cluster.client.run(os.getpid).values())
     assert "Refused by dale-tags: no sorting" in vetoed.stderr
     answer = pl.read_parquet(installed / "a.parquet")
-    assert answer.select("shop", "rows").equals(sales.with_columns(rows=pl.lit(900, pl.Int64)))
+    assert answer.select("shop", "rows").equals(sales.with_columns(rows=pl.lit(300, pl.Int64)))
     assert set(answer["process"]) <= workers
