@@ -52,6 +52,7 @@ def test_no_planted_value_is_told_unless_asked_for(spec, tmp_path):
             registry.create(type(value).__name__, value, name=name)
         for name, content in spec.example.files.items():
             path = tmp_path / name
+            path.unlink(missing_ok=True)
             path.write_text(content + ending) if isinstance(content, str) else content(path)
             registry.files.register(path.stem, path)
         for name in spec.example.outputs:

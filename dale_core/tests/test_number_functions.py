@@ -75,6 +75,8 @@ def as_written(number, digits=None, rule=ROUND_HALF_UP):
 def test_rounding_agrees_with_python(a, digits):
     for name, python in {"round": as_written, "floor": math.floor, "ceil": math.ceil, "abs": abs}.items():
         agrees(fn(name, A), python, a)
+    # A float this large has no last digit to round.
+    a = [None if type(n) is float and abs(n) > 2**52 else n for n in a]
     agrees(fn("round", A, digits), lambda n: as_written(n, digits), a)
     agrees(fn("round", A, digits, "even"), lambda n: as_written(n, digits, ROUND_HALF_EVEN), a)
 

@@ -127,7 +127,7 @@ def test_a_long_name_is_priced_for_each_child():
     assert priced_table("graph_bfs", handle=edges, start=["x" * 5000], **ENDS).nbytes > 500_000
 
 
-def test_a_start_that_matches_two_nodes_is_refused():
-    edges = edge_rows([("2026-01-01", "2026-01-01T00:00")])
-    with pytest.raises(dale.DuplicateKeyError):
-        call("graph_bfs", handle=edges, start_handle=[date(2026, 1, 1)], **ENDS)
+def test_a_date_finds_its_node_among_iso_text():
+    edges = edge_rows([("2026-01-01", "2026-01-02")])
+    _, registry = call("graph_bfs", handle=edges, start_handle=[date(2026, 1, 1)], **ENDS)
+    assert registry.table("result")["node"].to_list() == ["2026-01-01", "2026-01-02"]

@@ -121,3 +121,10 @@ def test_places_are_kept(folder, suffix, loader):
 
 def test_an_empty_json_lines_export_loads(folder):
     assert round_trip([], folder / "t.jsonl", "load_jsonl") == []
+
+
+@pytest.mark.parametrize(("tiny", "loaded"), [(3.2e-12, 3.2e-12), (0.1 + 0.2 - 0.3, 0)])
+def test_a_tiny_measurement_in_a_workbook_is_not_taken_for_the_noise_of_a_sum(tmp_path, tiny, loaded):
+    plan = {"version": 1, "steps": [{"primitive": "select_fields", "handle": "rows"}]}
+    dale.run_plan(plan, rows=[{"test": "a", "p": 0.5}, {"test": "b", "p": tiny}], out=tmp_path / "p.xlsx")
+    assert dale.run_plan(plan, rows=tmp_path / "p.xlsx").value[1]["p"] == loaded

@@ -58,6 +58,9 @@ def _place_starts(graph: Graph, starts: dale.Column, match: Match) -> tuple[dale
     """The nodes, followed by any starts that are in no row, and each start's number."""
     if starts.kind == "str" and graph.nodes.kind in ("date", "datetime"):
         starts = dale.Column(starts.name, starts.times())
+    elif starts.kind in ("date", "datetime") and graph.nodes.traits.time:
+        text = dale.to_text(starts.values)
+        starts = dale.Column(starts.name, text, None, dale.settle_traits(text))
     starts = starts.take((starts.keys().is_first_distinct() & starts.values.is_not_null()).arg_true())
     numbers = find_nodes(starts, graph.nodes, match)
     alone = numbers.is_null()

@@ -89,7 +89,11 @@ def without_noise(numbers: pl.Series) -> pl.Series:
     largest = cast(float, numbers.abs().max() or 0)
     # A difference carries the error of its operands, which may be far larger than it is.
     allowed = (numbers.abs() * 1e-15).clip(lower_bound=min(largest * 1e-8, 1e-9))
-    return short if ((numbers - short).abs() <= allowed).all() else numbers
+    # What is left when sums cancel has only a few bits, unlike a tiny measurement such as a p-value.
+    tiny = numbers.filter((short == 0) & (numbers != 0)).abs()
+    bits = tiny / 2.0 ** (tiny.log(2).floor() - 12)
+    left_over = (((bits - bits.round()).abs() < 1e-9) & (tiny > 1e-20)).all()
+    return short if left_over and ((numbers - short).abs() <= allowed).all() else numbers
 
 
 def as_floats(values: pl.Series) -> pl.Series:
