@@ -150,3 +150,11 @@ def test_a_late_letter_in_another_encoding(monkeypatch):
     assert (
         load((ROWS + "900,Müller Söhne,1,x,1,x,1,x,1\n").encode("cp1252")).frame["shop"][-1] == "Müller Söhne"
     )
+
+
+@pytest.mark.parametrize("shop", ["s{}", " s{} "])
+def test_spaces_around_cells_in_a_file_with_quotes(scanned, shop):
+    rows = (f'{n},{shop.format(n % 3)},1,x,1,"x, y",1, a remark ,{n % 7}.25\n' for n in range(900))
+    loaded = scanned("id,shop,a,b,c,d,e,f,amount\n" + "".join(rows), {"shop", "amount"}).frame
+    assert loaded["shop"].to_list() == [f"s{n % 3}" for n in range(900)]
+    assert loaded["amount"].to_list() == AMOUNTS

@@ -97,6 +97,10 @@ def _tidy(data: bytes, layout: Layout, places: Sequence[int] | None) -> Block | 
     """The block, unless it has something that Polars would refuse or, worse, misread."""
     quoted = b'"' in data
     tidy, padded = _inspect(data, layout, quoted)
+    if quoted and not tidy and places is not None and _tidy_where_wanted(data, layout, places):
+        cells = _parse(data, layout, None, quoted=True)
+        others = [name for place, name in enumerate(layout.names) if place not in places]
+        return Block(cells.with_columns(_unpadded(cells.select(others))), True)
     # Polars would fill out every short row, which in a wide file takes far more memory than the text.
     if not tidy or (layout.usual > _WIDE and len(data) < data.count(b"\n") * layout.usual // 2):
         return None
@@ -123,8 +127,7 @@ def _inspect(data: bytes, layout: Layout, quoted: bool) -> tuple[bool, bool]:
     """Whether Polars may read these bytes, and whether it will leave spaces to drop."""
     mark = literal(layout.delimiter)
     if quoted:
-        bare = rf'[^ {mark}"\r\n](?:[^{mark}"\r\n]*[^ {mark}"\r\n])?'
-        rows = rf"\A(?:(?:{QUOTED}|{bare})?(?:{mark}|\r?\n))*\z"
+        rows = rf"\A(?:{_tidy_cell(mark)}(?:{mark}|\r?\n))*\z"
         return _as_text(data).str.contains(rows).item(), False
     returns, spaces = b"\r" in data, b" " in data and layout.delimiter != " "
     if not (returns or spaces):
@@ -133,6 +136,23 @@ def _inspect(data: bytes, layout: Layout, quoted: bool) -> tuple[bool, bool]:
     if returns and text.str.contains(r"\r(?:[^\n]|\z)").item():
         return False, False
     return True, spaces and text.str.contains(rf" {mark}|{mark} | \n|\n | \r").item()
+
+
+def _tidy_cell(mark: str) -> str:
+    """The pattern of a cell that is empty, quoted, or bare with no space at either end."""
+    return rf'(?:{QUOTED}|[^ {mark}"\r\n](?:[^{mark}"\r\n]*[^ {mark}"\r\n])?)?'
+
+
+def _tidy_where_wanted(data: bytes, layout: Layout, places: Sequence[int]) -> bool:
+    """Whether every row is whole, and only unwanted columns, such as free text, have spaces to drop."""
+    if not len(set(places)) < layout.usual == layout.width <= _WIDE:
+        return False
+    mark = literal(layout.delimiter)
+    cells = (
+        _tidy_cell(mark) if place in places else rf'(?:{QUOTED}|[^{mark}"\r\n]*)'
+        for place in range(layout.width)
+    )
+    return bool(_as_text(data).str.contains(rf"\A(?:{mark.join(cells)}\r?\n)*\z").item())
 
 
 def _is_even(data: bytes, cells: pl.DataFrame, layout: Layout, quoted: bool) -> bool:
