@@ -19,5 +19,7 @@ class MembersHook(BuildHookInterface):
         for name, folder in (MEMBERS | APART).items():
             path = Path(self.root, folder)
             # An sdist has no member folders, so wheels built from one name plain versions.
-            source = f" @ {path.as_uri()}" if path.is_dir() else ">=0.1,<0.2"
+            # Without a last dot, pip takes `dale-table` for a name and version, and reuses an old build.
+            address = path.as_uri() + "/." * (name not in CORE)
+            source = f" @ {address}" if path.is_dir() else ">=0.1,<0.2"
             build_data["dependencies"].append(name + source + " ; extra == 'test'" * (name in APART))
