@@ -239,3 +239,13 @@ def test_a_file_larger_than_the_memory_limit_is_filtered_joined_and_aggregated(t
         assert found == [{"label": label, "n": totals[label], "x": totals[label] / 4} for label in order]
     with pytest.raises(dale.RegistryLimitError):
         run([join], large=tmp_path / "large.parquet", kinds=kinds, limits=limits)
+
+
+@pytest.mark.parametrize("how", ["semi", "anti"])
+def test_the_side_that_a_join_only_consults_gives_just_its_key(tmp_path, how):
+    ids = pl.int_range(200_000, eager=True)
+    pl.DataFrame({"id": ids * 2, "note": ids, "more": ids}).write_csv(tmp_path / "seen.csv")
+    step = {"primitive": "join", "left_handle": "rows", "right_handle": "seen", "on": ["id"], "how": how}
+    answer = run([step], rows=[{"id": 3, "x": "odd"}, {"id": 4, "x": "even"}], seen=tmp_path / "seen.csv")
+    assert answer.value == [{"id": 4, "x": "even"} if how == "semi" else {"id": 3, "x": "odd"}]
+    assert list(answer.log.entries[0].handle.fields) == ["id"]

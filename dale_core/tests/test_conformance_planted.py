@@ -247,6 +247,7 @@ def test_needs_that_are_too_few():
         return table.take(table.frame.is_unique()) if table.height else table
 
     caught(primitive(needs="named"), "claims", "needs='named'")
+    caught(primitive(consults=lambda params: [params.handle]), "claims", "only consults")
     caught(primitive(distinct, needs="carried"), "claims", "needs='carried'")
 
 

@@ -51,18 +51,20 @@ def look_ahead(calls: Sequence[Call], given: Sequence[str] = ()) -> tuple[list[L
         laters.append(Later(None, later.uses) if opaque else later)
         # A primitive without markers may read any handle.
         opaque |= not (call.references.handles or call.references.inputs)
-        needed = needs_of(call, laters[-1]).names
         for name, marker in call.references.handles:
+            needed = needs_of(call, laters[-1], name).names
             before = wanted.get(name, Later(frozenset(), 0))
             names = None if needed is None or before.names is None else needed | before.names
             wanted[name] = before if marker.releases else Later(names, before.uses + 1)
     return laters[::-1], {name: Later() if opaque else wanted.get(name, Later()) for name in given}
 
 
-def needs_of(call: Call, later: Later) -> Later:
-    """What a call needs from its handles, given what is wanted from its result."""
-    declared = call.primitive.needs
+def needs_of(call: Call, later: Later, handle: str | None = None) -> Later:
+    """What a call needs from one `handle`, or from any, given what is wanted from its result."""
+    declared, consults = call.primitive.needs, call.primitive.consults
     needs = declared if isinstance(declared, str) else declared(call.params)
+    if consults and handle in consults(call.params):
+        needs = "named"
     if needs == "all" or (needs == "carried" and later.names is None):
         return Later()
     own = frozenset(_text_in(call.params))

@@ -1,6 +1,6 @@
 """The decorator that makes a function a primitive."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pydantic import BaseModel
@@ -29,6 +29,7 @@ def primitive(
     reads: Sequence[str] = (),
     writes: Sequence[str] = (),
     needs: Needs | Callable[[P], Needs] = "all",
+    consults: Callable[[P], Iterable[str]] | None = None,
     decimals: bool = False,
     data_typed: bool = False,
     is_check: bool = False,
@@ -59,6 +60,8 @@ def primitive(
         writes: The file suffixes that it exports.
         needs: The fields that it must be given, so that no others are read. With `named`, only those that its
             parameters name. With `carried`, it reads only those, and passes the rest through untouched.
+        consults: Gives the handles that pass nothing through, such as the right side of an anti join. Only
+            their named fields are read.
         decimals: Whether it handles exact decimals. If not, it is given floats in their place.
         data_typed: Whether its result's fields or types depend on the rows, as a pivot's do. A loader's
             always do. Any other primitive must give the same schema for empty tables as for full ones.
@@ -89,6 +92,7 @@ def primitive(
             tuple(reads),
             tuple(writes),
             needs=needs,
+            consults=consults,
             decimals=decimals,
             data_typed=data_typed or bool(reads),
             is_check=is_check,

@@ -1,7 +1,7 @@
 """How a primitive is declared, and what it gives back."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -122,6 +122,7 @@ class Primitive:
     reaches: tuple[str, ...] = ()
     basic: bool = False
     contents: Callable[[Any, str], Sequence[SourceTable]] | None = None
+    consults: Callable[[Any], Iterable[str]] | None = None
 
     def __post_init__(self) -> None:
         if problem := self._problem():

@@ -53,19 +53,34 @@ def check_needs(bench: Bench, trials: Sequence[Trial]) -> Iterator[Finding]:
             trial.succeeded and trial.made and trial.case.kind in ("example", "repeated", "gaps", "option")
         ):
             continue
-        needs = needs_of(Call(bench.spec, trial.params, find_references(trial.params)), Later(frozenset()))
-        if needs.names is None or not trial.case.tables:
-            continue
+        call = Call(bench.spec, trial.params, find_references(trial.params))
+        needs = needs_of(call, Later(frozenset()))
         wide = {name: _widened(table) for name, table in trial.case.tables.items()}
-        narrow = {name: table.keeping(needs.wants) for name, table in wide.items()}
-        whole, cut = (bench.run(replace(trial.case, tables=tables)) for tables in (wide, narrow))
-        declared = bench.spec.needs if isinstance(bench.spec.needs, str) else bench.spec.needs(trial.params)
-        if whole.made and not (cut.made and _agree(whole.made, cut.made, declared == "named")):
-            problem = (
-                f"It declares needs={declared!r}, but its result depends on fields that it does not name."
+        if needs.names is not None and wide:
+            narrow = {name: table.keeping(needs.wants) for name, table in wide.items()}
+            declared = (
+                bench.spec.needs if isinstance(bench.spec.needs, str) else bench.spec.needs(trial.params)
             )
-            repair = "Use 'carried' if other fields only pass through it, and 'all' if it reads them."
-            yield Finding("claims", problem, repair, case=trial.case.label)
+            if _differs(bench, trial, wide, narrow, declared == "named"):
+                problem = (
+                    f"It declares needs={declared!r}, but its result depends on fields that it does not name."
+                )
+                repair = "Use 'carried' if other fields only pass through it, and 'all' if it reads them."
+                yield Finding("claims", problem, repair, case=trial.case.label)
+        for name in wide.keys() & set(bench.spec.consults(trial.params) if bench.spec.consults else ()):
+            narrow = wide | {name: wide[name].keeping(needs_of(call, Later(), name).wants)}
+            if _differs(bench, trial, wide, narrow, whole=True):
+                problem = (
+                    f"It declares that it only consults {name!r}, but uses fields that it does not name."
+                )
+                yield Finding("claims", problem, "Leave that handle out of consults.", case=trial.case.label)
+
+
+def _differs(
+    bench: Bench, trial: Trial, wide: dict[str, Table], narrow: dict[str, Table], whole: bool
+) -> bool:
+    full, cut = (bench.run(replace(trial.case, tables=tables)) for tables in (wide, narrow))
+    return bool(full.made and not (cut.made and _agree(full.made, cut.made, whole)))
 
 
 def check_splits(bench: Bench, trials: Sequence[Trial]) -> Iterator[Finding]:

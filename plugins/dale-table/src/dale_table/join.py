@@ -142,6 +142,9 @@ def _says(params: JoinParams) -> str:
     decimals=True,
     basic=True,
     needs="carried",
+    consults=lambda params: (
+        {params.right_handle} - {params.left_handle} if params.how in ("semi", "anti") else ()
+    ),
     says=_says,
     splits=splits.join,
     creates_handle=True,

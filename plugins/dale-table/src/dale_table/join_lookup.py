@@ -85,6 +85,7 @@ def _says(params: JoinLookupParams) -> str:
     cost_estimator=_estimate,
     decimals=True,
     needs="carried",
+    consults=lambda params: () if params.fields is None else [params.index_handle],
     says=_says,
     splits=splits.join_lookup,
     creates_handle=True,

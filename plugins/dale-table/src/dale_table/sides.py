@@ -144,10 +144,11 @@ def paired(left: Side, right: Side, how: str, max_rows: int, one_each: bool = Fa
     numbered = ours.plan.with_row_index(place)
     if one_each and ours.is_built and theirs.max_rows > _MANY_ROWS:
         return joined(numbered, "none").in_order_of(place)
-    if ours.counted and _MUCH_SMALLER * ours.max_rows < theirs.max_rows and not theirs.is_built:
-        if how == "inner":
+    is_large = not theirs.is_built or theirs.max_rows > _MANY_ROWS
+    if ours.counted and _MUCH_SMALLER * ours.max_rows < theirs.max_rows and is_large:
+        if how == "inner" and not theirs.is_built:
             return joined(numbered, "right").in_order_of(place)
-        # A left join is twice as slow in the right side's order, so the right rows are numbered too.
+        # Numbering the right rows is quicker than keeping their order, but no filter can move past it.
         pairs = joined(numbered, "none", theirs.plan.with_row_index(partner))
         both = pl.col(place).cast(pl.UInt64) * 2**32 + pl.col(partner).fill_null(0)
         return pairs.extended(pairs.lazy.with_columns(both).drop(partner)).in_order_of(place)

@@ -12,6 +12,7 @@ from dale_loaders.grids.csv_head import QUOTED, cell_pattern, literal
 from dale_loaders.grids.reading import first_true
 
 _WIDE = 64
+_ON_ONE_LINE = r'(?:"[^"\r\n]*")+'
 
 
 @dataclass(frozen=True)
@@ -43,6 +44,7 @@ class Block:
     """A row for each row of the text, empty ones too, and what was odd.
 
     Attributes:
+        multiline: Whether a row may take several lines.
         tidy: Whether Polars' reader could read it.
         uneven: The rows with fewer or more cells than the others, if there are any.
         too_long: The rows with a value past the layout's width, if there are any.
@@ -52,7 +54,7 @@ class Block:
     """
 
     cells: pl.DataFrame
-    quoted: bool
+    multiline: bool
     padded: bool = False
     tidy: bool = True
     uneven: pl.Series | None = None
@@ -82,6 +84,11 @@ def _parse(data: bytes, layout: Layout, places: Sequence[int] | None, *, quoted:
     return pl.read_csv(data, separator=layout.delimiter, schema=schema, null_values=empty, columns=columns)
 
 
+def mentions(data: bytes, pattern: str) -> bool:
+    """Whether the pattern is found anywhere in a block."""
+    return bool(_as_text(data).str.contains(pattern).item())
+
+
 def _unpadded(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.select(pl.all().str.strip_chars(" ").replace("", None))
 
@@ -96,11 +103,9 @@ def _as_text(data: bytes) -> pl.Series:
 def _tidy(data: bytes, layout: Layout, places: Sequence[int] | None) -> Block | None:
     """The block, unless it has something that Polars would refuse or, worse, misread."""
     quoted = b'"' in data
+    if quoted and places is not None and _tidy_where_wanted(data, layout, places):
+        return Block(_parse(data, layout, places, quoted=True), multiline=False)
     tidy, padded = _inspect(data, layout, quoted)
-    if quoted and not tidy and places is not None and _tidy_where_wanted(data, layout, places):
-        cells = _parse(data, layout, None, quoted=True)
-        others = [name for place, name in enumerate(layout.names) if place not in places]
-        return Block(cells.with_columns(_unpadded(cells.select(others))), True)
     # Polars would fill out every short row, which in a wide file takes far more memory than the text.
     if not tidy or (layout.usual > _WIDE and len(data) < data.count(b"\n") * layout.usual // 2):
         return None
@@ -127,8 +132,7 @@ def _inspect(data: bytes, layout: Layout, quoted: bool) -> tuple[bool, bool]:
     """Whether Polars may read these bytes, and whether it will leave spaces to drop."""
     mark = literal(layout.delimiter)
     if quoted:
-        rows = rf"\A(?:{_tidy_cell(mark)}(?:{mark}|\r?\n))*\z"
-        return _as_text(data).str.contains(rows).item(), False
+        return mentions(data, rf"\A(?:{_tidy_cell(mark)}(?:{mark}|\r?\n))*\z"), False
     returns, spaces = b"\r" in data, b" " in data and layout.delimiter != " "
     if not (returns or spaces):
         return True, False
@@ -138,21 +142,21 @@ def _inspect(data: bytes, layout: Layout, quoted: bool) -> tuple[bool, bool]:
     return True, spaces and text.str.contains(rf" {mark}|{mark} | \n|\n | \r").item()
 
 
-def _tidy_cell(mark: str) -> str:
+def _tidy_cell(mark: str, quoted: str = QUOTED) -> str:
     """The pattern of a cell that is empty, quoted, or bare with no space at either end."""
-    return rf'(?:{QUOTED}|[^ {mark}"\r\n](?:[^{mark}"\r\n]*[^ {mark}"\r\n])?)?'
+    return rf'(?:{quoted}|[^ {mark}"\r\n](?:[^{mark}"\r\n]*[^ {mark}"\r\n])?)?'
 
 
 def _tidy_where_wanted(data: bytes, layout: Layout, places: Sequence[int]) -> bool:
-    """Whether every row is whole, and only unwanted columns, such as free text, have spaces to drop."""
+    """Whether every line is a whole row, and the wanted cells have no spaces to drop."""
     if not len(set(places)) < layout.usual == layout.width <= _WIDE:
         return False
     mark = literal(layout.delimiter)
     cells = (
-        _tidy_cell(mark) if place in places else rf'(?:{QUOTED}|[^{mark}"\r\n]*)'
+        _tidy_cell(mark, _ON_ONE_LINE) if place in places else rf'(?:{_ON_ONE_LINE}|[^{mark}"\r\n]*)'
         for place in range(layout.width)
     )
-    return bool(_as_text(data).str.contains(rf"\A(?:{mark.join(cells)}\r?\n)*\z").item())
+    return mentions(data, rf"\A(?:{mark.join(cells)}\r?\n)*\z")
 
 
 def _is_even(data: bytes, cells: pl.DataFrame, layout: Layout, quoted: bool) -> bool:

@@ -27,6 +27,7 @@ BLOCK_BYTES = 1 << 21
 MAX_ROW_BYTES = 1 << 28
 PADDED = "Dropped the spaces around unquoted cells."
 _SEARCHED_BYTES = 1 << 16
+_REUSED_BYTES = 1 << 24
 _LINE_END = re.compile(rb"\r\n|\n|\r(?!\Z)")
 
 
@@ -69,6 +70,8 @@ def blocks_of(
     if text.size - start <= size * 3 // 2:
         yield (span := Span(text, start, text.size)), *read(span)
         return
+    # Once glibc has freed this much at once, it reuses the blocks' memory, and does not map it anew for each.
+    bytes(_REUSED_BYTES)
     while start < text.size:
         for span, block, more in ahead(lambda span: (span, *read(span)), _spans(file, start, first, size)):
             if block.runs_on and (closing := _next_quote(span)) is not None:
@@ -134,7 +137,7 @@ def joined(blocks: Sequence[Block], first_line: int) -> Grid:
     for block in blocks:
         uneven += [] if block.uneven is None else [block.uneven + above]
         above += block.cells.height
-    lines = cache(partial(lines_of, cells, first_line, quoted=any(block.quoted for block in blocks)))
+    lines = cache(partial(lines_of, cells, first_line, quoted=any(block.multiline for block in blocks)))
     notes = (PADDED,) * any(block.padded for block in blocks)
     return Grid(cells, lines, notes=notes, uneven=pl.concat(uneven) if uneven else None)
 

@@ -65,7 +65,7 @@ class CsvPiece:
         row = row if self.kept is None else self.kept.arg_true()[row]
         span = int((pl.Series(self.counts).cum_sum() <= row).sum())
         block = read_block(self.layout.header + self.spans[span].read(), self.layout)
-        line = lines_of(block.cells, self.first_line, quoted=block.quoted)[row - sum(self.counts[:span])]
+        line = lines_of(block.cells, self.first_line, quoted=block.multiline)[row - sum(self.counts[:span])]
         return f"line {line}" + f" of {dale.quote(self.spans[span].text.file)}" * self.in_folder
 
     def _data(self) -> bytes:

@@ -92,9 +92,10 @@ class _Pass:
             return None
         file, spans = run[0], [Span(each.text, each.start, each.text.size) for each in run]
         bodies = [span.read() for span in spans]
-        block = read_block(priced(self.registry, self.params.file, file.layout, bodies), file.layout)
+        data = priced(self.registry, self.params.file, file.layout, bodies)
+        block = read_block(data, file.layout)
         counts = [body.count(b"\n") for body in bodies]
-        if sum(counts) != block.cells.height or not self._is_plain(file, block, first=True, last=False):
+        if sum(counts) != block.cells.height or not self._is_plain(file, block, data, first=True, last=False):
             return None
         for rows in suspect_files(block.cells, counts, self._shapes(file, block.cells)):
             if not is_plain(rows, file.header, first=True, last=True):
@@ -119,16 +120,16 @@ class _Pass:
         wanted = sorted({*range(LABEL_COLUMNS), *(places[n] for n in self.typist.names if n in places)})
         narrow = 3 * len(wanted) <= 2 * file.layout.width and not (first or last)
         block = read_block(data, file.layout, wanted if narrow else None)
-        plain = self._is_plain(file, block, first=first, last=last)
+        plain = self._is_plain(file, block, data, first=first, last=last)
         if not plain and block.cells.width < file.layout.width:
             block = read_block(data, file.layout)
-            plain = self._is_plain(file, block, first=first, last=last)
+            plain = self._is_plain(file, block, data, first=first, last=last)
         piece = self._piece(file, [span], [block.cells.height], block)
         texts = piece.named(block.cells, self.typist.names)
         looks = self.typist.look(texts, verbatim=b"'" not in data) if plain else None
-        return block, _Read(piece, looks, count_lines(data) - 1 if block.quoted else block.cells.height)
+        return block, _Read(piece, looks, count_lines(data) - 1 if block.multiline else block.cells.height)
 
-    def _is_plain(self, file: CsvFile, block: Block, *, first: bool, last: bool) -> bool:
+    def _is_plain(self, file: CsvFile, block: Block, data: bytes, *, first: bool, last: bool) -> bool:
         if block.too_long is not None or block.open_quote is not None or (last and self.params.footer_rows):
             return False
         if block.uneven is not None and not self.params.short_rows:
@@ -139,7 +140,7 @@ class _Pass:
             header = replace(header, row=replace(header.row, cells=[labels[n] for n in block.cells.columns]))
         cells = block.cells
         if cells.height <= 2 * _EDGE_ROWS or may_hold_other_rows(
-            cells, header.labels, self._shapes(file, cells)
+            cells, header.labels, self._shapes(file, cells), data
         ):
             return is_plain(cells, header, first=first, last=last)
         top = not first or is_plain(cells.head(_EDGE_ROWS), header, first=True, last=False)

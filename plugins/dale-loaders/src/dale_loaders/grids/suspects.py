@@ -5,6 +5,7 @@ from typing import cast
 
 import polars as pl
 
+from dale_loaders.grids.csv_blocks import mentions
 from dale_loaders.grids.numbers import read_numbers
 from dale_loaders.grids.shapes import sample, usual_shape
 from dale_loaders.grids.totals import TOTAL_WORDS
@@ -13,7 +14,7 @@ from dale_loaders.grids.totals import TOTAL_WORDS
 LABEL_COLUMNS = 4
 
 
-def may_hold_other_rows(cells: pl.DataFrame, labels: list[str], shapes: list[str]) -> bool:
+def may_hold_other_rows(cells: pl.DataFrame, labels: list[str], shapes: list[str], data: bytes) -> bool:
     """A quick test that clears most blocks of what may stand in the middle of a table without being data."""
     columns = cells.get_columns()
     full = [column for column in columns if not column.has_nulls()]
@@ -33,6 +34,9 @@ def may_hold_other_rows(cells: pl.DataFrame, labels: list[str], shapes: list[str
     words = [
         column for column, shape in zip(columns[:LABEL_COLUMNS], shapes, strict=False) if shape == "word"
     ]
+    # One search of the block's own bytes mostly spares a search of each column.
+    if len(words) > 1 and not mentions(data, TOTAL_WORDS):
+        return False
     return any(column.str.join("\n").str.contains(TOTAL_WORDS).item() for column in words)
 
 
