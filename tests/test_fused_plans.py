@@ -249,3 +249,22 @@ def test_the_side_that_a_join_only_consults_gives_just_its_key(tmp_path, how):
     answer = run([step], rows=[{"id": 3, "x": "odd"}, {"id": 4, "x": "even"}], seen=tmp_path / "seen.csv")
     assert answer.value == [{"id": 4, "x": "even"} if how == "semi" else {"id": 3, "x": "odd"}]
     assert list(answer.log.entries[0].handle.fields) == ["id"]
+
+
+def test_rows_that_a_condition_or_a_pattern_leaves_out_are_counted():
+    def remarks(step, **data):
+        return " ".join(run([step], **data).log.entries[-1].handle.remarks())
+
+    where = ["n_right", "<=", {"field": "n"}]
+    join = {"primitive": "join", "left_handle": "rows", "right_handle": "floors", "on": [], "where": where}
+    for best in ([], [{"field": "n_right", "order": "desc"}]):
+        assert "1 of 3 left rows" in remarks(join | {"best": best}, rows=ROWS, floors=[{"n": 2}])
+    second = {"fn": "split_part", "args": [{"field": "code"}, "-", 2]}
+    codes = [{"code": "a-b"}, {"code": "c"}, {"code": "d-e"}]
+    keep = {"primitive": "filter_where", "handle": "codes", "predicate": [second, "==", "b"]}
+    count = {
+        "primitive": "aggregate",
+        "handle": "codes",
+        "measures": [{"fn": "count", "field": second, "as": "n"}],
+    }
+    assert all("1 " in remarks(step, codes=codes) for step in (keep, count))

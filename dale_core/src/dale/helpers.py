@@ -16,6 +16,7 @@ from dale.data.normal import normalise
 from dale.data.quantities import natural_key
 from dale.data.query import as_written
 from dale.data.remote import RemoteRows
+from dale.data.rows import Rows, split_tests
 from dale.data.rules import Hearing, Rule
 from dale.data.sizes import blank_row_bytes, cell_bytes, cell_width, row_bytes, size_of
 from dale.data.stages import hidden_name
@@ -53,6 +54,7 @@ from dale.grammar.nodes import Comparison, FieldOrValue, FieldValue, FunctionCal
 from dale.grammar.options import number_between, one_of, some_text, whole_number
 from dale.grammar.order import Priority, priority_ranks, sort_order, sort_terms
 from dale.grammar.partials import depends_on_order, merge_summaries, partial_keys, summarise_partly
+from dale.grammar.plain_tests import plain_tests
 from dale.grammar.records import Merge
 from dale.grammar.summaries import summarise, summarise_in_place, summary_bytes
 from dale.grammar.terms import evaluate, mask_of, matches, term_of
@@ -110,6 +112,7 @@ __all__ = [
     "Piece",
     "Priority",
     "RemoteRows",
+    "Rows",
     "Rule",
     "Scalar",
     "SourceTable",
@@ -165,6 +168,7 @@ __all__ = [
     "one_of",
     "one_type",
     "partial_keys",
+    "plain_tests",
     "plan_from_log",
     "priority_ranks",
     "quote",
@@ -183,6 +187,7 @@ __all__ = [
     "sort_order",
     "sort_terms",
     "split_of",
+    "split_tests",
     "suggest",
     "summarise",
     "summarise_in_place",

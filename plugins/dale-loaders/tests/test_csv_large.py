@@ -15,6 +15,7 @@ from dale_loaders.grids import csv_body, csv_file, csv_stream, typist
 
 ROWS = "id,shop,a,b,c,d,e,f,amount\n" + "".join(f"{n},s{n % 3},1,x,1,x,1,x,{n % 7}.25\n" for n in range(900))
 AMOUNTS = [n % 7 + Decimal("0.25") for n in range(900)]
+from dale_loaders.grids.csv_blocks import Layout, read_again, read_block
 
 
 def in_blocks(patch, *, held, size=600):
@@ -158,3 +159,23 @@ def test_spaces_around_cells_in_a_file_with_quotes(scanned, shop):
     loaded = scanned("id,shop,a,b,c,d,e,f,amount\n" + "".join(rows), {"shop", "amount"}).frame
     assert loaded["shop"].to_list() == [f"s{n % 3}" for n in range(900)]
     assert loaded["amount"].to_list() == AMOUNTS
+
+
+@settings(derandomize=True, deadline=None, database=None, max_examples=60)
+@given(
+    st.lists(
+        st.tuples(st.text('a ,\n"', max_size=4), st.booleans(), st.integers(0, 2)), min_size=6, max_size=6
+    )
+)
+def test_spaces_go_from_around_cells_and_stay_inside_quotes(cells):
+    written, meant = [], []
+    for text, quoted, spaces in cells:
+        quoted |= any(mark in text for mark in ',\n"')
+        cell = '"' + text.replace('"', '""') + '"' if quoted else text
+        written.append(f"{' ' * spaces}{cell}{' ' * (2 - spaces)}")
+        meant.append((text if quoted else text.strip()) or None)
+    layout = Layout(",", 3, 3, 3)
+    data = layout.header + f"{','.join(written[:3])}\n{','.join(written[3:])}\r\n".encode()
+    block = read_block(data, layout)
+    assert block.cells.rows() == [tuple(meant[:3]), tuple(meant[3:])]
+    assert read_again(data, layout, [0, 1, 2], padded=block.padded).equals(block.cells)

@@ -9,7 +9,6 @@ import polars as pl
 
 from dale.data.column import Column
 from dale.data.from_python import to_series
-from dale.data.rows import Rows
 from dale.data.sizes import cell_width, json_width
 from dale.data.stages import Stages
 from dale.data.table import Table, collision
@@ -99,24 +98,34 @@ class Query:
             (t.expr if t.constant is None else self.stages.stage(t.expr)).alias(t.name)
             for t in chosen.values()
         ]
-        plan = self._plan().select(columns) if columns else self.table.lazy.drop(pl.selectors.all())
         widths = {name: self.stored_width(term) for name, term in chosen.items()}
         doubts = {name: term.doubt for name, term in chosen.items() if term.doubt}
         traits = {name: term.traits for name, term in chosen.items() if term.traits is not PLAIN}
-        rows = self._rows(plan, widths, self.table.rows.counted)
-        if unsorted := self.table.rows.unsorted:
-            rows.unsorted = (self.stages.over(unsorted[0]).select(*columns, unsorted[1]), unsorted[1])
+        kept = {name for name, term in chosen.items() if term.is_field and term.expr.meta.eq(pl.col(name))}
+        staged = self._staged()
+
+        def change(plan: pl.LazyFrame, carried: list[str]) -> pl.LazyFrame:
+            return (
+                staged(plan).select(*columns, *carried)
+                if columns or carried
+                else plan.drop(pl.selectors.all())
+            )
+
+        rows = self.table.rows.row_by_row(change, kept, widths, list(self.stages.checks))
         return Table(rows, doubts=doubts, traits=traits, remarks=tuple(self.remarks), **shape)
 
-    def filter(self, mask: pl.Expr) -> Table:
-        """The table's rows where `mask` is true."""
+    def filter(self, mask: pl.Expr, early: Iterable[pl.Expr] = ()) -> Table:
+        """The table's rows where `mask` is true. It implies the `early` tests, which may move ahead."""
         mask = mask if mask.meta.root_names() else self.stages.stage(mask)
-        plan = self._plan().filter(mask).drop(self.stages.names)
-        widths = {name: self.table.rows.width(name) for name in self.table.names}
-        rows = self._rows(plan, widths, counted=False)
-        if unsorted := self.table.rows.unsorted:
-            rows.unsorted = (self.stages.over(unsorted[0]).filter(mask).drop(self.stages.names), unsorted[1])
-        return self.table.with_rows(rows)
+        staged, hidden, source = self._staged(), self.stages.names, self.table.rows
+        source = source.where(list(early)) if source.narrow else source
+        widths = {name: source.width(name) for name in self.table.names}
+
+        def change(plan: pl.LazyFrame, carried: list[str]) -> pl.LazyFrame:
+            return staged(plan).filter(mask).drop(hidden)
+
+        rows = source.row_by_row(change, widths, widths, list(self.stages.checks), sifts=True)
+        return self.table.with_rows(rows).changed(remarks=tuple(self.remarks))
 
     def column(self, term: Term) -> Column:
         """A term's values, worked out now."""
@@ -137,16 +146,12 @@ class Query:
             self.table.rows.room(), 2**30
         )
 
-    def _plan(self) -> pl.LazyFrame:
+    def _staged(self) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
+        """What adds the hidden columns to a query on the table, once the checks that are due have passed."""
         if self.stages.text_width * min(self.table.max_rows, _ROWS_AT_ONCE) > self.table.rows.room():
             raise RegistryLimitError("The text that the step builds does not fit in max_total_bytes.")
-        return self.stages.plan()
-
-    def _rows(self, plan: pl.LazyFrame, widths: Mapping[str, float], counted: bool) -> Rows:
-        source = self.table.rows
-        return Rows(
-            plan, source.max_rows, counted=counted, widths=widths, checks=self.stages.checks, sources=[source]
-        )
+        self.stages.check_at_once()
+        return self.stages.over
 
     def _width(self, name: str) -> float:
         """A bound on a field's cells as text."""

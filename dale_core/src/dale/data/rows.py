@@ -1,6 +1,6 @@
 """Rows that may not be built yet: a Polars query, and what is known of its result without running it."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Literal
 
 import polars as pl
@@ -31,6 +31,9 @@ class Rows:
         is_small: Whether the rows, and all that they are made from, are few.
         unsorted: A quicker query for the same rows out of order, and its hidden column that would sort them.
             A step that can do without the order uses them, and then nothing has to hold all the rows.
+        is_sifted: Whether a filter came before, so that there may be far fewer rows than `max_rows`.
+        narrow: Plans the same rows anew, less those that fail some tests. A join can then filter its sides.
+        origins: For a field, earlier rows that have each of its values at least as often.
         pieces: For a large file, picklable queries that together give its rows in order, with one schema.
         room: Gives the bytes that building the rows may take.
     """
@@ -57,6 +60,9 @@ class Rows:
         self.first_bound: int = max([self.max_rows, *(each.first_bound for each in sources[:1])])
         self.pieces: Sequence[pl.LazyFrame] = ()
         self.unsorted: tuple[pl.LazyFrame, str] | None = None
+        self.is_sifted: bool = any(each.is_sifted for each in sources)
+        self.narrow: Callable[[Sequence[pl.Expr]], Rows] | None = None
+        self.origins: Mapping[str, Rows] = {}
         self.room: Callable[[], int] = sources[0].room if sources else lambda: _UNLIMITED
         self.is_small: bool = self.is_built and self.max_rows * len(self.schema) * 8 < SMALL_BYTES
         self.is_small |= (
@@ -115,12 +121,63 @@ class Rows:
 
     def _keep(self, frame: pl.DataFrame) -> None:
         self._data, self._widths, self.checks, self.depth, self.unsorted = frame, {}, [], 0, None
-        self.max_rows, self.counted = frame.height, True
+        self.max_rows, self.counted, self.narrow, self.origins = frame.height, True, None, {}
         self.is_small = frame.height * frame.width * 8 < SMALL_BYTES
 
     def derived(self, plan: pl.LazyFrame, checks: Iterable[Check] = ()) -> "Rows":
         """The result of a query on these rows that makes no more of them."""
         return Rows(plan, self.max_rows, checks=checks, sources=[self])
+
+    def row_by_row(
+        self,
+        change: Callable[[pl.LazyFrame, list[str]], pl.LazyFrame],
+        kept: Collection[str],
+        widths: Mapping[str, float],
+        checks: Iterable[Check] = (),
+        *,
+        sifts: bool = False,
+    ) -> "Rows":
+        """The result of a `change` that takes each row alone, and leaves the fields in `kept` as they are.
+
+        It is also given any hidden columns that it must carry. If it `sifts`, it may drop rows.
+        """
+        counted = self.counted and not sifts
+        rows = Rows(
+            change(self.plan, []),
+            self.max_rows,
+            counted=counted,
+            widths=widths,
+            checks=checks,
+            sources=[self],
+        )
+        rows.is_sifted |= sifts
+        rows.origins = {name: self.origins.get(name, self) for name in kept}
+        if self.unsorted:
+            plan, place = self.unsorted
+            rows.unsorted = (change(plan, [place]), place)
+
+        def narrow(tests: Sequence[pl.Expr]) -> Rows:
+            early, late = split_tests(tests, kept)
+            return self.where(early).row_by_row(change, kept, widths, checks, sifts=sifts).filtered(late)
+
+        rows.narrow = narrow if self.narrow else None
+        return rows
+
+    def where(self, tests: Sequence[pl.Expr]) -> "Rows":
+        """The rows that pass these tests, made as early as they can be. None may raise."""
+        if not (tests and self.narrow):
+            return self.filtered(tests)
+        rows = self.narrow(tests)
+        # These checks count the rows as the steps did, and know their steps.
+        rows.checks = self.checks
+        return rows
+
+    def filtered(self, tests: Sequence[pl.Expr]) -> "Rows":
+        """The rows that pass these tests."""
+        if not tests:
+            return self
+        widths = {name: self.width(name) for name in self.schema}
+        return self.row_by_row(lambda plan, _: plan.filter(tests), self.schema, widths, sifts=True)
 
     def count(self) -> int:
         """The number of rows, found without building them."""
@@ -177,6 +234,14 @@ class Rows:
             raise NumberOverflowError("A result has more than 38 digits. Round or scale it first.") from None
         if last:
             raise error
+
+
+def split_tests(tests: Sequence[pl.Expr], fields: Collection[str]) -> tuple[list[pl.Expr], list[pl.Expr]]:
+    """The tests that read only these fields, and the others."""
+    own, others = list[pl.Expr](), list[pl.Expr]()
+    for test in tests:
+        (own if all(name in fields for name in test.meta.root_names()) else others).append(test)
+    return own, others
 
 
 def too_large() -> RegistryLimitError:

@@ -77,6 +77,11 @@ class Stages:
 
     def plan(self) -> pl.LazyFrame:
         """The source with its hidden columns."""
+        self.check_at_once()
+        return self.over(self.source.plan)
+
+    def check_at_once(self) -> None:
+        """Apply the rules that a built source can answer now."""
         while self._at_once:
             try:
                 self._at_once.pop(0)()
@@ -84,7 +89,6 @@ class Stages:
                 for check in self.checks:
                     check()
                 raise
-        return self.over(self.source.plan)
 
     def guard(
         self, value: pl.Expr, bad: pl.Expr, name: str, cell: pl.Expr, problem: str, error: type[DaleError]

@@ -184,10 +184,11 @@ class Table:
             return self
         if self.rows.is_built:
             return self.changed(frame=make_frame({name: self.frame.get_column(name) for name in names}, 0))
-        rows = self.extended(self.lazy.select(map(column_named, names)), counted=self.rows.counted).rows
+        widths = {name: self.rows.width(name) for name in names}
+        rows = self.rows.row_by_row(
+            lambda plan, carried: plan.select(*map(column_named, names), *carried), names, widths
+        )
         rows.depth = self.rows.depth
-        if unsorted := self.rows.unsorted:
-            rows.unsorted = (unsorted[0].select(*map(column_named, names), unsorted[1]), unsorted[1])
         rows.pieces = [piece.select(map(column_named, names)) for piece in self.rows.pieces]
         return self.changed(frame=rows)
 

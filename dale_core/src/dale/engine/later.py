@@ -9,6 +9,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from dale.grammar.nodes import And, Comparison
 from dale.primitives.calls import Call
 
 
@@ -20,10 +21,12 @@ class Later:
         names: All the text in the parameters of the steps that use the result, or `None` if they may need
             any field. A field that none of it could name is dropped.
         uses: How often the result is read. Rows that are read twice are built once, if they fit.
+        filtered: Whether the rows are read once, on their way to a predicate. It may pay to wait for that.
     """
 
     names: frozenset[str] | None = None
     uses: int = 1
+    filtered: bool = False
 
     def wants(self, field: str) -> bool:
         """Whether a later step could mean this field, perhaps with a suffix, a dotted part or respelt."""
@@ -49,13 +52,16 @@ def look_ahead(calls: Sequence[Call], given: Sequence[str] = ()) -> tuple[list[L
         unused = Later(frozenset() if laters and not opaque else None, 0)
         later = wanted.pop(call.new_handle or "", unused)
         laters.append(Later(None, later.uses) if opaque else later)
+        filtered = later.filtered or any(isinstance(p, Comparison | And) for p in vars(call.params).values())
         # A primitive without markers may read any handle.
         opaque |= not (call.references.handles or call.references.inputs)
         for name, marker in call.references.handles:
             needed = needs_of(call, laters[-1], name).names
             before = wanted.get(name, Later(frozenset(), 0))
             names = None if needed is None or before.names is None else needed | before.names
-            wanted[name] = before if marker.releases else Later(names, before.uses + 1)
+            wanted[name] = (
+                before if marker.releases else Later(names, before.uses + 1, filtered and not before.uses)
+            )
     return laters[::-1], {name: Later() if opaque else wanted.get(name, Later()) for name in given}
 
 
@@ -63,7 +69,7 @@ def needs_of(call: Call, later: Later, handle: str | None = None) -> Later:
     """What a call needs from one `handle`, or from any, given what is wanted from its result."""
     declared, consults = call.primitive.needs, call.primitive.consults
     needs = declared if isinstance(declared, str) else declared(call.params)
-    if consults and handle in consults(call.params):
+    if consults and handle and handle in consults(call.params):
         needs = "named"
     if needs == "all" or (needs == "carried" and later.names is None):
         return Later()

@@ -105,6 +105,11 @@ class DataRegistry:
         """Tells whether later steps may use a field of this step's result. A loader can skip others."""
         return self._later.wants
 
+    @property
+    def is_filtered_later(self) -> bool:
+        """Whether this step's result is on its way to a predicate, which may spare reading all its inputs."""
+        return self._later.filtered
+
     @contextmanager
     def during_step(self, view: Callable[[Table], Table], later: Later | None) -> Iterator[None]:
         """While a primitive runs, `data` gives it each table through `view`."""

@@ -25,7 +25,7 @@ By = Sequence[str | Computed]
 def summarise(table: Table, by: By, measures: Sequence[Measure]) -> Table:
     """A row for each group, in order of first appearance. With no `by` there is always exactly one."""
     groups = _Groups(table, by, [leaf for measure in measures for leaf in measure.leaves()])
-    return assembled(*groups.worked_out(), measures)
+    return assembled(*groups.worked_out(), measures).changed(remarks=tuple(groups.query.remarks))
 
 
 def assembled(labels: Sequence[Column], figures: Sequence[Column], measures: Sequence[Measure]) -> Table:
@@ -99,8 +99,8 @@ class _Figure:
 
 class _Groups:
     def __init__(self, table: Table, by: By, measures: Sequence[Measure]) -> None:
-        self._query, self._inputs = Query(table), list[Term]()
-        self._labels = group_terms(by, self._query)
+        self.query, self._inputs = Query(table), list[Term]()
+        self._labels = group_terms(by, self.query)
         self._keys = [self._input(label.keys()).expr for label in self._labels]
         # Keys that were respelt for grouping are shown as the group's first row has them.
         self._respelt = {
@@ -108,9 +108,9 @@ class _Groups:
             for place, label in enumerate(self._labels)
             if label.keys() is not label
         }
-        self._figures = [_Figure(each, list(map(self._input, each.terms(self._query)))) for each in measures]
+        self._figures = [_Figure(each, list(map(self._input, each.terms(self.query)))) for each in measures]
         named = [replace(term, name=f"in{place}") for place, term in enumerate(self._inputs)]
-        self._rows: Rows = self._query.select(named).rows
+        self._rows: Rows = self.query.select(named).rows
 
     def worked_out(self) -> tuple[list[Column], list[Column]]:
         """The groups' keys, and their figures."""

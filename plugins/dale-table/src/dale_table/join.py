@@ -1,5 +1,6 @@
 """Joining two tables."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,13 +10,23 @@ import dale
 from dale_table import splits
 from dale_table.as_of import AsOf
 from dale_table.join_params import JoinParams
-from dale_table.key_checks import Pairs, count_pairs, many_to_many, require_expected, require_no_near_miss
+from dale_table.key_checks import (
+    Pairs,
+    count_pairs,
+    looked_up,
+    many_to_many,
+    require_expected,
+    require_no_near_miss,
+)
 from dale_table.sides import (
     Side,
+    awaiting_filter,
     keyed_sides,
     listed_in,
+    open_to_filters,
     paired,
     smaller_first,
+    unmatched,
     unmatched_remark,
     without_strays,
 )
@@ -67,6 +78,8 @@ def _checked(registry: dale.DataRegistry, params: JoinParams) -> _Join:
     left, right, sifts = step.left, step.right, bool(params.where or params.best)
     if sifts:
         Sifting(registry, left, right, params, dry=True)
+    elif registry.is_filtered_later and params.on and params.how in ("inner", "left"):
+        left, right = awaiting_filter(left, right)
     if params.match is None:
         require_no_near_miss(registry, left, right, both_ways=params.how not in ("semi", "anti"))
     if params.expect:
@@ -80,6 +93,10 @@ def _checked(registry: dale.DataRegistry, params: JoinParams) -> _Join:
     if sifts:
         sifting = Sifting(registry, left, right, params)
         return replace(step, pairs=sifting.pairs, sifting=sifting)
+    for one, other in ((left, right), (right, left)):
+        if one.waits and one.is_unique:
+            pairs = looked_up(one, other, (left.table.max_rows, right.table.max_rows))
+            return replace(step, left=left, right=right, pairs=pairs)
     left, right = without_strays(left, right, params.how) if params.on else (left, right)
     pairs = count_pairs(registry, left, right)
     if pairs.shared_repeat is not None and not params.expect:
@@ -199,12 +216,24 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
     joined = query.select(
         fields.values(), open_ended=step.right.table.open_ended and not step.left.table.open_ended
     )
-    whole = _sides(registry, params) if not (step.left.is_whole and step.right.is_whole) else step
-    sides = [(whole.left, whole.right, "left"), (whole.right, whole.left, "right")]
-    remarks = tuple(partial(unmatched_remark, *each) for each in sides if params.on and not step.sifting)
+    remarks = _remarks(registry, step, params)
     return joined.changed(
         remarks=remarks, notes=(EMPTY_SIDE,) * joined.open_ended, decisions=_assumed(step, params)
     )
+
+
+def _remarks(
+    registry: dale.DataRegistry, step: _Join, params: JoinParams
+) -> tuple[Callable[[], str | None], ...]:
+    """What counts the unmatched rows, if anyone asks."""
+    sifting, partners = step.sifting, step.partners
+    if sifting:
+        return (lambda: unmatched(sifting.left_rows(matched=False).size, step.left, "left"),)
+    if partners is not None:
+        return (lambda: unmatched(partners.null_count(), step.left, "left"),)
+    whole = step if step.left.is_whole and step.right.is_whole else _sides(registry, params)
+    sides = [(whole.left, whole.right, "left"), (whole.right, whole.left, "right")]
+    return tuple(partial(unmatched_remark, *each) for each in sides if params.on)
 
 
 def _with_or_without(registry: dale.DataRegistry, step: _Join, matched: bool) -> dale.Table:
@@ -213,6 +242,10 @@ def _with_or_without(registry: dale.DataRegistry, step: _Join, matched: bool) ->
         return step.sifting.left_rows(matched)
     if not left.keys:
         return left.table if bool(right.table.height) == matched else left.table.head(0)
+    return open_to_filters(partial(_by_key, registry, matched), left, right, "semi")
+
+
+def _by_key(registry: dale.DataRegistry, matched: bool, left: Side, right: Side) -> dale.Table:
     if smaller_first(left, right)[0] is left and left.hold(registry):
         _, right = without_strays(left, right, "anti")
     if right.table.max_rows <= left.table.max_rows:
@@ -243,7 +276,17 @@ def _rows(step: _Join, params: JoinParams, max_rows: int) -> dale.Table:
             for side in (left, right)
             for name in [dale.hidden_name()]
         )
-    return paired(left, right, params.how, max_rows, step.pairs is not None and step.pairs.unique is right)
+    one_each = step.pairs is not None and step.pairs.unique is right
+
+    def pair(ours: Side, theirs: Side) -> dale.Table:
+        sides = (ours, theirs) if ours is left else without_strays(ours, theirs, params.how)
+        return paired(*sides, params.how, max_rows, one_each)
+
+    table = open_to_filters(pair, left, right, params.how)
+    if step.pairs and step.pairs.unique and not step.sifting:
+        # Each row of the other side is there once at most.
+        table.rows.origins = (left if one_each else right).table.rows.origins
+    return table
 
 
 def _assumed(step: _Join, params: JoinParams) -> dict[str, str]:

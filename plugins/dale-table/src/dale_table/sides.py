@@ -1,6 +1,6 @@
 """The two sides of a join, each with its keys as hidden columns of one type."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
@@ -24,7 +24,9 @@ class Side:
         labels: The keys as the step names them, for errors.
         fields: The fields that are not hidden.
         first_bound: The most rows that it could have had, before any were built.
+        is_plain: Whether the first key is a field just as it stands.
         is_whole: False once it has lost rows that cannot match.
+        waits: Whether its rows should stay unbuilt, since a later filter may leave few of them.
     """
 
     table: dale.Table
@@ -32,7 +34,9 @@ class Side:
     labels: list[str]
     fields: list[str]
     first_bound: int
+    is_plain: bool
     is_whole: bool = True
+    waits: bool = False
 
     @classmethod
     def of(cls, query: dale.Query, fields: Iterable[dale.Term], keys: Sequence[dale.Term]) -> "Side":
@@ -44,12 +48,17 @@ class Side:
             [key.name for key in keys],
             [term.name for term in shown],
             query.table.rows.first_bound,
+            any(key.expr.meta.eq(pl.col(key.name)) for key in keys[:1]),
         )
 
     def numbered(self, name: str) -> "Side":
         """This side with each row's number as the hidden column `name`."""
         plan = self.table.lazy.with_row_index(name)
         return replace(self, table=self.table.extended(plan, counted=self.table.rows.counted))
+
+    def where(self, tests: Sequence[pl.Expr]) -> "Side":
+        """This side's rows that pass a later filter's tests."""
+        return replace(self, table=self.table.with_rows(self.table.rows.where(tests)), waits=False)
 
     def hold(self, registry: dale.DataRegistry) -> bool:
         """Build the rows if they surely fit, to save working them out again. Says whether they are built."""
@@ -64,12 +73,23 @@ class Side:
 
     @cached_property
     def is_unique(self) -> bool:
-        """Whether no key repeats. This builds the rows."""
-        keys = self.table.frame.select(self.keys).drop_nulls()
-        first = keys.to_series()
-        if first.dtype.is_integer() and (first.slice(1) > first.head(-1)).all():
+        """Whether no key repeats. This builds the rows, unless the side `waits`."""
+        rows = self.table.rows
+        if rows.is_built or not self.waits:
+            return _are_distinct(self.table.frame.select(self.keys))
+        # A key that was unique in its file still is, and that spares making the joins since.
+        origin = rows.origins.get(self.labels[0]) if self.is_plain else None
+        if origin and _are_distinct(origin.run(origin.plan.select(dale.column_named(self.labels[0])))):
             return True
-        return dale.count_keys([dale.Column(key.name, key) for key in keys]) == keys.height
+        return _are_distinct(rows.run((rows.unsorted[0] if rows.unsorted else rows.plan).select(self.keys)))
+
+
+def _are_distinct(keys: pl.DataFrame) -> bool:
+    keys = keys.drop_nulls()
+    first = keys.to_series()
+    if first.dtype.is_integer() and (first.slice(1) > first.head(-1)).all():
+        return True
+    return dale.count_keys([dale.Column(key.name, key) for key in keys]) == keys.height
 
 
 def keyed_sides(
@@ -94,6 +114,14 @@ def smaller_first(left: Side, right: Side) -> tuple[Side, Side]:
     return (right, left) if likely_rows(right) <= likely_rows(left) else (left, right)
 
 
+def awaiting_filter(left: Side, right: Side) -> tuple[Side, Side]:
+    """The sides, of which the smaller `waits` if it is large and nothing has been filtered yet."""
+    small, _ = smaller_first(left, right)
+    if small.table.max_rows < _MANY_ROWS or left.table.rows.is_sifted or right.table.rows.is_sifted:
+        return left, right
+    return (replace(left, waits=True), right) if small is left else (left, replace(right, waits=True))
+
+
 def listed_in(side: Side, other: Side) -> pl.Expr | None:
     """Whether a row's first key is among the other side's, as a test that Polars makes while it reads a file.
 
@@ -111,6 +139,7 @@ def without_strays(left: Side, right: Side, how: str) -> tuple[Side, Side]:
     worth_a_try = (
         small.table.max_rows > _MANY_ROWS
         and small.table.rows.counted
+        and large.table.rows.is_sifted
         and not (small.table.rows.is_built or large.table.rows.counted)
     )
     if worth_a_try and large.table.rows.build_if_within(small.table.max_rows // 2):
@@ -157,11 +186,31 @@ def paired(left: Side, right: Side, how: str, max_rows: int, one_each: bool = Fa
     return joined(ours.plan, "left_right")
 
 
+def open_to_filters(
+    pair: Callable[[Side, Side], dale.Table], left: Side, right: Side, how: str
+) -> dale.Table:
+    """What `pair` makes of the sides. If a filter follows, they are filtered first and paired anew."""
+
+    def narrow(tests: Sequence[pl.Expr]) -> dale.Rows:
+        ours, rest = dale.split_tests(tests, left.fields)
+        theirs, rest = dale.split_tests(rest, right.fields if how == "inner" else ())
+        return open_to_filters(pair, left.where(ours), right.where(theirs), how).rows.filtered(rest)
+
+    table = pair(left, right)
+    if left.keys and how != "full" and not table.rows.is_small:
+        table.rows.narrow = narrow
+    return table
+
+
 def unmatched_remark(side: Side, other: Side, word: str) -> str | None:
     """How many of a side's rows have no partner."""
     keys = other.table.lazy.select(other.keys)
     alone = side.table.lazy.join(keys, left_on=side.keys, right_on=other.keys, how="anti")
-    count = side.table.extended(alone, None, other.table).size
+    return unmatched(side.table.extended(alone, None, other.table).size, side, word)
+
+
+def unmatched(count: int, side: Side, word: str) -> str | None:
+    """The remark for this many rows with no partner."""
     return f"{count:,} of {side.table.rows.count():,} {word} rows found no match." if count else None
 
 

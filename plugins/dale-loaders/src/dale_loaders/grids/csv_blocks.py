@@ -1,7 +1,7 @@
 """One block of delimited text as cells: by Polars' reader if it is tidy, and cell by cell if it is not."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
@@ -74,7 +74,9 @@ def read_block(data: bytes, layout: Layout, places: Sequence[int] | None = None)
 
 def read_again(data: bytes, layout: Layout, places: Sequence[int], *, padded: bool) -> pl.DataFrame:
     """Some columns of a block that is known to be tidy."""
-    cells = _parse(data, layout, places, quoted=b'"' in data)
+    if b'"' in data:
+        return _parse(_stripped(data, layout) if padded else data, layout, places, quoted=True)
+    cells = _parse(data, layout, places, quoted=False)
     return _unpadded(cells) if padded else cells
 
 
@@ -93,6 +95,18 @@ def _unpadded(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.select(pl.all().str.strip_chars(" ").replace("", None))
 
 
+def _stripped(data: bytes, layout: Layout) -> bytes:
+    """Quoted text without the spaces around its cells. Those inside quotes are kept."""
+    parts = data.split(b'"')
+    outside = _as_text(b'"'.join(parts[::2]))
+    for end in (layout.delimiter, "\r", "\n"):
+        for pair, pattern in ((f" {end}", f" +{literal(end)}"), (f"{end} ", f"{literal(end)} +")):
+            if outside.str.contains(pair, literal=True).item():
+                outside = outside.str.replace_all(pattern, end)
+    parts[::2] = outside.cast(pl.Binary).item().split(b'"')
+    return b'"'.join(parts)
+
+
 def _as_text(data: bytes) -> pl.Series:
     try:
         return pl.Series([data]).cast(pl.String)
@@ -106,6 +120,9 @@ def _tidy(data: bytes, layout: Layout, places: Sequence[int] | None) -> Block | 
     if quoted and places is not None and _tidy_where_wanted(data, layout, places):
         return Block(_parse(data, layout, places, quoted=True), multiline=False)
     tidy, padded = _inspect(data, layout, quoted)
+    if quoted and not tidy and layout.delimiter != " " and len(bare := _stripped(data, layout)) < len(data):
+        block = _tidy(bare, layout, None)
+        return block and replace(block, padded=True)
     # Polars would fill out every short row, which in a wide file takes far more memory than the text.
     if not tidy or (layout.usual > _WIDE and len(data) < data.count(b"\n") * layout.usual // 2):
         return None

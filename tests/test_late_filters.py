@@ -1,0 +1,95 @@
+"""A filter that comes after joins gives the same rows, counts and errors when it is moved ahead of them."""
+
+from random import Random
+
+import polars as pl
+import pytest
+
+import dale
+
+SIZES = {"a": 60, "b": 25, "c": 8, "d": 120}
+
+
+@pytest.fixture(scope="module")
+def files(tmp_path_factory):
+    random, folder = Random(1), tmp_path_factory.mktemp("late")
+    for name, count in SIZES.items():
+        cells = {
+            f"{name}_id": random.sample(range(count), count),
+            f"{name}_ref": [random.choice([None, *range(70)]) for _ in range(count)],
+            f"{name}_n": [random.choice([None, 0, *range(1, 9)]) for _ in range(count)],
+            "shared": [random.randrange(4) for _ in range(count)],
+        }
+        pl.DataFrame(cells).write_parquet(folder / f"{name}.parquet")
+    return {name: folder / f"{name}.parquet" for name in SIZES}
+
+
+def part(random, names):
+    field = random.choice([f"{random.choice(names)}_n"] * 3 + ["shared"])
+    return random.choice(
+        [
+            [field, ">", random.randrange(4)],
+            [field, "!=", 2],
+            [field, "is_null"],
+            {"not": [field, "<", 3]},
+            [field, "<=", {"field": f"{random.choice(names)}_n"}],
+            [{"fn": "divide", "args": [12, field]}, ">", 2],
+        ]
+    )
+
+
+def generated(random):
+    first, *others = random.sample(list(SIZES), random.randrange(2, 5))
+    steps, names = [{"primitive": "select_fields", "handle": first}], [first]
+    for other in others:
+        how = random.choice(["inner", "inner", "inner", "left", "semi", "anti", "full"])
+        ours, theirs = random.choice([("id", "ref"), ("ref", "id"), ("id", "id")])
+        on = [[f"{random.choice(names)}_{ours}", f"{other}_{theirs}"]]
+        steps.append(
+            {"primitive": "join", "right_handle": other, "on": on, "how": how, "suffix": f"_{other}"}
+        )
+        names += [other] * (how not in ("semi", "anti"))
+        between = [
+            {"primitive": "filter_where", "predicate": part(random, names)},
+            {"primitive": "select_fields", "add": [{"as": "shared", "value": {"field": f"{first}_n"}}]},
+        ]
+        steps += random.choice([[], [], [], between[:1], between[1:]])
+    predicate = {"and": [part(random, names) for _ in range(random.randrange(1, 4))]}
+    return [*steps, {"primitive": "filter_where", "predicate": predicate}], [first, *others]
+
+
+def ending(steps, data):
+    try:
+        answer = dale.run_plan({"version": 1, "steps": steps}, **data)
+    except (dale.DivisionByZeroError, dale.DuplicateKeyError) as error:
+        return error
+    return answer.value, [(entry.handle.counted(), entry.handle.remarks()) for entry in answer.log.entries]
+
+
+@pytest.mark.parametrize("seeds", [range(60), range(60, 120)])
+def test_moving_a_filter_changes_nothing(seeds, files, monkeypatch):
+    answered = 0
+    for seed in seeds:
+        steps, names = generated(Random(seed))
+        data = {name: files[name] for name in names}
+        in_turn = ending(steps, data)
+        with monkeypatch.context() as changes:
+            changes.setattr("dale.data.rows.SMALL_BYTES", -1)
+            changes.setattr("dale_table.sides._MANY_ROWS", 0)
+            moved = ending(steps, data)
+        if isinstance(in_turn, tuple):
+            assert moved == in_turn, steps
+            answered += bool(in_turn[0])
+        elif isinstance(in_turn, dale.DuplicateKeyError):
+            assert str(moved) == str(in_turn), steps
+    assert answered > 10
+
+
+def test_a_fault_after_a_moved_filter_names_the_row_of_the_whole_join(monkeypatch):
+    monkeypatch.setattr("dale.data.rows.SMALL_BYTES", -1)
+    sales = [{"shop": n % 2, "units": int(n != 5)} for n in range(8)]
+    join = {"primitive": "join", "left_handle": "sales", "right_handle": "shops", "on": ["shop"]}
+    predicate = {"and": [["open", "==", True], [{"fn": "divide", "args": [1, "units"]}, ">", 0]]}
+    plan = {"version": 1, "steps": [join, {"primitive": "filter_where", "predicate": predicate}]}
+    with pytest.raises(dale.DivisionByZeroError, match=r"Step 2 \(filter_where\): Row 6 of 'units'"):
+        dale.run_plan(plan, sales=sales, shops=[{"shop": 0, "open": False}, {"shop": 1, "open": True}])
