@@ -62,10 +62,46 @@ def test_lengths_of_time_are_read_from_text_and_from_clocks():
         worked(fn("to_duration", A), ["1h", "90"])
 
 
-@pytest.mark.parametrize("clock", ["17:30", time(17, 30)])
-def test_times_of_day_are_pointed_to_durations(clock):
-    with pytest.raises(dale.TypeMismatchError, match="to_duration"):
-        worked(fn("time_diff", A, B, "hour"), [clock], [clock])
+@pytest.mark.parametrize("end", ["17:30", time(17, 30)])
+@pytest.mark.parametrize("start", ["9:00", time(9)])
+def test_two_times_of_day_have_a_difference(end, start):
+    hours = {"fn": "time_diff", "args": ["a", "b", "hour"]}
+    assert worked(hours, [end, None], [start, start]) == [8.5, None]
+    with pytest.raises(dale.TypeMismatchError, match=r"Row 1 .* next day"):
+        worked(hours, [start], [end])
+    with pytest.raises(dale.TypeMismatchError, match="Row 2 of 'a' is a time of day"):
+        worked(hours, [end, end], ["9:00", "late"])
+
+
+def test_a_night_shift_is_settled_by_putting_dates_in_front():
+    end, start = fn("concat", "2025-01-02 ", A), fn("concat", "2025-01-01 ", B)
+    assert worked(fn("time_diff", end, start, "hour"), ["06:00"], ["22:00"]) == [8]
+
+
+@pytest.mark.parametrize(
+    ("unit", "wrong"), [("epoch", "epoch_ms"), ("epoch", "epoch_us"), ("epoch_ms", "epoch_us")]
+)
+def test_a_count_since_1970_is_not_read_in_too_small_a_unit(unit, wrong):
+    count = 1_735_689_600 * (1000 if unit == "epoch_ms" else 1)
+    with pytest.raises(dale.TypeMismatchError, match="1970"):
+        worked(fn("to_time", A, wrong), [count])
+    assert worked(fn("time_part", fn("to_time", A, unit), "year"), [count]) == [2025]
+
+
+def test_a_few_times_may_be_early_in_1970():
+    years = fn("time_part", fn("to_time", A, "epoch_ms"), "year")
+    assert worked(years, [10**9, 10**12, -(10**11)]) == [1970, 2001, 1966]
+
+
+@pytest.mark.parametrize("op", ["==", "!=", "<", "<=", ">", ">="])
+def test_rounding_in_a_float_does_not_decide_a_comparison(op):
+    floats, exact = (
+        [1 / 10 + 2 / 10, 0.7 - 0.4, 0.3000001],
+        [Decimal("0.3"), Decimal("0.3"), Decimal("0.3000001")],
+    )
+    assert 0.3 not in floats
+    assert holds(floats, op, 0.3) == holds(exact, op, 0.3)
+    assert holds(floats, "in", [0.3, 5]) == [True, True, False]
 
 
 def test_the_repair_for_a_duration_names_its_unit():
@@ -78,8 +114,13 @@ def test_a_day_is_more_than_its_first_moment(spelt):
     times = [spelt(each) for each in ("2025-03-30 23:00", "2025-03-31 10:00", "2025-04-01 00:00")]
     assert holds(times, "==", "2025-03-31") == holds(times, "in", ["2025-03-31"]) == [False, True, False]
     assert holds(times, "<=", "2025-04-01") == [True, True, True]
-    with pytest.raises(dale.TypeMismatchError, match=r"Row 2 .* 'between', or '<' with the next day"):
-        holds(times, "<=", "2025-03-31")
+    assert holds(times, "<=", "2025-03-31") == [True, True, False]
+    assert holds(times, ">", "2025-03-31") == [False, False, True]
+    assert holds(times, ">", "2025-03-31T00:00") == [False, True, True]
+    table = dale.to_table([{"a": each, "due": date(2025, 3, 31)} for each in times])
+    for op, held in {">": [False, False, True], "==": [False, True, False]}.items():
+        late = TypeAdapter(dale.Predicate).validate_python(["a", op, {"field": "due"}])
+        assert dale.matches(late, table).to_list() == held
     assert holds(times, "<", "2025-04-01") == [True, True, False]
 
 
@@ -98,6 +139,29 @@ def test_whole_numbers_among_python_decimals_are_decimals():
 def test_gaps_are_noticed_through_a_function():
     with pytest.raises(dale.TypeMismatchError, match="coalesce"):
         worked(fn("add", A, fn("multiply", B, -1)), [900, None, None], [None, 40, 10])
+
+
+@pytest.mark.parametrize("credit", [fn("coalesce", A, 0), A])
+def test_gaps_on_one_side_of_a_ledger_stop(credit):
+    credits, debits = [900, None if credit is not A else 0, 0], [None, 40, 10]
+    with pytest.raises(dale.TypeMismatchError, match="coalesce"):
+        worked(fn("subtract", credit, B), credits, debits)
+    assert worked(fn("subtract", credit, fn("coalesce", B, 0)), credits, debits) == [900, -40, -10]
+
+
+def test_a_gap_among_rows_with_two_amounts_is_left():
+    assert worked(fn("subtract", A, B), [10, 10, 10, 10], [0, 0, 1, None]) == [10, 10, 9, None]
+
+
+def test_a_currency_lasts_through_counts_percentages_and_rounding():
+    units = {"a": dale.Traits(unit="$"), "b": dale.Traits(unit="€"), "tax": dale.Traits(unit="%")}
+    table = dale.to_table([{"a": 5, "b": 4, "n": 2, "tax": Decimal("0.2")}]).changed(traits=units)
+    for dollars in (fn("multiply", {"field": "n"}, A), fn("round", fn("multiply", A, {"field": "tax"}), 2)):
+        for value in (fn("add", dollars, B), fn("coalesce", dollars, B)):
+            with pytest.raises(dale.TypeMismatchError, match="to_number"):
+                value_in(table, value)
+    assert value_in(table, fn("add", fn("multiply", fn("to_number", A), 150), B)).cell(0) == 754
+    assert value_in(table, fn("greatest", A, {"field": "tax"})).cell(0) == 5
 
 
 def test_two_currencies_are_neither_added_nor_compared():

@@ -54,10 +54,9 @@ def agrees(value, python, *columns):
 @given(columns, columns)
 def test_arithmetic_agrees_with_python_or_fails_with_the_row(a, b):
     for name, python in PAIRS.items():
-        if (
-            name not in ("add", "subtract")
-            or sum((x is None) != (y is None) for x, y in zip(a, b, strict=True)) < 2
-        ):
+        gaps = sum((x is None) != (y is None) for x, y in zip(a, b, strict=True))
+        like_a_ledger = gaps > 1 or (gaps and not any(x and y for x, y in zip(a, b, strict=True)))
+        if name not in ("add", "subtract") or not like_a_ledger:
             agrees(fn(name, A, B), python, a, b)
 
 

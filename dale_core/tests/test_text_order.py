@@ -40,6 +40,18 @@ QUANTITIES = [
     ["Windows Server 6.9", "Windows Server 6.10"],
     ["9 days ago", "2 weeks ago"],
     ["1kg", "1.5kg"],
+    ["RM900", "RM1200"],
+    ["PHP987", "PHP1234"],
+    ["Naira 900", "Naira 1200"],
+    ["900 Naira", "1200 Naira"],
+    ["R900", "R1200"],
+    ["Rp 9", "Rp 10"],
+    ["RM 950.00", "PHP 1,200.50"],
+    ["9 Days", "10 Days"],
+    ["900K", "3M"],
+    ["9V", "12V"],
+    ["9e2", "1e3"],
+    ["2e-5", "1e-3"],
 ]
 LABELS = [
     ["Al", "Bo"],
@@ -64,6 +76,13 @@ LABELS = [
     ["12 high street", "9 mill road"],
     ["+1 555 0100", "+44 20 7946 0958"],
     ["April", "Bo"],
+    ["Apt 10", "Apt 9"],
+    ["10 Broadway", "9 Broadway"],
+    ["100 Broadway", "25 Parkside"],
+    ["12A", "9C"],
+    ["BA 117", "LH 9"],
+    ["SKU10", "SKU9"],
+    ["Customer 4412", "Customer 923"],
 ]
 
 
@@ -102,6 +121,20 @@ def test_natural_order_compares_digits_as_numbers(values):
 @pytest.mark.parametrize("values", LABELS, ids=str)
 def test_other_text_sorts_as_text(values):
     assert [way() for way in ways(values)] == [1, 1, 1]
+
+
+@pytest.mark.parametrize("word", ["E", "INV", "Room ", "user"])
+@pytest.mark.parametrize("numbers", [[2, 9, 10, 100], range(1, 3000), range(990, 1010)])
+def test_labels_that_were_counted_off_sort_as_text(word, numbers):
+    cells = [f"{word}{number}" for number in numbers]
+    order = dale.sort_order(table_of(cells), [dale.SortKey(field="v")])
+    assert [cells[row] for row in order] == sorted(cells)
+
+
+def test_a_few_words_do_not_hide_the_amounts():
+    cells = ["KSh 900", "KSh 1,200", "Free", "On request", "Sold"]
+    with pytest.raises(dale.TypeMismatchError, match="quantities"):
+        dale.sort_order(table_of(cells), [dale.SortKey(field="v")])
 
 
 def test_a_tie_breaker_sorts_as_text():

@@ -101,8 +101,8 @@ def test_beside_a_date_a_time_counts_by_its_own_clock(op):
     ]
     times = [day + clock for day in ("2024-03-08", "2024-03-09") for clock in clocks]
     local, midnight = [datetime.fromisoformat(t).replace(tzinfo=None) for t in times], datetime(2024, 3, 9)
-    if op != "<=":
-        assert holds(times, op, "2024-03-09") == [compare(time, midnight) for time in local]
+    assert holds(times, op, "2024-03-09") == [compare(time.date(), midnight.date()) for time in local]
+    # A time of day that the plan itself gives is meant.
     assert [holds(["2024-03-09"], op, t)[0] for t in times] == [compare(midnight, time) for time in local]
 
 

@@ -4,7 +4,7 @@ Each is also reachable as `dale.NAME`.
 """
 
 from dale.catalog.twin import catalog_of, installed_code, locked_versions
-from dale.data.align import aligned, as_type, one_type
+from dale.data.align import aligned, as_type, currency_of, one_type
 from dale.data.build import to_table
 from dale.data.columns import comparable, unify
 from dale.data.convert import common_type
@@ -13,14 +13,14 @@ from dale.data.from_python import to_frame, to_series
 from dale.data.keys import Matches, aligned_keys, count_keys, first_rows, key_frame, loose_key, require_unique
 from dale.data.mixed import MIXED
 from dale.data.normal import normalise
-from dale.data.quantities import natural_key
+from dale.data.quantities import NO_VALUE, natural_key
 from dale.data.query import as_written
 from dale.data.remote import RemoteRows
 from dale.data.rows import Rows, split_tests
 from dale.data.rules import Hearing, Rule
 from dale.data.sizes import blank_row_bytes, cell_bytes, cell_width, row_bytes, size_of
 from dale.data.stages import hidden_name
-from dale.data.text import to_json_text, to_jsonable, to_text
+from dale.data.text import NEAR_MISS, to_json_text, to_jsonable, to_text
 from dale.data.times import settle_traits
 from dale.data.to_python import to_values
 from dale.data.typed import Collate, Doubt, Traits, first_doubt, shared_traits
@@ -84,6 +84,8 @@ __all__ = [
     "MAX_FIELDS",
     "MAX_PLACES",
     "MIXED",
+    "NEAR_MISS",
+    "NO_VALUE",
     "PLACE",
     "ActionLog",
     "Approve",
@@ -136,6 +138,7 @@ __all__ = [
     "common_type",
     "comparable",
     "count_keys",
+    "currency_of",
     "depends_on_order",
     "evaluate",
     "execute_plan",

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 from stats_checks import PEOPLE, ROWS, close, on_people
-from statsmodels.stats.diagnostic import normal_ad
+from statsmodels.stats.diagnostic import lilliefors, normal_ad
 
 import dale
 from dale.testing import run
@@ -16,7 +16,6 @@ CASES = [
     ("anderson", {}, normal_ad(Y)),
     ("anderson", {"field": "x"}, normal_ad(X)),
     ("anderson", {"field": "gappy"}, normal_ad(GAPPY)),
-    ("ks", {}, stats.kstest(Y, "norm", (Y.mean(), Y.std()))),
     ("ks", {"mean": 50, "std": 10}, stats.kstest(Y, "norm", (50, 10))),
     ("ks", {"by": "arm"}, stats.ks_2samp(A, B)),
     ("one_sample_t", {"mean": 50, "alternative": "greater"}, stats.ttest_1samp(Y, 50, alternative="greater")),
@@ -101,3 +100,13 @@ def test_it_says_why_there_is_no_answer(cells, params, said):
             field="x",
             **params,
         )
+
+
+@pytest.mark.parametrize("count", [8, 30, 200])
+def test_ks_allows_for_a_curve_that_was_fitted_to_the_sample(count):
+    for start in range(0, 50, 10):
+        values = stats.norm.rvs(size=count, random_state=start)
+        (found,) = run("stat_test", handle=[{"v": float(v)} for v in values], test="ks", field="v")
+        assert (found["statistic"], found["p_value"]) == pytest.approx(lilliefors(values), abs=0.03)
+    with pytest.raises(dale.InvalidParamsError, match="both 'mean' and 'std'"):
+        run("stat_test", handle=ROWS, test="ks", field="y", mean=50)

@@ -52,15 +52,73 @@ def test_different_fields_stack_with_gaps(one, other):
     assert run("concat", handles=[[{one: 1}], [{other: 2}]]) == [{one: 1, other: None}, {one: None, other: 2}]
 
 
-def test_a_plan_cannot_total_one_of_two_fields_in_the_same_place():
-    steps = [
-        {"primitive": "concat", "handles": ["jan", "feb"], "name": "both"},
-        {"primitive": "aggregate", "handle": "both", "name": "total"}
-        | {"measures": [{"fn": "sum", "field": "amount", "as": "t"}]},
-    ]
-    data = {"jan": [{"id": 1, "amount": 5}], "feb": [{"id": 2, "value": 7}]}
-    with pytest.raises(dale.DaleError, match="rename"):
-        dale.run_plan({"version": 1, "steps": steps}, **data)
+@pytest.mark.parametrize("row", [{"id": 2, "value": 7}, {"value": 7, "id": 2, "note": "x"}])
+def test_a_plan_cannot_total_one_of_two_fields_that_stand_for_each_other(row):
+    def total(**settled):
+        steps = [
+            {"primitive": "concat", "handles": ["jan", "feb"], "name": "both", **settled},
+            {"primitive": "aggregate", "handle": "both", "name": "total"}
+            | {"measures": [{"fn": "sum", "field": "amount", "as": "t"}]},
+        ]
+        return dale.run_plan({"version": 1, "steps": steps}, jan=[{"id": 1, "amount": 5}], feb=[row]).value
+
+    with pytest.raises(dale.DaleError, match='"value": "amount"'):
+        total()
+    assert total(rename={"value": "amount"}) == [{"t": 12}]
+    assert total(keep_apart=True) == [{"t": 5}]
+
+
+def test_one_number_that_changes_its_name_stops_even_if_both_are_kept():
+    assert stop([[{"id": 1, "amount": 5}], [{"id": 2, "value": 7}]]) == ["rename", "keep_apart"]
+
+
+def test_placeholders_are_gaps_beside_numbers():
+    handles = [[{"x": 1}], [{"x": "n/a"}, {"x": "2"}]]
+    assert stop(handles) == ["types"]
+    assert [row["x"] for row in run("concat", handles=handles, types={"x": "number"})] == [1, None, 2]
+    assert run("concat", handles=[[{"x": "US"}], [{"x": "NA"}]]) == [{"x": "US"}, {"x": "NA"}]
+
+
+def test_a_code_that_lost_its_zeros_is_not_split_in_two():
+    step = {"handles": [[{"k": 450}], [{"k": "0450"}]], "types": {"k": "text"}}
+    assert stop(**step) == ["types", "keep_apart"]
+    assert run("concat", **step, keep_apart=True) == [{"k": "450"}, {"k": "0450"}]
+    assert run("concat", **{**step, "types": {"k": "number"}}) == [{"k": 450}, {"k": 450}]
+
+
+def test_percentages_stack_with_shares_but_not_with_bare_percentages():
+    rates = money(x=(0.12, "%"))
+    assert run("concat", handles=[rates, [{"x": 0.15}]]) == [{"x": 0.12}, {"x": 0.15}]
+    assert stop([rates, [{"x": 15}]]) == ["types"]
+    assert run("concat", handles=[rates, [{"x": 15}]], types={"x": "number"}) == [{"x": 0.12}, {"x": 15}]
+
+
+@pytest.mark.parametrize(
+    ("names", "rows", "total"),
+    [
+        (["a", "b", "Grand Total"], [[1, 2, 9]], "Grand Total"),
+        (["a", "b", "Gesamt"], [[1, 2, 3], [4, None, 4], [0.1, 0.2, 0.3]], "Gesamt"),
+        (["year", "h1", "h2"], [[3, 1, 2], [9, 4, 5]], "year"),
+        (["dec", "jan", "feb", "q1", "apr"], [[7, 1, 2, 3, 8], [1, 4, 5, 9, 2]], "q1"),
+    ],
+)
+def test_unpivot_does_not_count_a_total_among_its_parts(names, rows, total):
+    table = [dict(zip(names, row, strict=True)) for row in rows]
+    assert stop(None, "unpivot", handle=table, keep=[]) == ["keep", "fields"]
+    assert {row["field"] for row in run("unpivot", handle=table, keep=[total])} == {*names} - {total}
+    assert {row["field"] for row in run("unpivot", handle=table, keep=[], fields=names)} == {*names}
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [{"a": 1, "b": 2, "c": 3}],
+        [{"a": 0, "b": 2, "c": 2}, {"a": 0, "b": 5, "c": 5}],
+        [{"total_2023": 1, "total_2024": 5, "total_2025": 2}],
+    ],
+)
+def test_unpivot_takes_fields_that_are_no_totals(rows):
+    assert len(run("unpivot", handle=rows, keep=[])) == 3 * len(rows)
 
 
 def test_a_number_and_text_never_become_mixed_unasked():

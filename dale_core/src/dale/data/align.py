@@ -16,13 +16,15 @@ from dale.errors import NumberOverflowError, TypeMismatchError, quote
 def aligned(left: Term, right: Term, *, ordered: bool = False) -> tuple[Term, Term]:
     """Stand-ins of one dtype that are equal (or `ordered`) exactly as the values are.
 
-    Text against numbers, or any other pair that could never match, is `TYPE_MISMATCH`.
+    Beside a date, a time counts as its day. Text against numbers, or any other pair that could never match,
+    is `TYPE_MISMATCH`.
     """
     kinds = {left.kind, right.kind}
     if kinds == {"str"} and not (ordered and (left.doubt or right.doubt)):
         if not (left.traits.time and right.traits.time):
             return left, right
-        return _aligned_times(left, right) if ordered else _aligned_spellings(left, right)
+        by_time = ordered or is_time_and_day(left, right) or is_time_and_day(right, left)
+        return _aligned_times(left, right) if by_time else _aligned_spellings(left, right)
     if kinds & TIMES and kinds <= TIMES | {"str"}:
         return _aligned_times(left, right)
     if ordered:
@@ -49,6 +51,8 @@ def one_type(terms: Sequence[Term], *, allow_mixed: bool = False) -> list[Term]:
     if not allow_mixed and any(term.kind in TIMES for term in terms):
         # JSON has no times, so text beside times is read as one.
         terms = [term.times() if term.kind == "str" else term for term in terms]
+    if not allow_mixed:
+        require_one_currency(terms)
     dtype = shared_type(terms, allow_mixed)
     return [as_type(term, dtype) for term in terms]
 
@@ -89,8 +93,8 @@ def clash(left: Typed, right: Typed) -> TypeMismatchError:
         )
     kinds = {left.kind, right.kind}
     repair = "Use the same type on both sides, or convert one with to_number, to_text or to_time."
-    if kinds == {"str", "int"}:
-        repair += " to_text puts back no leading zeros, so for codes such as 007 use to_number."
+    if "str" in kinds and kinds & NUMBERS:
+        repair += " to_text spells a number one way, so for text such as 007 or 1.5 use to_number."
     if "duration" in kinds:
         repair = "Write a length of time like '1h 30m', or use to_duration. to_number gives its seconds."
     return TypeMismatchError(
@@ -98,16 +102,26 @@ def clash(left: Typed, right: Typed) -> TypeMismatchError:
     )
 
 
+def currency_of(field: Typed) -> str | None:
+    """The currency that a loader took off a field. A percentage has a unit too, but is no amount."""
+    return None if field.traits.unit == "%" else field.traits.unit
+
+
 def require_one_currency(fields: Sequence[Typed]) -> None:
     """Amounts that were written in different currencies can be neither added nor compared."""
-    named = {each.traits.unit: quote(each.name) for each in fields if each.traits.unit}
+    named = {currency_of(each): quote(each.name) for each in fields if currency_of(each)}
     if len(named) > 1:
         raise TypeMismatchError(
-            f"{' and '.join(named.values())} are in different currencies. Multiply one by its exchange rate, "
-            "or by 1 if they are the same currency.",
+            f"{' and '.join(named.values())} are in different currencies. Multiply one by its exchange "
+            "rate. If that is a whole number, or they are one currency, wrap the amount in to_number.",
             {"settle": []},
             found=list(named),
         )
+
+
+def is_time_and_day(time: Typed, day: Typed) -> bool:
+    """Whether the first field holds times and the second dates, as such or as ISO 8601 text."""
+    return (time.traits.time or time.dtype) == pl.Datetime and (day.traits.time or day.dtype) == pl.Date
 
 
 def _whole_digits(dtype: pl.DataType) -> int:
@@ -154,12 +168,23 @@ def _aligned_spellings(left: Term, right: Term) -> tuple[Term, Term]:
 
 def _aligned_times(left: Term, right: Term) -> tuple[Term, Term]:
     a, b = left.times(), right.times()
+    if a.kind != b.kind and not _is_moment(left, a) and not _is_moment(right, b):
+        return _day(a), _day(b)
     if not (zone_of(a.dtype) and zone_of(b.dtype)):
-        # Beside a date, or a constant with no offset, a time counts by its own clock.
+        # Beside a constant with no offset, a time counts by its own clock.
         a, b = _on_the_clock_of(a, b), _on_the_clock_of(b, a)
         a, b = _in_the_zone_of(a, b), _in_the_zone_of(b, a)
     dtype = shared_type([a, b], allow_mixed=False)
     return as_type(a, dtype), as_type(b, dtype)
+
+
+def _is_moment(term: Term, times: Term) -> bool:
+    """A time of day that is written in a plan is meant, so a date beside it counts as its midnight."""
+    return times.kind == "datetime" and term.constant is not None
+
+
+def _day(times: Term) -> Term:
+    return times if times.kind == "date" else (own := times.local()).becomes(own.expr.dt.date(), pl.Date())
 
 
 def _on_the_clock_of(times: Term, other: Term) -> Term:

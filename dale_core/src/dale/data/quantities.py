@@ -1,6 +1,8 @@
 """Text that is a quantity, like `PHP 900.00`, `2.9.1` or `9h 30m`, and so sorts wrongly as text.
 
 A plain quantity is one beside any other. A worded one is one only beside cells with the same words.
+A whole number with a name, such as `Naira 900` or `Room 9`, may be either an amount or a label. No list of
+currencies is kept. The numbers decide: labels are counted off from 1, and amounts are round or far apart.
 """
 
 import re
@@ -8,9 +10,9 @@ import re
 import polars as pl
 
 # A space inside a number sets thousands apart, which tells it from a telephone number.
-_NUMBER = r"[0-9](?:[0-9.,:']*[0-9])?(?:\s[0-9]{3}(?:[.,][0-9]+)?)*"
+_NUMBER = r"[0-9](?:[0-9.,:']*[0-9])?(?:\s[0-9]{3}(?:[.,][0-9]+)?)*(?:[eE][-+]?[0-9]{1,3})?"
 _UNIT = r"[\p{L}\p{Sc}%°/²³'\"′″]{1,10}(?:\.\p{L}?)?"
-_LEAD = r"(?:[A-Za-z]{0,3}\p{Sc}\s*|[^\s0-9#]{1,3}\.?\s+)"
+_LEAD = r"(?:[A-Za-z]{0,3}\p{Sc}\s*|(?:[A-Z]{3}|[^\s0-9#\p{Lu}]{1,3}\.?)\s+)"
 # What follows the lower end of a band, such as `5-9` or `65+`.
 _UPWARDS = rf"(?:\s*[-–]\s*|\s+to\s+)\p{{Sc}}?{_NUMBER}|\+"
 _AMOUNT = (
@@ -32,10 +34,16 @@ _PERIOD = rf"{_DAY}|{_NAMED_TIME}|{_YEAR_LAST}|[0-9]{{4}}[ -]?[WMP][0-9]{{1,2}}"
 _PLAIN = rf"^\s*(?:{_AMOUNT}|{_VERSION}|{_IPV6}|{_LENGTH}|{_PERIOD})\s*$"
 # A number with a mark or a currency in it is no label, and a street's name has capitals.
 _WORDED = (
-    r"^(?:[^\s0-9]+\s*){0,2}(?:[0-9]+[.,]|\p{Sc}\s*)[0-9]\S*(?:\s\S+){0,3}$"
-    r"|^[0-9]+(?:\s[A-Za-z]+){1,2}\s[a-z]+$"
+    r"^[-−(]?(?:[^\s0-9]+\s*){0,2}(?:[0-9]+[.,']|\p{Sc}\s*)[0-9]\S*(?:\s\S+){0,3}$"
+    r"|^[0-9]+(?:\s[A-Za-z]+){1,2}\s[a-z]+$|^\p{L}{1,2}\.?\s+-?[0-9]+(?:\s[0-9]{3})*$"
 )
-QUANTITY = f"{_PLAIN}|{_WORDED}"
+# A capitalised word after a number is a street as often as a unit. A plural, or one of something, is a unit.
+_STREET = r"^(?:[2-9]|[1-9][0-9]+) \p{Lu}\p{Ll}{2,}[\p{Ll}--s]$"
+_NAMED = rf"^(?:(?:\p{{L}}[\p{{L}}\p{{M}}.]*\s+){{1,2}}|\p{{L}}{{1,3}}\.?)[1-9][0-9]{{0,14}}$|{_STREET}"
+_ABBREVIATED = r"^(?:[A-Z]{2,3}|\p{L}{2})\.?[0-9]"
+# Smaller numbers say nothing, since every count passes through them.
+_TELLING = 20
+QUANTITY = f"{_PLAIN}|{_WORDED}|{_NAMED}"
 # Even when they are spelt alike, these do not grow from left to right.
 _BACKWARDS = (
     r"^[^0-9]*[-−(][^0-9A-Za-z]*[0-9]|[-)]\s*$|[0-9]\s*[AaPp]\.?[Mm]\.?\s*$"
@@ -43,9 +51,19 @@ _BACKWARDS = (
 )
 # One point and then a unit make a fraction, where a version would have a whole number.
 _FRACTION = r"^([^.]*[0-9])\.[0-9]+(\s*[^0-9.+_-][^.]*)$"
-_NOT_WHOLE = rf"{_FRACTION}|[0-9][,'\s][0-9]|^[^.]*[0-9]/[0-9]|(?:\p{{Sc}}|^[A-Z]{{2,3}})\s?[0-9]+\.[0-9]+$"
-_PLACEHOLDER = r"(?i-u)^\s*(?:n/?a|none|null|unknown|tb[acd]|[-?]*)\s*$"
-_POSTCODE = "^[0-9]{4} ?[A-Z]{2}$"
+_NOT_WHOLE = (
+    rf"{_FRACTION}|[0-9](?:[,'\s]|[eE][-+]?)[0-9]|^[^.]*[0-9]/[0-9]"
+    r"|(?:\p{Sc}|^[A-Z]{2,3})\s?[0-9]+\.[0-9]+$"
+)
+# Where these stand round a number with one point, it is a fraction and no version.
+_DECIMAL = (
+    r"^((?:[A-Z]{0,3}\p{Sc}|[A-Z]{2,3})\s?[0-9,]+)\.([0-9]+)$"
+    r"|^([0-9,]+)\.([0-9]+)(\s*(?:[\p{Ll}\p{Sc}%°][^0-9]*|[A-Z]{1,3}))$"
+)
+NO_VALUE = r"(?i-u)^\s*(?:#?n[/.]?a\.?|nan|none|null|nil|unknown|tb[acd]|[-?]*)\s*$"
+# Dutch postcodes and seats have letters that vary where an amount would have its unit.
+_LETTERED = "^(?:[0-9]{4} ?[A-Z]{2}|[0-9]{1,3}[A-Z])$"
+_MULTIPLE = "[0-9] ?[KMGTB]B?$"
 _SAMPLE = 2_000
 _ALPHABETICAL = 'For alphabetical order, set "collate": "text".'
 NATURAL_REPAIR = (
@@ -65,17 +83,19 @@ def natural_key(text: pl.Expr) -> pl.Expr:
     return padded.str.replace_all(r"0*([0-9]{24,})", "$1")
 
 
+def natural_order(text: pl.Expr) -> pl.Expr:
+    """`natural_key`, except that the digits after the point of an amount are a fraction."""
+    # Every fraction gets the same number of places, behind a mark that sorts after any unit.
+    padded = text.str.replace(_DECIMAL, f"$1$3\U0010ffff${{2}}${{4}}{'0' * 18}$5")
+    return natural_key(padded.str.replace("(\U0010ffff[0-9]{18})[0-9]*", "$1"))
+
+
 def misordered(a: pl.Expr, b: pl.Expr) -> pl.Expr:
-    """Whether two cells are quantities that alphabetical order may rank wrongly."""
-    x, y = _rank(a), _rank(b)
-    doubtful = ((a < b) & (x > y)) | ((a > b) & (x < y)) | (_layout(a) != _layout(b))
-    plain = (
-        a.str.contains(_PLAIN)
-        & b.str.contains(_PLAIN)
-        & ~(a.str.contains(_POSTCODE) & b.str.contains(_POSTCODE))
-    )
-    worded = (_words(a) == _words(b)) & (a.str.contains(_WORDED) | b.str.contains(_WORDED))
-    return (a != b) & ((plain & (doubtful | a.str.contains(_BACKWARDS))) | (worded & doubtful))
+    """Whether two cells, with no others to judge by, are quantities that alphabetical order may misrank."""
+    telling = [cell.str.contains(_NAMED) & (_whole(cell) >= _TELLING) for cell in (a, b)]
+    amounts = telling[0] & telling[1] & (_is_round(a) | _is_round(b) | a.str.contains(_ABBREVIATED))
+    codes = a.str.contains(_LETTERED) & b.str.contains(_LETTERED) & (_words(a) != _words(b))
+    return _misranked(a, b, amounts) & (~codes | (a.str.contains(_MULTIPLE) & b.str.contains(_MULTIPLE)))
 
 
 def is_natural(a: pl.Expr, b: pl.Expr) -> pl.Expr:
@@ -88,23 +108,71 @@ def is_natural(a: pl.Expr, b: pl.Expr) -> pl.Expr:
 def misordered_pair(text: pl.Series) -> tuple[list[str], str] | None:
     """Two cells that show why a field of quantities cannot be put in alphabetical order, and the repair."""
     text, cell = text.alias("cell").drop_nulls(), pl.col("cell")
-    found = text.filter(text.str.contains(QUANTITY))
-    if found.is_empty() or (len(found) == len(text) and _padded(found)):
+    if not text.str.contains(QUANTITY).any() or _are_codes(text):
         return None
-    cells = text.unique().to_frame().filter(~cell.str.contains(_PLACEHOLDER))
+    cells = text.unique().to_frame().filter(~cell.str.contains(NO_VALUE))
+    named = cell.str.contains(_NAMED)
+    amounts = _are_amounts(cells.filter(named).to_series())
+    cells = cells.with_columns(sure=_is_plain(cell) | cell.str.contains(_WORDED) | (named & amounts))
+    if not cells["sure"].any():
+        return None
     # `PHP900` could be a label, but not beside `PHP1,200`.
-    quantities = cells.filter(cell.is_in(found.implode()).any().over(_words(cell))).sort("cell")
+    quantities = cells.filter(pl.col("sure").any().over(_words(cell))).select("cell").sort("cell")
     # A few quantities among names or street addresses are a coincidence.
-    if 2 * quantities.height <= cells.height or _padded(quantities.to_series()):
+    numbered = cells["cell"].str.contains("[0-9]").sum()
+    if 3 * quantities.height <= cells.height or 2 * quantities.height <= numbered:
+        return None
+    if _are_codes(quantities.to_series()):
         return None
     # A sample mostly shows the fault, and spares judging every cell.
     for step in dict.fromkeys([quantities.height // _SAMPLE + 1, 1]):
         neighbours = quantities.gather_every(step).with_columns(next=cell.shift(-1))
-        pairs = neighbours.filter(misordered(cell, pl.col("next")))
+        pairs = neighbours.filter(_misranked(cell, pl.col("next"), pl.lit(amounts)))
         if pairs.height:
             natural = neighbours.select(is_natural(cell, pl.col("next")).all()).item()
             return list(pairs.row(0)), NATURAL_REPAIR if natural else CONVERT_REPAIR
     return None
+
+
+def _misranked(a: pl.Expr, b: pl.Expr, amounts: pl.Expr) -> pl.Expr:
+    """`amounts` is true where whole numbers with a name are no labels."""
+    doubtful = _layout(a) != _layout(b)
+    for x, y in [(_rank(a), _rank(b)), (a.cast(pl.Float64, strict=False), b.cast(pl.Float64, strict=False))]:
+        doubtful |= (((a < b) & (x > y)) | ((a > b) & (x < y))).fill_null(False)
+    plain = _is_plain(a) & _is_plain(b) & (doubtful | a.str.contains(_BACKWARDS))
+    worded = a.str.contains(_WORDED) | b.str.contains(_WORDED)
+    alike = (_words(a) == _words(b)) & (worded | amounts.fill_null(False))
+    # `RM 900` is an amount beside `PHP 1,200.50`, but `BA 117` is a flight beside `LH 9`.
+    marked = [cell.str.contains(r"^\p{L}{1,3}\.?\s?[0-9]+(?:,[0-9]{3}|[.,][0-9]{2})+$") for cell in (a, b)]
+    return (a != b) & (plain | ((alike | (marked[0] & marked[1])) & doubtful))
+
+
+def _is_plain(text: pl.Expr) -> pl.Expr:
+    return text.str.contains(_PLAIN) & ~text.str.contains(_STREET)
+
+
+def _whole(text: pl.Expr) -> pl.Expr:
+    return text.str.extract("[0-9]+", 0).cast(pl.Int64, strict=False)
+
+
+def _is_round(text: pl.Expr) -> pl.Expr:
+    number = _whole(text)
+    return (number >= _TELLING) & ((number % 5 == 0) | (number % 100 == 99))
+
+
+def _are_amounts(named: pl.Series) -> bool:
+    """Whether distinct whole numbers with a name are mostly round, or far apart after one abbreviation."""
+    if len(named) < 2:
+        return False
+    cell, number = pl.first(), _whole(pl.first())
+    # Hashing picks the same sample whatever the order of the cells.
+    sample = named.filter(named.hash(0) % (len(named) // _SAMPLE + 1) == 0).to_frame()
+    # A lone letter, as in `E9`, is so often a label that every number has to be round.
+    lone = cell.str.contains(r"^\p{L}[0-9]").all()
+    mostly_round = pl.when(lone).then(_is_round(cell).all()).otherwise(_is_round(cell).mean() > 0.5)
+    far_apart = ((number >= _TELLING).mean() > 0.5) & (number.max() - number.min() > 4 * len(named))
+    abbreviated = cell.str.contains(_ABBREVIATED).all() & (_words(cell).n_unique() == 1)
+    return bool(sample.select(mostly_round | (abbreviated & far_apart)).item())
 
 
 def _rank(text: pl.Expr) -> pl.Expr:
@@ -123,8 +191,12 @@ def _layout(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all("[0-9]+", "0")
 
 
-def _padded(quantities: pl.Series) -> bool:
-    """Whether all have their digits in the same places, as codes do."""
-    layout = re.sub("[0-9]", "[0-9]", pl.escape_regex(quantities[0][:100]))
-    backwards = quantities.head(1).str.contains(f"{_BACKWARDS}|^{_YEAR_LAST}$")[0]
-    return not backwards and any(quantities.str.contains(each).all() for each in (f"^{layout}$", _POSTCODE))
+def _are_codes(cells: pl.Series) -> bool:
+    """Whether all have their digits in the same places, or end in letters that are no unit."""
+    layout = re.sub("[0-9]", "[0-9]", pl.escape_regex(cells[0][:100]))
+    if cells.head(1).str.contains(f"{_BACKWARDS}|^{_YEAR_LAST}$|[0-9][eE][-+]?[0-9]")[0]:
+        return False
+    if cells.str.contains(f"^{layout}$").all():
+        return True
+    lettered = cells.str.contains(_LETTERED).all() and not cells.str.contains(_MULTIPLE).all()
+    return lettered and cells.str.replace("[0-9]+", "").n_unique() > 1

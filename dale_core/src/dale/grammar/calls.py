@@ -7,7 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from dale.data.align import one_type, require_one_currency
+from dale.data.align import currency_of, one_type, require_one_currency
 from dale.data.query import Query
 from dale.data.rules import Rule
 from dale.data.term import SCALAR_TEXT, Term
@@ -67,12 +67,13 @@ def _checked(
         return terms[fault.argument].checked(result, bad & present, fault.problem, fault.error)
     names = " and ".join(quote(term.name) for term in terms[:4])
     rule = Rule(_judge_most, (fault.error, f"In most rows, of {names}, {fault.problem}"))
-    counts = {"bad": bad.sum().cast(pl.Int64), "rows": pl.len().cast(pl.Int64)}
+    excused = fault.unless(*terms, **options).any() if fault.unless else pl.lit(True)
+    counts = {"bad": bad.sum().cast(pl.Int64), "rows": pl.len().cast(pl.Int64), "excused": excused}
     return result.becomes(result.stages.watch(result.expr, bad, rule, lambda rows: rows.select(**counts)))
 
 
 def _judge_most(counts: pl.DataFrame, error: type[DaleError], message: str) -> None:
-    if 2 * counts["bad"].sum() > counts["rows"].sum():
+    if 2 * counts["bad"].sum() > counts["rows"].sum() * counts["excused"].any():
         raise error(message, {"settle": []})
 
 
@@ -84,7 +85,7 @@ def _described(result: Term, function: Function, terms: list[Term], options: Map
         result.stages.text_width += width
     # A time that was worked out from one with an offset is in UTC, and has lost its own calendar day.
     shifted = result.kind in TIMES and result.traits.shifted
-    traits = Traits(shifted=shifted, unit=shared_traits(terms).unit if function.takes == "amount" else None)
+    traits = Traits(shifted=shifted, unit=_unit(function, terms))
     return replace(
         result,
         name=f"{function.name}({terms[0].name[:40]})",
@@ -94,6 +95,14 @@ def _described(result: Term, function: Function, terms: list[Term], options: Map
         is_field=False,
         written=result.written if traits.shifted and not function.keeps else None,
     )
+
+
+def _unit(function: Function, terms: list[Term]) -> str | None:
+    if function.takes == "amount":
+        return next(filter(None, map(currency_of, terms)), None) or shared_traits(terms).unit
+    # A count or a percentage leaves an amount's currency as it is.
+    others = [term for term in terms if currency_of(term) or not (term.kind == "int" or term.traits.unit)]
+    return currency_of(others[0]) if function.scales and len(others) == 1 else None
 
 
 def _missed(query: Query, missed: pl.Expr, what: str) -> str | None:

@@ -106,7 +106,7 @@ def _must_be_a_field(function: Function, place: int, text: str) -> bool:
         return False
     takes = [function.takes_at(n) for n in range(len(function.operands))]
     here = function.takes_at(sum(not function.option_at(n) for n in range(place)))
-    return here in (*_NUMERIC, "time") or sum(each not in _NUMERIC for each in takes) == 1
+    return here in (*_NUMERIC, "time", "clock") or sum(each not in _NUMERIC for each in takes) == 1
 
 
 class Branch(Params):

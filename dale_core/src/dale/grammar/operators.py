@@ -4,25 +4,28 @@ import operator
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, time
+from datetime import datetime, time, timedelta
 from typing import Any
 
 import polars as pl
 
-from dale.data.align import aligned
+from dale.data.align import aligned, is_time_and_day, require_one_currency
 from dale.data.column import Column
 from dale.data.durations import read_durations
 from dale.data.from_python import to_series
 from dale.data.quantities import CONVERT_REPAIR, NATURAL_REPAIR, QUANTITY, is_natural, misordered
 from dale.data.query import Query, as_written
 from dale.data.term import Term
-from dale.data.times import settle_traits
+from dale.data.times import LOCAL, settle_traits
 from dale.data.typed import Collate
 from dale.data.types import TIMES, inner_types
 from dale.errors import DaleError, InvalidParamsError, TypeMismatchError, quote
 from dale.grammar.membership import is_member, match_mixed
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
+# Rounding leaves a quotient, or a sum of them, within this share of its true value.
+_ROUNDING = 2.0**-50
 _COMPLEMENTS = {"!=": "==", "not_in": "in"}
 _TEXTUAL: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     "starts_with": lambda text, sought: text.str.starts_with(sought),
@@ -40,8 +43,13 @@ def compare(left: Term, op: str, right: Term, collate: Collate | None = None) ->
     """True where `left op right` holds, and false or missing elsewhere."""
     if op in _COMPLEMENTS:
         return negated(compare(left, _COMPLEMENTS[op], right))
-    if op in ("==", "<=") and right.constant is not None and _is_time_and_day(left, right):
-        return _against_a_day(left, op, right)
+    if op == "==" or op in _ORDERINGS:
+        if right.constant is not None and is_time_and_day(left, right):
+            return _against_a_day(left, op, right)
+        if left.kind == "float" and _is_exact(right):
+            return _against_an_exact_number(left, op, right)
+        if right.kind == "float" and _is_exact(left):
+            return _against_an_exact_number(right, _MIRRORED[op], left)
     if op == "==":
         a, b = (term.expr for term in aligned(left, right))
         return (a == b) & a.is_not_null() & b.is_not_null() if left.dtype.is_nested() else a == b
@@ -85,33 +93,35 @@ def orderable(left: Term, right: Term, collate: Collate | None = None) -> tuple[
 
 
 def between(field: Term, low: Term, high: Term, collate: Collate | None) -> pl.Expr:
-    """Whether the field is in a range, both ends included. A last day is included whole."""
-    below = compare(_day(field) if _is_time_and_day(field, high) else field, "<=", high, collate)
-    return compare(field, ">=", low, collate) & below
-
-
-def _is_time_and_day(time: Term, day: Term) -> bool:
-    return (time.traits.time or time.dtype) == pl.Datetime and (day.traits.time or day.dtype) == pl.Date
-
-
-def _day(time: Term) -> Term:
-    local = time.local()
-    return local.becomes(local.expr.dt.date(), pl.Date())
+    """Whether the field is in a range, both ends included."""
+    return compare(field, ">=", low, collate) & compare(field, "<=", high, collate)
 
 
 def _against_a_day(time: Term, op: str, day: Term) -> pl.Expr:
-    """A date is its midnight, but nobody means just that by a time on a day, or up to one."""
+    """A day runs from one midnight to the next. Tests of those can be made while a source is being read."""
     if op == "==" and time.kind == "str":
         return time.filled().expr.str.starts_with(day.filled().expr)
-    on_the_day = compare(_day(time), "==", day)
+    time, day = time.local().staged(), day.times()
+    start = day.becomes(day.expr.cast(LOCAL), LOCAL)
+    end = start.becomes(start.expr + timedelta(days=1))
     if op == "==":
-        return on_the_day
-    up_to = time.becomes(operator.le(*orderable(time, day)), pl.Boolean()).staged()
-    problem = (
-        f"is during the day {quote(day.name)}, and '<=' ends at its first moment. To take the whole day, use "
-        "'between', or '<' with the next day. To leave it out, use '<' with this one."
+        return compare(time, ">=", start) & compare(time, "<", end)
+    return compare(time, ">=" if ">" in op else "<", start if op in ("<", ">=") else end)
+
+
+def _is_exact(number: Term) -> bool:
+    small = number.kind == "int" and number.constant is not None and abs(number.constant[0] or 0) < 10**14
+    return number.kind == "decimal" or small
+
+
+def _against_an_exact_number(near: Term, op: str, exact: Term) -> pl.Expr:
+    """A float equals a number that it misses only by rounding, so 1/10 + 2/10 is 0.3."""
+    require_one_currency([near, exact])
+    x, exact = near.staged().expr, exact.floats().staged()
+    low, high = (
+        exact.becomes(exact.expr + exact.expr.abs() * share).expr for share in (-_ROUNDING, _ROUNDING)
     )
-    return time.checked(up_to, on_the_day & ~up_to.expr, problem).expr
+    return {"==": (x >= low) & (x <= high), "<": x < low, "<=": x <= high, ">": x > high, ">=": x >= low}[op]
 
 
 def is_listed(field: Term, constants: Sequence[Any], query: Query) -> pl.Expr:
@@ -122,7 +132,7 @@ def is_listed(field: Term, constants: Sequence[Any], query: Query) -> pl.Expr:
         sorts.setdefault(type(value), []).append(value)
     field = field.staged()
     days = field.traits.time == pl.Datetime and any(":" not in str(value) for value in constants)
-    if field.kind in (*TIMES, "time", "duration") or field.traits.shifted or days:
+    if field.kind in (*TIMES, "time", "duration", "float") or field.traits.shifted or days:
         tests = [compare(field, "==", written_for(field, "==", value, query)) for value in constants]
     else:
         tests = [_among(field, alike, query) for alike in sorts.values()]

@@ -11,7 +11,7 @@ from dale.data.term import Term
 from dale.errors import DaleError, TypeMismatchError
 from dale.grammar.options import Check
 
-Takes = Literal["float", "number", "amount", "whole", "text", "time", "ordered", "alike", "any"]
+Takes = Literal["float", "number", "amount", "whole", "text", "time", "clock", "ordered", "alike", "any"]
 # How an argument of each declared type is read. `alike` arguments are then brought to one type.
 READERS: Mapping[str, Callable[[Term], Term]] = {
     "float": Term.floats,
@@ -20,6 +20,7 @@ READERS: Mapping[str, Callable[[Term], Term]] = {
     "whole": Term.whole,
     "text": Term.text,
     "time": Term.times,
+    "clock": lambda term: term if may_be_clock(term) else term.times(),
     "ordered": lambda term: term,
     "alike": lambda term: term,
     "any": lambda term: term,
@@ -36,6 +37,11 @@ _RESULTS: Mapping[str, pl.DataType] = {
 _DEPENDENT = ("same", "number", "time", "list")
 
 
+def may_be_clock(term: Term) -> bool:
+    """Times of day have a type of their own, or are text that was not loaded as ISO 8601."""
+    return term.kind == "time" or (term.kind == "str" and not term.traits.time and not term.doubt)
+
+
 @dataclass(frozen=True)
 class Fault:
     """Input that has no answer. It ends the step with "Row 3 of 'x' `problem`", and never leaves a gap.
@@ -47,6 +53,7 @@ class Fault:
         argument: The place of the argument to blame, from 0.
         of_type: Only a result of this type is checked.
         most: A function's fault stops the step only if most rows have it.
+        unless: With `most`, takes what `when` takes. If it is true in no row, one row at fault is enough.
     """
 
     problem: str
@@ -55,6 +62,7 @@ class Fault:
     argument: int = 0
     of_type: str | None = None
     most: bool = False
+    unless: Callable[..., pl.Expr] | None = None
 
 
 @dataclass(frozen=True)
@@ -66,7 +74,8 @@ class Record:
         summary: What it gives, in a few words. A model reads this.
         expr: Takes a `Term` for each argument, then the options by name, and gives a Polars expression.
         takes: The type of every argument, or of each in turn. `float` turns any number into one; `number`
-            leaves whole numbers and decimals exact, and `amount` allows durations as well.
+            leaves whole numbers and decimals exact, and `amount` allows durations as well. `clock` is a
+            `time`, or what may be a time of day.
         gives: `int`, `float`, `str`, `bool`, `date`, `datetime`, `duration`, or `same` as the first argument.
             With `number`, `time` or `list`, `expr` states the dtype by giving `term.becomes(expr, dtype)`.
         options: For each parameter that is a constant of the plan, the function that checks it.
@@ -156,6 +165,8 @@ class Function(Record):
             name. By default that is the sum of the arguments'.
         may_miss: Whether it can give nothing for values that are present. The step then says how often.
         until_found: Whether an argument is needed only in rows where those before it are missing.
+        scales: Whether it rounds or scales an amount, which then keeps its currency. Any factor but a whole
+            number or a percentage may be an exchange rate, and leaves the currency unknown.
         symbol: An operator, such as `+`, that stands for it when a plan is explained.
     """
 
@@ -163,6 +174,7 @@ class Function(Record):
     may_miss: bool = False
     until_found: bool = False
     symbol: str = ""
+    scales: bool = False
 
     def option_at(self, place: int) -> str | None:
         """The name of the option that stands at this place among the arguments, if one does."""

@@ -19,8 +19,22 @@ def differ(current: dale.Column, previous: dale.Column) -> pl.Series:
         return _records_differ(current, previous)
     if kinds == {"list"}:
         return _lists_differ(current, previous)
+    if {(side.traits.time or side.dtype).base_type() for side in (current, previous)} == {
+        pl.Date,
+        pl.Datetime,
+    }:
+        # A date that has gained a time of day has changed, though it would match as a key.
+        current, previous = (_as_time(side) for side in (current, previous))
     a, b = dale.comparable(current, previous)
     return a.ne_missing(b)
+
+
+def _as_time(column: dale.Column) -> dale.Column:
+    clock = column.values_of(column.term().local())
+    return dale.Column(
+        column.name,
+        (clock.dt.replace_time_zone(None) if clock.dtype != pl.Date else clock).cast(pl.Datetime("us")),
+    )
 
 
 def _records_differ(current: dale.Column, previous: dale.Column) -> pl.Series:

@@ -29,7 +29,8 @@ def require_no_near_miss(left: Sequence[dale.Column], right: Sequence[dale.Colum
     if not text or left[0].values.is_empty() or right[0].values.is_empty():
         return
     a, b = dale.aligned_keys(left, right)
-    names = a.columns
+    # ISO 8601 text may have been read as dates.
+    names, text = a.columns, [place for place in text if a.dtypes[place] == pl.String]
     keys = [
         dale.loose_key(pl.col(name)) if place in text else pl.col(name) for place, name in enumerate(names)
     ]
@@ -41,9 +42,7 @@ def require_no_near_miss(left: Sequence[dale.Column], right: Sequence[dale.Colum
         one, other = found.sort("ours", "theirs").row(0)
         place = next(place for place in text if one[names[place]] != other[names[place]])
         raise dale.TypeMismatchError(
-            f"Some values of {dale.quote(left[place].name)} have no match, but would but for letter case, "
-            'spaces, invisible characters or Unicode form. Set "match": "loose" to match them, or "exact" to '
-            "keep them apart.",
+            f"Some values of {dale.quote(left[place].name)} {dale.NEAR_MISS}",
             {"field": left[place].name[:60], "settle": ["match"]},
             found=[one[names[place]], other[names[place]]],
         )

@@ -32,6 +32,8 @@ class Scale:
             a, b = (spans.dt.total_microseconds() for spans in dale.comparable(left, right))
             return cls(a, b, written * 10**6)
         a, b = left.exact(), right.exact()
+        # Amounts in two currencies stop here, as in any comparison.
+        dale.aligned(left.term(), right.term())
         if "float" in kinds:
             return cls(a.cast(pl.Float64), b.cast(pl.Float64), written)
         a, b = dale.unify([dale.Column(left.name, a), dale.Column(right.name, b)])
@@ -73,9 +75,10 @@ class Scale:
 
 
 def _microseconds(left: dale.Column, right: dale.Column, tolerance: float) -> tuple[pl.Series, pl.Series]:
-    a, b = dale.comparable(
-        *(c if c.kind == "null" else dale.Column(c.name, c.times()) for c in (left, right))
-    )
+    terms = [c.term() if c.kind == "null" else c.term().times() for c in (left, right)]
+    # Beside a date, a time counts as its day, unless the tolerance is finer than that.
+    terms = [*dale.aligned(*(dale.one_type(terms) if 0 < tolerance < _DAY else terms))]
+    a, b = left.values_of(terms[0]), right.values_of(terms[1])
     if a.dtype == pl.Date and 0 < tolerance < _DAY and not (left.is_blank or right.is_blank):
         raise dale.InvalidParamsError(
             f"{dale.quote(left.name)} holds dates, but a tolerance is in seconds. Give {_DAY} for each day."

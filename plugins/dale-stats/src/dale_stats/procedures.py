@@ -14,6 +14,11 @@ import dale
 Design = Literal["one", "two", "many", "paired", "counts"]
 Figures = tuple[float, float, float | None]
 _MAX_CELLS = 1_000_000
+# Stephens' scaled distance and its p-value, from 100,000 simulated normal samples of 100 values.
+_LILLIEFORS_POINTS = (
+    *((0.317, 1.0), (0.364, 0.99), (0.417, 0.95), (0.45, 0.9), (0.496, 0.8), (0.534, 0.7), (0.569, 0.6)),
+    *((0.604, 0.5), (0.642, 0.4), (0.687, 0.3), (0.742, 0.2), (0.778, 0.15), (0.824, 0.1)),
+)
 
 
 @dataclass(frozen=True)
@@ -76,8 +81,23 @@ def _anderson(stats: Any, x: Any) -> Figures:
 
 
 def _ks(stats: Any, x: Any, mean: float | None = None, std: float | None = None, **options: Any) -> Any:
-    normal = (x.mean() if mean is None else mean, x.std(ddof=1) if std is None else std)
-    return stats.kstest(x, "norm", args=normal, **options)
+    if mean is not None:
+        return stats.kstest(x, "norm", args=(mean, std), **options)
+    distance = float(stats.kstest(x, "norm", args=(x.mean(), x.std(ddof=1))).statistic)
+    return distance, _lilliefors(distance, len(x)), None
+
+
+def _lilliefors(distance: float, count: int) -> float:
+    """A curve that was fitted to the sample lies closer to it, so Kolmogorov's p-value would be too high."""
+    import numpy as np
+
+    # Dallal and Wilkinson's formula holds below 0.1. Above that, simulated points are interpolated.
+    d, n = distance * max(count / 100, 1) ** 0.49, min(count, 100)
+    tail = -7.01256 * d**2 * (n + 2.78019) + 2.99587 * d * math.sqrt(n + 2.78019) - 0.122119
+    p = math.exp(tail + 0.974598 / math.sqrt(n) + 1.67997 / n)
+    scaled = distance * (math.sqrt(count) - 0.01 + 0.85 / math.sqrt(count))
+    distances, shares = zip(*_LILLIEFORS_POINTS, strict=True)
+    return p if p <= 0.1 else float(np.interp(scaled, distances, shares))
 
 
 def _one_sample_t(stats: Any, x: Any, mean: float, **options: Any) -> Any:

@@ -65,6 +65,10 @@ class StatTestParams(dale.NewHandleParams):
                 raise ValueError(f"{self.procedure.title} takes no '{name}'")
         if self.procedure is PROCEDURES["one_sample_t"] and self.mean is None:
             raise ValueError("give the 'mean' to test against, or compare two samples with 'by' or 'with'")
+        if self.procedure is PROCEDURES["ks"] and self.options and None in (self.mean, self.std):
+            raise ValueError(
+                "give 'ks' both 'mean' and 'std', or no option at all to test for any normal curve"
+            )
         if design == "one" and second:
             raise ValueError(f"'{self.test}' tests one field, and takes no 'with'")
         if design == "paired" and not second:
@@ -196,7 +200,7 @@ def stat_test(registry: dale.DataRegistry, params: StatTestParams) -> dale.Table
 
     Missing values are left out. Groups are taken in ascending order, or as `groups` lists them. A test that
     does not compare groups gives a row for each `by` group. `mean` is what one_sample_t tests against. `ks`
-    on one field tests against a normal curve with `mean` and `std`, by default the sample's own.
+    on one field tests against a normal curve with `mean` and `std`, or without them is Lilliefors' test.
     `correction` is Yates', which a 2 x 2 chi_square has by default.
     """
     query, design = dale.Query(registry.data(params.handle)), params.procedure.design

@@ -18,7 +18,7 @@ class AsOf:
     right: str
     op: str
     left: str
-    ties: Sequence[dale.SortKey]
+    best: Sequence[dale.SortKey]
 
     @classmethod
     def of(
@@ -36,13 +36,14 @@ class AsOf:
         nearest_first = name_of(best[0].field) == one and (best[0].order == "desc") == ("<" in op)
         if not (nearest_first and other in left.fields) or best[0].collate:
             return None
-        return cls(one, op, other, best[1:])
+        return cls(one, op, other, best)
 
     def partners(self, left: Side, right: Side) -> pl.Series | None:
         """Each left row's right row, or `None` if `where` and `best` rank rows differently."""
         wanted, offered = left.table.column(self.left), right.table.column(self.right)
         a, b = dale.comparable(wanted, offered, ordered=True)
-        if b.dtype != offered.dtype and not b.rank().equals(offered.ordered().rank()):
+        stands_in = b.dtype != offered.dtype
+        if stands_in and not b[offered.ordered().arg_sort()].drop_nulls().is_sorted():
             return None
         if a.null_count() == len(a) or b.null_count() == len(b):
             return dale.missing(len(a), pl.UInt32())
@@ -60,9 +61,9 @@ class AsOf:
             else None
         )
         ours, theirs = _group_numbers(groups, len(a), len(b))
-        rights = pl.DataFrame({"group": theirs, "at": b}).with_row_index("partner")[
-            dale.sort_order(right.table, self.ties)
-        ]
+        rights = pl.DataFrame({"group": theirs, "at": b}).with_row_index("partner")
+        if len(self.best) > 1 or stands_in:
+            rights = rights[dale.sort_order(right.table, self.best)]
         lefts = pl.DataFrame({"group": ours, "at": a}).with_row_index("row").drop_nulls().sort("at")
         found = lefts.join_asof(
             rights.drop_nulls().sort("at", maintain_order=True),

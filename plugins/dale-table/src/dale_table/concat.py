@@ -22,7 +22,7 @@ class ConcatParams(dale.NewHandleParams):
     handles: list[dale.ListHandle] = Field(min_length=1, max_length=1000)
     source_field: dale.NewField | None = Field(None, description="a new field for each row's handle name")
     rename: dict[str, dale.NewField] = Field({}, description="old name: new name, in any list")
-    keep_apart: bool = Field(False, description="fields with similar names are different fields")
+    keep_apart: bool = Field(False, description="similar names or codes are different ones")
     types: dict[str, Literal["text", "number", "time", "mixed"]] = Field({})
     currency_field: dale.NewField | None = Field(None, description="a new field for each row's currency")
 
@@ -41,7 +41,7 @@ def _stack(registry: dale.DataRegistry, params: ConcatParams) -> _Stack:
     queries = {handle: dale.Query(table) for handle, table in tables.items()}
     spellings = line_up(tables, params.rename)
     if not params.keep_apart:
-        require_no_respelling(spellings, registry.wanted)
+        require_no_respelling(tables, spellings, registry.wanted)
     fields = _fields(queries, spellings, params)
     copies = Counter(params.handles)
     heights = {handle: table.max_rows * copies[handle] for handle, table in tables.items()}
@@ -49,7 +49,8 @@ def _stack(registry: dale.DataRegistry, params: ConcatParams) -> _Stack:
     chosen: dict[str, list[dale.Term]] = {handle: [] for handle in tables}
     for name, terms in [*fields.items(), *_added(queries, fields, params)]:
         alike = in_one_type(list(terms.values()))
-        if stop := _disagreement(name, terms, alike[0].dtype, params):
+        stop = _disagreement(name, terms, alike[0].dtype, params)
+        if stop := stop or (_respelt_values(name, terms, queries, params) if registry.wanted(name) else None):
             if registry.wanted(name):
                 raise stop
             continue
@@ -71,10 +72,7 @@ def _fields(
     fields: dict[str, _Terms] = {}
     for handle, names in spellings.items():
         for name, own in names.items():
-            term, wanted = queries[handle].field(own), params.types.get(name, "")
-            if wanted in _CONVERSIONS and term.kind != "null":
-                term = _converted(queries[handle], own, wanted)
-            fields.setdefault(name, {})[handle] = term
+            fields.setdefault(name, {})[handle] = queries[handle].field(own)
     if len(fields) > dale.MAX_FIELDS:
         raise dale.RegistryLimitError(f"The result would have over {dale.MAX_FIELDS:,} fields.")
     for name in params.types:
@@ -82,11 +80,20 @@ def _fields(
             raise dale.FieldNotFoundError(
                 f"'types' names no field {dale.quote(name)}. {dale.suggest(name, fields)}"
             )
+    for name, terms in fields.items():
+        wanted = params.types.get(name, "")
+        for handle, term in terms.items():
+            if term.kind == "str" and wanted in ("number", "time"):
+                # A loader reads `N/A` among numbers as missing, too.
+                term = term.becomes(pl.when(~term.expr.str.contains(dale.NO_VALUE)).then(term.expr))
+            converts = wanted in _CONVERSIONS and term.kind != "null"
+            terms[handle] = _converted(queries[handle], term, wanted) if converts else term
     return fields
 
 
-def _converted(query: dale.Query, field: str, wanted: str) -> dale.Term:
-    call = dale.FunctionCall(fn=_CONVERSIONS[wanted], args=[dale.FieldValue(field=field)])
+def _converted(query: dale.Query, term: dale.Term, wanted: str) -> dale.Term:
+    query.define(term.name, term)
+    call = dale.FunctionCall(fn=_CONVERSIONS[wanted], args=[dale.FieldValue(field=term.name)])
     term = dale.term_of(call, query)
     return replace(term, traits=replace(term.traits, unit=None))
 
@@ -122,7 +129,7 @@ def _disagreement(
 ) -> dale.DaleError | None:
     """The stop for a field that the tables hold in ways that cannot be added up or grouped together."""
     field = dale.clip(name, 60)
-    units = {term.traits.unit: handle for handle, term in terms.items() if term.traits.unit}
+    units = {unit: handle for handle, term in terms.items() if (unit := dale.currency_of(term))}
     if len(units) > 1 and not params.currency_field:
         one, other, *_ = map(dale.quote, units.values())
         return dale.TypeMismatchError(
@@ -147,6 +154,51 @@ def _disagreement(
         f'"types": {{"{field}": "text"}} for codes, {choices}or "mixed" to leave each value as it is.',
         {"field": field, "settle": ["types"]},
     )
+
+
+def _respelt_values(
+    name: str, terms: _Terms, queries: Mapping[str, dale.Query], params: ConcatParams
+) -> dale.DaleError | None:
+    """The stop for values that fit one type, but that one table has written in another way."""
+    field = dale.clip(name, 60)
+    if handle := _with_bare_percentages(terms, queries):
+        return dale.TypeMismatchError(
+            f"{dale.quote(name)} has numbers above 1 in {dale.quote(handle)}, but percentages in another "
+            "list, where 12% is 0.12. If they are percentages too, divide them by 100 first. To stack them "
+            f'as they are, set "types": {{"{field}": "number"}}.',
+            {"field": field, "settle": ["types"]},
+        )
+    if params.types.get(name) != "text" or params.keep_apart or all(t.kind != "str" for t in terms.values()):
+        return None
+    texts = pl.concat(
+        queries[handle].column(term).values.unique() for handle, term in terms.items() if term.kind == "str"
+    )
+    padded = texts.filter(texts.str.contains("^0[0-9]+$"))
+    twins = padded.filter(padded.str.replace("^0+([0-9])", "$1").is_in(texts.implode())).sort()
+    if twins.is_empty():
+        return None
+    return dale.TypeMismatchError(
+        f"{dale.quote(name)} has a code both with and without its leading zeros. If those are one code, set "
+        f'"types": {{"{field}": "number"}}. If they are two, set "keep_apart": true.',
+        {"field": field, "settle": ["types", "keep_apart"]},
+        found=twins[0],
+    )
+
+
+def _with_bare_percentages(terms: _Terms, queries: Mapping[str, dale.Query]) -> str | None:
+    """A handle that has numbers such as 15 where another's were written like 12%."""
+    if all(term.traits.unit != "%" for term in terms.values()):
+        return None
+    bare = {
+        handle: term for handle, term in terms.items() if term.dtype.is_numeric() and not term.traits.unit
+    }
+    return next(
+        (handle for handle, term in bare.items() if _occurs(term.expr.abs() > 1, queries[handle])), None
+    )
+
+
+def _occurs(mask: pl.Expr, query: dale.Query) -> bool:
+    return query.filter(mask).head(1).height > 0
 
 
 def _one_below_another(pieces: list[dale.Table], order: list[str | None]) -> dale.Table:

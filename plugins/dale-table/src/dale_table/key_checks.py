@@ -9,6 +9,7 @@ from dale_table.sides import Side, smaller_first
 
 # Text with no spaces, no accents and one letter case cannot differ from other such text in those ways.
 _ONE_CASE = (r"[^!-@\[-~]", r"[^!-`{-~]")
+_PADDED = r"^(?:0[0-9]+|[0-9]+\.0+|)$"
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def many_to_many(left: Side, key: object) -> dale.DuplicateKeyError:
 
 
 def require_no_near_miss(registry: dale.DataRegistry, left: Side, right: Side, both_ways: bool) -> None:
-    """Raise if a text key has no match, but would have one but for case, spaces or Unicode form."""
+    """Raise if a text key has no match, but would have one but for its spelling, or is blank."""
     names = [f"k{place}" for place in range(len(left.keys))]
     text = [name for name, key in zip(names, left.keys, strict=True) if left.table.schema[key] == pl.String]
     if not text:
@@ -94,17 +95,24 @@ def require_no_near_miss(registry: dale.DataRegistry, left: Side, right: Side, b
         side.present_keys.unique() if is_held else side.present_keys
         for side, is_held in zip((left, right), held, strict=True)
     )
+    # A blank part of a longer key matches its like, as a missing middle name does.
+    loose = [key.fill_null("") if name in text else key for name, key in zip(names, loose, strict=True)]
     near = a.select(*loose, a=pl.struct(names)).join(b.select(*loose, b=pl.struct(names)), on=names)
     pairs = left.table.extended(near.select("a", "b").unique(), None, right.table)
     found = pairs.rows.run(pairs.lazy)
+    if len(names) == 1 and (found["a"].struct.field("k0").str.strip_chars() == "").any():
+        raise dale.TypeMismatchError(
+            f'{_named(left)} is blank in rows of both sides. Set "match": "loose" to leave those rows '
+            'unmatched, as a missing key is, or "exact" to pair them with each other.',
+            {"settle": ["match"]},
+        )
     alike = found.filter(pl.col("a") == pl.col("b")).select("a")
     misses = found.join(alike, on="a", how="anti")
     if both_ways and misses.is_empty():
         misses = found.join(alike, left_on="b", right_on="a", how="anti")
     if misses.height:
         raise dale.TypeMismatchError(
-            f"Some values of {_named(left)} have no match, but would but for letter case, spaces, invisible "
-            'characters or Unicode form. Set "match": "loose" to match them, or "exact" to keep them apart.',
+            f"Some values of {_named(left)} {dale.NEAR_MISS}",
             {"settle": ["match"]},
             found=[_shown(list(key.values())) for key in misses.sort("a", "b").row(0)],
         )
@@ -113,7 +121,11 @@ def require_no_near_miss(registry: dale.DataRegistry, left: Side, right: Side, b
 def _in_one_case(left: Side, right: Side, place: int) -> bool:
     cells = [side.table.frame[side.keys[place]] for side in (left, right)]
     parts = [each.head(100) for each in cells] + cells
-    return any(not any(part.str.contains(other).any() for part in parts) for other in _ONE_CASE)
+    if all(any(part.str.contains(other).any() for part in parts) for other in _ONE_CASE):
+        return False
+    # Codes of one length are padded alike.
+    lengths = pl.concat(cells).str.len_bytes()
+    return 0 != lengths.min() == lengths.max() or not any(each.str.contains(_PADDED).any() for each in cells)
 
 
 def looked_up(unique: Side, other: Side, alone: tuple[int, int]) -> Pairs:

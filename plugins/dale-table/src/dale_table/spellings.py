@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from difflib import SequenceMatcher
 from itertools import combinations, islice, product
 
+import polars as pl
+
 import dale
 
 # For each handle, each field's name in the result and its own name.
@@ -33,7 +35,9 @@ def line_up(tables: Mapping[str, dale.Table], rename: Mapping[str, str]) -> Spel
     }
 
 
-def require_no_respelling(spellings: Spellings, wanted: Callable[[str], bool]) -> None:
+def require_no_respelling(
+    tables: Mapping[str, dale.Table], spellings: Spellings, wanted: Callable[[str], bool]
+) -> None:
     """Stop if two tables each have a field that the other lacks, and those may be one field."""
     layouts = {tuple(names): handle for handle, names in reversed(spellings.items())}
     together = [set(layout) for layout in layouts]
@@ -43,11 +47,18 @@ def require_no_respelling(spellings: Spellings, wanted: Callable[[str], bool]) -
         for a, b in product(_without(ours, theirs), _without(theirs, ours))
     )
     for ours, theirs, a, b in islice(pairs, _MAX_COMPARISONS):
-        # A plan that reads only one of two fields in the same place would lose the other's rows unseen.
-        replaced = wanted(a) != wanted(b) and len(ours) == len(theirs) and ours.index(a) == theirs.index(b)
-        suspect = replaced or ((wanted(a) or wanted(b)) and _resemble(a, b))
+        one, other = layouts[ours], layouts[theirs]
+        in_place = len(ours) == len(theirs) and ours.index(a) == theirs.index(b)
+        types = [tables[handle].schema[spellings[handle][name]] for handle, name in ((one, a), (other, b))]
+        alike = dale.common_type(types) != dale.MIXED and pl.Null not in types
+        # A plan that reads only one of two fields would lose the other's rows unseen. One that carries both
+        # may still rank or filter by one, if it is all that tells the tables' layouts apart.
+        swapped = (
+            in_place and alike and len(_without(ours, theirs)) == 1 < len(ours) and types[0] != pl.String
+        )
+        replaced = (in_place or alike) if wanted(a) != wanted(b) else (swapped and not _numbered(a, b))
+        suspect = (wanted(a) or wanted(b)) and (replaced or _resemble(a, b))
         if suspect and not any({a, b} <= names for names in together):
-            one, other = layouts[ours], layouts[theirs]
             raise dale.FieldNotFoundError(
                 f"{dale.quote(one)} has {dale.quote(a)} where {dale.quote(other)} has {dale.quote(b)}. "
                 f'If they are one field, set "rename": {{"{spellings[other][b][:60]}": "{a[:60]}"}}. '
@@ -67,10 +78,15 @@ def _folded(name: str) -> str:
     return re.sub(r"(?<!\d)[\s_\u200b\ufeff-]+|[\s_\u200b\ufeff-]+(?!\d)", "", plain)
 
 
+def _numbered(a: str, b: str) -> bool:
+    """Whether two names differ only in their numbers, as those of two years do."""
+    return re.sub(r"\d+", "0", a) == re.sub(r"\d+", "0", b)
+
+
 def _resemble(a: str, b: str) -> bool:
     """Whether one name is a misspelling, an abbreviation or a part of the other."""
     short, long = sorted((_folded(a)[:100], _folded(b)[:100]), key=len)
-    if re.search(r"\d", short) and re.sub(r"\d+", "0", short) == re.sub(r"\d+", "0", long):
+    if _numbered(short, long):
         return False
     letters = iter(long)
     abbreviates = len(short) > 1 and short[0] == long[0] and all(letter in letters for letter in short)

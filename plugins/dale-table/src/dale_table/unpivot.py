@@ -8,6 +8,7 @@ from pydantic import Field
 
 import dale
 from dale_table.one_field import cell_bound, in_one_type
+from dale_table.total_fields import total_among
 
 
 class UnpivotParams(dale.NewHandleParams):
@@ -47,7 +48,7 @@ def _says(params: UnpivotParams) -> str:
 
 
 def _require_one_currency(terms: list[dale.Term]) -> None:
-    units = {term.traits.unit: term.name for term in terms if term.traits.unit}
+    units = {unit: term.name for term in terms if (unit := dale.currency_of(term))}
     if len(units) > 1:
         one, other, *_ = map(dale.quote, units.values())
         raise dale.TypeMismatchError(
@@ -78,7 +79,7 @@ def unpivot(registry: dale.DataRegistry, params: UnpivotParams) -> dale.Table:
     """Turn fields into rows of name and value.
 
     Each row gives one row for each of `fields`, even where its value is missing. Values whose types
-    disagree become `mixed`.
+    disagree become `mixed`. Without `fields`, the step stops if one of them may be a total of others.
     """
     table = registry.data(params.handle)
     if table.is_shapeless:
@@ -87,6 +88,12 @@ def unpivot(registry: dale.DataRegistry, params: UnpivotParams) -> dale.Table:
     terms = list(map(query.field, names))
     if not params.any_currency:
         _require_one_currency(terms)
+    if params.fields is None and (total := total_among(query, terms)):
+        raise dale.InvalidParamsError(
+            f"{dale.quote(total)} may be a total of other fields, so their values would count twice. "
+            'Add it to "keep", or list in "fields" exactly those to turn into rows.',
+            {"field": total[:60], "settle": ["keep", "fields"]},
+        )
     values = in_one_type(terms)
     # Polars would join lists end to end, so each is wrapped in a record.
     wrapped = values[0].dtype.is_nested() or values[0].kind == "null"

@@ -11,6 +11,7 @@ from dale.data.types import NUMBERS, OPEN_SCALE
 from dale.errors import NumberOverflowError
 from dale.grammar.built_in.numbers import true_divide
 from dale.grammar.built_in.time_formats import (
+    WRONG_EPOCH,
     century_number,
     reading_layout,
     to_text_in_format,
@@ -93,6 +94,7 @@ CONVERSIONS = [
         "any",
         "time",
         {"format": reading_layout, "zone": zone_name, "century": century_number},
+        [WRONG_EPOCH],
     ),
     Function(
         "to_number(value, decimal_mark?, type?)",

@@ -34,11 +34,17 @@ def _only_one_present(*terms: Term) -> pl.Expr | None:
     return pl.sum_horizontal(present) == 1 if len(present) > 1 else None
 
 
+def _several_amounts(*terms: Term) -> pl.Expr:
+    """No row of a ledger has both a debit and a credit, even if one side has zeros for its gaps."""
+    return pl.sum_horizontal(term.expr.to_physical() != 0 for term in terms if term.constant is None) > 1
+
+
 _GAPS = Fault(
-    "only one has a value, so the result would be missing there. To count a gap as zero, wrap each field in "
-    "coalesce with 0. To leave those rows without a result, guard it with a case on is_not_null.",
+    "only one has an amount, and the result would be missing beside a gap. To count a gap as zero, wrap each "
+    "field in coalesce with 0. To leave those rows without a result, guard it with a case on is_not_null.",
     _only_one_present,
     most=True,
+    unless=_several_amounts,
 )
 
 
@@ -205,6 +211,7 @@ NUMBER_FUNCTIONS = [
         "number",
         "number",
         symbol="×",
+        scales=True,
         example=([5, 2], 10),
     ),
     Function(
@@ -223,6 +230,7 @@ NUMBER_FUNCTIONS = [
         lambda a, b: pl.when(b.expr != 0).then(_divide(a, b)),
         "number",
         "float",
+        may_miss=True,
         example=([5, 0], None),
     ),
     Function(
@@ -242,6 +250,7 @@ NUMBER_FUNCTIONS = [
         "number",
         {"digits": whole_number(-18, 18), "halves": one_of("away", "even")},
         [_OVERFLOW],
+        scales=True,
         example=([2.5], 3),
     ),
     Function(
@@ -251,6 +260,7 @@ NUMBER_FUNCTIONS = [
         "number",
         "int",
         faults=[_OVERFLOW],
+        scales=True,
         example=([2.5], 2),
     ),
     Function(
@@ -260,6 +270,7 @@ NUMBER_FUNCTIONS = [
         "number",
         "int",
         faults=[_OVERFLOW],
+        scales=True,
         example=([2.5], 3),
     ),
     Function(

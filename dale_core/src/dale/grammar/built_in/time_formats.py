@@ -14,6 +14,7 @@ from dale.data.types import NESTED, NUMBERS, TIMES, zone_of
 from dale.errors import InvalidParamsError, NumberOverflowError, quote
 from dale.grammar.built_in.times import OFF_THE_CALENDAR, from_microseconds, scaled
 from dale.grammar.options import some_text
+from dale.grammar.records import Fault
 
 _UNREAD = "is not a time in that format. Give one such as '%d/%m/%Y %H:%M', or guard it with a case."
 _EPOCHS = {"epoch": 1_000_000, "epoch_ms": 1_000, "epoch_us": 1}
@@ -84,6 +85,21 @@ def to_time(value: Term, format: str = "iso", zone: str | None = None, century: 
     clocks = (times.expr, times.expr.dt.replace_time_zone(None))
     outside = pl.any_horizontal(from_microseconds(times, clock.dt.epoch("us")).is_null() for clock in clocks)
     return value.checked(times, outside & times.expr.is_not_null(), OFF_THE_CALENDAR, NumberOverflowError)
+
+
+def _counted_in_larger_units(value: Term, format: str = "iso", **_: Any) -> pl.Expr | None:
+    """Seconds that are read as milliseconds fall in the first four months of 1970."""
+    if format == "epoch" or format not in _EPOCHS:
+        return None
+    return value.floats().expr.is_between(1e8, 1e13 / _EPOCHS[format])
+
+
+WRONG_EPOCH = Fault(
+    "the time would be early in 1970. Give the format 'epoch' for seconds, or 'epoch_ms' for milliseconds. "
+    "If 1970 is right, divide the number into seconds and give 'epoch'.",
+    _counted_in_larger_units,
+    most=True,
+)
 
 
 def _read_time(value: Term, format: str, zone: str | None, century: int | None) -> Term:

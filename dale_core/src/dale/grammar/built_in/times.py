@@ -6,18 +6,20 @@ from datetime import datetime, timedelta
 import polars as pl
 
 from dale.data.align import one_type
+from dale.data.durations import DURATION, read_durations
 from dale.data.term import Term
 from dale.data.times import LOCAL, in_zone
 from dale.data.types import zone_of
 from dale.errors import NumberOverflowError
 from dale.grammar.built_in.numbers import true_divide
 from dale.grammar.options import one_of, whole_number
-from dale.grammar.records import Fault, Function
+from dale.grammar.records import Fault, Function, may_be_clock
 
 _MONTHS = {"year": 12, "quarter": 3, "month": 1}
 _DAYS = {"week": 7, "day": 1}
 _MICROSECONDS = {"hour": 3_600_000_000, "minute": 60_000_000, "second": 1_000_000, "millisecond": 1_000}
 _DAY = 24 * _MICROSECONDS["hour"]
+_CLOCK = "^(?:[01]?[0-9]|2[0-4]):[0-5][0-9](?::[0-5][0-9])?$"
 _UNIT = one_of(*_MONTHS, *_DAYS, *_MICROSECONDS)
 _FIRST, _LAST = ((end - datetime(1970, 1, 1)) // timedelta.resolution for end in (datetime.min, datetime.max))
 OFF_THE_CALENDAR = "gives a time outside the years 1 to 9999. Check the unit."
@@ -107,6 +109,39 @@ def _time_part(time: Term, part: str) -> pl.Expr:
 
 
 def _time_diff(end: Term, start: Term, unit: str) -> Term:
+    if unit not in _MICROSECONDS or not (may_be_clock(end) and may_be_clock(start)):
+        return _between_times(end.times(), start.times(), unit)
+    a, b = _since_midnight(end), _since_midnight(start)
+    problem = (
+        "is earlier in the day than the start. If it is the next day, put the dates in front with concat."
+    )
+    elapsed = end.becomes(true_divide(a - b, _MICROSECONDS[unit]), pl.Float64())
+    elapsed = end.checked(elapsed, a < b, problem)
+    rest = [term.becomes(pl.when(own.is_null()).then(term.expr)) for term, own in ((end, a), (start, b))]
+    for term, clock, other in zip((end, start), (a, b), reversed(rest), strict=True):
+        if other.kind == "str":
+            lone = clock.is_not_null() & other.filled().expr.is_not_null()
+            elapsed = term.checked(
+                elapsed, lone, "is a time of day, but the other time is not one like '14:30'."
+            )
+    if not end.kind == start.kind == "str":
+        return elapsed
+    # Text that a step computed may just as well be ISO 8601.
+    return elapsed.becomes(
+        pl.coalesce(elapsed.expr, _between_times(rest[0].times(), rest[1].times(), unit).expr)
+    )
+
+
+def _since_midnight(term: Term) -> pl.Expr:
+    """The microseconds of each time of day, and nothing for any other cell."""
+    if term.kind == "time":
+        return term.expr.to_physical() // 1000
+    text = term.filled()
+    clocks = text.becomes(pl.when(text.expr.str.contains(_CLOCK)).then(text.expr))
+    return clocks.mapped(read_durations, DURATION).staged().expr.to_physical()
+
+
+def _between_times(end: Term, start: Term, unit: str) -> Term:
     instants = unit in _MICROSECONDS and "date" not in (end.kind, start.kind)
     both_zoned = zone_of(end.dtype) and zone_of(start.dtype)
     a, b = one_type([end, start] if instants or both_zoned else [end.local(), start.local()])
@@ -167,7 +202,7 @@ TIME_FUNCTIONS = [
         "time_diff(end, start, unit)",
         "end minus start; months and years are whole ones completed",
         _time_diff,
-        "time",
+        "clock",
         "number",
         {"unit": _UNIT},
         example=(["2024-03-09", "2024-03-01", "day"], 8),

@@ -1,0 +1,37 @@
+"""Keys that are one thing written in two ways match, or stop until `match` says which is meant."""
+
+from datetime import date, datetime
+
+import pytest
+
+import dale
+from dale.testing import run
+
+
+def partners(ours, theirs, **params):
+    left, right = [{"k": key} for key in ours], [{"k": key, "n": n} for n, key in enumerate(theirs)]
+    step = {"on": ["k"], "how": "left", **params}
+    return [row["n"] for row in run("join", left_handle=left, right_handle=right, **step)]
+
+
+def test_blank_keys_do_not_pair_off_unasked():
+    with pytest.raises(dale.TypeMismatchError, match="blank"):
+        partners(["", "x"], ["", "", "x"])
+    assert partners(["", "x"], ["", "", "x"], match="loose") == [None, 2]
+    assert partners(["", "x"], ["", "", "x"], match="exact") == [0, 1, 2]
+    assert partners(["", "x"], ["x"]) == [None, 0]
+
+
+@pytest.mark.parametrize("as_day", [str, date.fromisoformat])
+@pytest.mark.parametrize("as_time", [str, datetime.fromisoformat])
+def test_a_time_matches_its_day(as_day, as_time):
+    days = [as_day("2025-01-05"), as_day("2025-01-06")]
+    times = [as_time("2025-01-06 23:59"), as_time("2025-01-05 00:00"), as_time("2025-01-07 00:00")]
+    assert partners(times, days) == [1, 0, None]
+    assert partners(days, times) == [1, 0]
+
+
+def test_the_latest_time_up_to_a_date_may_be_on_that_day():
+    times = [datetime(2025, 1, 5, 9), datetime(2025, 1, 5, 17), datetime(2025, 1, 6), datetime(2025, 1, 4)]
+    latest = {"where": ["k_right", "<=", {"field": "k"}], "best": [{"field": "k_right", "order": "desc"}]}
+    assert partners([date(2025, 1, 5), date(2025, 1, 3)], times, on=[], **latest) == [1, None]
