@@ -165,7 +165,8 @@ def test_a_plain_header_is_no_stop(text):
         ("Ward: East,Bed: 4\nname,town\nAnn,Ayr\n", 2, (2, 1)),
         ("item,1,2,3\nrope,7,5,9\nnail,4,4,2\n", 0, (2, 3)),
         ("Sales,2025\nitem,n\nrope,7\nnail,4\n", 2, (3, 2)),
-        ("item,2024\nrope,7\nnail,4\n", 0, (2, 3)),
+        ("Staff list,March\nname,city\nAnn,Ayr\nBob,Rye\n", 2, (3, 2)),
+        ("cord,2024\nrope,7\nnail,4\n", 0, (2, 3)),
     ],
 )
 def test_a_header_in_doubt_stops_and_both_repairs_work(text, other, heights):
@@ -194,6 +195,27 @@ def test_a_title_as_wide_as_the_table():
 def test_a_header_of_several_rows(header, names):
     found = rows(f"{header}\nx,1,7,3,9\ny,5,6,7,8\n")
     assert found == [names.split("|"), ["x", 1, 7, 3, 9], ["y", 5, 6, 7, 8]]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        (",n,n\n,sum,mean\nk,,", ["k", "n sum", "n mean"]),
+        (",n,n\nyear,2024,2025\nk,,", ["k", "n 2024", "n 2025"]),
+        ("Price,Low,High\nTicker,AB,AB\nName,,", ["Name", "Low AB", "High AB"]),
+    ],
+)
+def test_tiers_above_the_name_of_an_index(header, names):
+    assert rows(f"{header}\nx,1,7\ny,5,6\n") == [names, ["x", 1, 7], ["y", 5, 6]]
+
+
+def test_one_year_beside_the_name_of_a_column():
+    assert rows("country,2024\nChad,7\nPeru,4\n") == [["country", "2024"], ["Chad", 7], ["Peru", 4]]
+
+
+def test_a_header_whose_last_name_is_blank_is_no_title():
+    table = load("name,n,\nAl,tbd,new\nBo,5,old\nCy,6,new\n")
+    assert (table.names, table.height) == (["name", "n", "column_3"], 3)
 
 
 def test_header_rows_joins_as_many_as_asked():

@@ -44,6 +44,7 @@ def stop_of(content, **params):
         "* closed in May,,\n",
         "(2 rows)\n",
         "```\n",
+        "-----,,=====\nTotal,,42\n",
         "shop,town,sales\n",
     ],
 )
@@ -69,6 +70,11 @@ def test_what_is_below_the_data_is_skipped_and_noted(below):
         ("k;n/a;1.000,10/b;0,20/Gesamt;1.000,30", [Decimal("1000.1"), Decimal("0.2")]),
         ("k,a,b,c,d,n/x,p,q,r,s,1/y,q,r,s,t,5/,,,,Total,6", [1, 5]),
         ("k,n/a,1/b,5/合計,6", [1, 5]),
+        ("k,n/a,1/b,2/North total,3/c,4/South total,4/Total,7", [1, 2, 4]),
+        ("land,sex,n/FR,F,1/FR,M,2/FR,Total,3/DE,F,4/DE,M,5/DE,Total,9", [1, 2, 4, 5]),
+        ("g,k,n/N,a,10/N Total,,10/S,c,5/S Total,,5/Grand Total,,15", [10, 5]),
+        ("k,n/a,11/b,2/Total North,13/c,4/d,9/Total South,13", [11, 2, 4, 9]),
+        ("k,n/a,100/b,25/Total sales,125", [100, 25]),
     ],
 )
 def test_proven_totals_are_skipped_wherever_they_stand(lines, kept):
@@ -83,10 +89,47 @@ def test_proven_totals_are_skipped_wherever_they_stand(lines, kept):
         ("k,n/a,10/b,20/Total,2", "totals", 4, [10, 20]),
         ("k,n/a,10/b,20/Total sales,31", "totals", 4, [10, 20]),
         ("k,t,n/a,x,1/b,y,2/Subtotal,,7/c,x,4/d,y,5", "totals", 4, [1, 2, 4, 5]),
-        ("k,n/a,1/b,2/North total,3/c,4/South total,4/Total,7", "totals", 4, [1, 2, 4]),
         ("k,n/Ann,1/Bob,2/Suma,3", "totals", 4, [1, 2]),
         ("k,n/a,1/b,3/Total,4/Mean,2", "totals", 5, [1, 3]),
-        ("land,sex,n/FR,F,1/FR,M,2/FR,Total,3/DE,F,4/DE,M,5/DE,Total,9", "totals", 4, [1, 2, 4, 5]),
+        ("k,n/a,10/b,20/Total Donations,45", "totals", 4, [10, 20]),
+        ("k,rain/a,10/b,20/Total rain,45", "totals", 4, [10, 20]),
+        ("k,n/a,10/b,20/c,9/d,15/Total Quux,70", "totals", 6, [10, 20, 9, 15]),
+        ("k,n/a,10/b,20/[Total],45", "totals", 4, [10, 20]),
+        ("k,t,n/a,x,10/b,y,20/Grand Total,all,35", "totals", 4, [10, 20]),
+        ("k,n/a,100/b,25/c,7/All,140", "totals", 5, [100, 25, 7]),
+        ("k,n/a,10/b,20/,30", "totals", 4, [10, 20]),
+        ("day,k,n/2025-01-02,a,10/2025-01-03,b,20/,,45", "totals", 4, [10, 20]),
+        ("n/120/45/37/202", "totals", 5, [120, 45, 37]),
+        ("n/10/20/35/Total 65", "labels", 5, [10, 20, 35]),
+        ("name/Al/Bo/Cy/Total: 3", "labels", 5, ["Al", "Bo", "Cy"]),
+        ("k,n/a,100/b,25/c,7/Mean,44/Std dev,49", "totals", 5, [100, 25, 7]),
+        ("k,n/Food,100/of which fruit,20/Rent,50", "totals", 3, [100, 50]),
+        ("kind,id,n/D,1,10/D,2,20/D,3,35/T,3,65", "totals", 5, [10, 20, 35]),
+        ("kind,who,n/01,Al,10/01,Bo,20/01,Cy,35/99,3,", "totals", 5, [10, 20, 35]),
+        ("day,k,n/2025-01-02,a,10/2025-01-03,b,20/EOF,2,", "labels", 4, [10, 20]),
+        ("k,n/a,100/b,25/Subtotal,125/VAT 20%,25/Total,150", "totals", 5, [100, 25]),
+        ("k,n/a,100/b,21/Subtotal,121/Tax,12/Amount due,133/Paid,90", "totals", 5, [100, 21]),
+        ("k,n/a,100/b,25/c,7/Netto,132/MwSt,25/Brutto,157", "totals", 5, [100, 25, 7]),
+        ("k,n/a,100/b,25/c,7/Net,132/VAT,26/Total,158", "totals", 5, [100, 25, 7]),
+        ("k,qty,n/a,2,20/b,4,9/,Subtotal,29/,Packing,3/,Total,32", "totals", 5, [20, 9]),
+        ("k,qty,n/a,2,20/b,4,9/c,1,1/VAT,,6/Total,,36", "totals", 5, [20, 9, 1]),
+        ("k,n/Sales,1250/Goods,430/Margin,820/Rent,115/Pay,300/Left,405", "totals", 4, [1250, 430, 115, 300]),
+        ("k,n/a,9/b,3/Total income,12/c,5/d,2/Total costs,7/Net profit,5", "totals", 8, [9, 3, 5, 2]),
+        ("k,n/Opening balance,500/a,10/b,-20/Closing balance,490", "totals", 2, [10, -20]),
+        (
+            "year,g,n/2024,All,30/2025,All,12/2024,M,10/2025,M,5/2024,F,20/2025,F,7",
+            "totals",
+            2,
+            [10, 5, 20, 7],
+        ),
+        ("k,t,n/2024,,/fig,x,1/yam,y,2/2025,,/fig,x,4", "labels", 2, [1, 2, 4]),
+        ("k,t,n/fig,x,1/yam,y,2/NUTS,,/pecan,z,4", "labels", 4, [1, 2, 4]),
+        ("k,t,n/Area:,North,/fig,x,1/yam,y,2/Area:,South,/fig,x,4", "labels", 2, [1, 2, 4]),
+        ("k,n/a,1/b,2/Note,Figures are rounded", "labels", 4, [1, 2]),
+        ("k,a,n/(1),(2),(3)/x,5,7/y,6,9", "labels", 2, [7, 9]),
+        ("Who,Do you cycle?/,Response/Al,Yes/Bo,No", "labels", 2, ["Yes", "No"]),
+        ("name,n/Ann Lee,1/Bob Ray,2//Maria de la Cruz Ortega,", "labels", 5, [1, 2]),
+        ("k,t,n/Al,x,10/Bo,y,20/Total Fitness,,30", "totals", 4, [10, 20]),
         ("k,n/a,1/b,3/Total,4/Count,2/Highest,3", "totals", 5, [1, 3]),
         ("k,n/a,10/b,25/All shops,35", "totals", 4, [10, 25]),
         ("id,k,n/1,a,5/2,b,6/,,11", "totals", 4, [5, 6]),
@@ -125,7 +168,17 @@ def test_a_row_in_doubt_stops_and_both_repairs_work(lines, option, line, kept):
         "rating,n/Good,5/Average,9/Poor,2",
         "k,n/a,1/b,2/c,3",
         "k,n/a,10/b,20/c,30/d,60",
-        "k,n/a,10/b,20/,30",
+        "k,n/a,1/b,2/,9",
+        "shop,n/Aldi,10/Lidl,20/Total Wine,35",
+        "test,n/HDL,50/LDL,100/Total cholesterol,190",
+        "k,t,n/Al,x,10/Bo,y,20/Total Fitness,,7",
+        "name,n/Al,1/Bo Lee,/Cy,3/Mary Ann Fox,",
+        "task,who,n/Fix roof,Al,1/Paint wall,Bo,2/Call the council about the permit,,",
+        "no,n/1,1/2,1/3,2/4,4/5,8/6,16",
+        "day,k,n/2025-01-01,fee,12.35/2025-01-02,fee,20.10/2025-01-03,payment,32.45",
+        "k,n/Opening balance,500/a,10/b,-20",
+        "k,in,out,left/Opening balance,,,9/a,1,,10/b,,2,8/Closing balance,,,8",
+        "name,town/Al,Ayr/Bo,Rye//Cy,Ely/Di,Wye",
         "k,n/a,/b,1/c,/d,2",
         "k,t,n/a,x,1/b,,/c,y,2/d,,",
         "k,n/a,1//b,2/c,4//d,5/e,",
@@ -264,6 +317,36 @@ def test_small_and_round_numbers_add_up_by_chance(figures):
 def test_sums_carried_over_a_page_are_not_data():
     lines = "id,item,n/1,a,10/2,b,20/,Carried forward,30/,Brought forward,30/3,c,5"
     assert last_column(lines) == [10, 20, 5]
+
+
+def test_one_stop_names_every_row_that_its_options_decide():
+    lines = "k,n/Income,/a,9/b,3/Total income,12/Costs,/c,5/d,2/Total costs,7/Net profit,5"
+    stop = stop_of(text(lines))
+    assert stop.details["settle"] == ["labels", "totals", "skip_rows"]
+    assert "totals on lines 5, 9, 10." in stop.message
+    assert last_column(lines, labels="skip", totals="skip") == [9, 3, 5, 2]
+    assert last_column(lines, labels="skip", totals="keep", skip_rows=[5, 9]) == [9, 3, 5, 2, 5]
+
+
+@pytest.mark.parametrize(
+    ("lines", "tables"),
+    [
+        ("name,city/Al,Ayr/Bo,Rye//dept,head/IT,Cy/HR,Di", [["Ayr", "Rye"], ["Cy", "Di"]]),
+        ("who,where/Al,Ayr/Bo,Rye//what,whose/Cat,Cy/Dog,Di", [["Ayr", "Rye"], ["Cy", "Di"]]),
+        ("item,n/a,1/b,2//region,2025/c,5/d,9", [[1, 2], [5, 9]]),
+        ("item,2023,2024/a,1,5/b,2,7/area,2021,2022/c,5,1/d,9,3", [[5, 7], [1, 3]]),
+        ("item,n/a,1/b,2/c,4/name,qty/pen,3/ink,9", [[1, 2, 4], [3, 9]]),
+    ],
+)
+def test_a_second_table_needs_no_title(lines, tables):
+    assert stop_of(text(lines)).details["settle"] == ["table"]
+    assert [last_column(lines, table=n) for n in (1, 2)] == tables
+
+
+def test_a_row_of_labels_may_start_another_table():
+    lines = "k,a,b/x,1,2/y,3,9/fruit,ripe,raw/fig,5,6/yam,7,8"
+    assert "range to '1:3' or '4:'" in stop_of(text(lines)).message
+    assert [last_column(lines, range=cells) for cells in ("1:3", "4:")] == [[2, 9], [6, 8]]
 
 
 def test_a_second_table_needs_no_gap_if_it_repeats_a_name():

@@ -50,6 +50,18 @@ class Finding:
     def __bool__(self) -> bool:
         return bool(len(self.sure) or len(self.unsure))
 
+    @property
+    def rows(self) -> pl.Series:
+        """Both kinds, in order."""
+        return pl.concat([self.sure, self.unsure]).sort()
+
+    def doubting(self, rows: pl.Series) -> "Finding":
+        """This finding, with those of these rows that it lacks as unsure."""
+        if rows.is_empty():
+            return self
+        rows = pl.concat([self.unsure, rows]).unique().sort()
+        return Finding(self.sure, rows.filter(~rows.is_in(self.sure.implode())))
+
 
 @dataclass(frozen=True, eq=False)
 class Block:
@@ -109,6 +121,10 @@ class Block:
             return places()
         empty = pl.DataFrame(sparse).select(pl.sum_horizontal(pl.all().is_null())).to_series()
         return where(empty == len(self.columns) - 1)
+
+    def other_than(self, rows: pl.Series) -> pl.Series:
+        """A mask of all the rows but these."""
+        return pl.repeat(True, self.height, eager=True).scatter(rows, False)
 
     def is_hollow(self, rows: pl.Series) -> pl.Series:
         """Which of these rows have no cell in a column that nearly all the other rows fill."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 import dale
-from dale_loaders.grids import group_sums, labels, totals
+from dale_loaders.grids import labels, totals
 from dale_loaders.grids.block import Block, Finding, all_of, any_of, block_of, places, where
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header
@@ -20,25 +20,36 @@ _LINES_SHOWN = 8
 
 @dataclass(frozen=True)
 class _Sign:
-    """A way to find rows that are not data, what to call them, and the option that settles them."""
+    """A way to find rows that are not data, what to call them, and the option that settles them.
+
+    A row that `is_header` may be this table's true header, or the next table's.
+    """
 
     find: Callable[[Block], Finding]
     what: str
     option: str | None
-    also: str | None = None
+    is_header: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class _Found:
+    """The rows that a sign found in a grid."""
+
+    sign: _Sign
+    grid: Grid
+    finding: Finding
 
 
 _SIGNS = (
     _Sign(labels.repeated_headers, "the header again", None),
+    _Sign(labels.drawn_lines, "drawn lines", None),
     _Sign(labels.units, "units", "labels"),
     _Sign(labels.lone_texts, "headings or remarks", "labels"),
-    _Sign(group_sums.group_sums, "totals", "totals"),
-    _Sign(totals.labelled_totals, "totals", "totals"),
-    _Sign(labels.label_rows, "labels, like a second header", "labels", also="header_row"),
-    _Sign(totals.unlabelled_totals, "totals", "totals"),
-    _Sign(labels.details, "headings or remarks", "labels"),
+    _Sign(totals.totals, "totals", "totals"),
+    _Sign(labels.label_rows, "labels, like a second header", "labels", is_header=True),
+    _Sign(labels.misfits, "headings or remarks", "labels"),
     _Sign(labels.footer, "headings or remarks", "labels"),
-    _Sign(group_sums.row_count, "totals", "totals"),
+    _Sign(labels.trailer, "totals", "totals"),
 )
 
 
@@ -66,9 +77,7 @@ def data_rows(grid: Grid, header: Header, params: LayoutParams) -> tuple[Grid, H
         grid, block = _without(grid, block, places(range(block.height)[-params.footer_rows :]))
     if block.height:
         grid, block = _one_table(grid, block, params)
-    for sign in _SIGNS:
-        if block.height:
-            grid, block = _settled(grid, block, sign, params)
+    grid, block = _only_data(grid, block, params)
     if short is not None and params.short_rows is None:
         _require_even(grid, block, short, params.file)
     if grid.unsaved is not None:
@@ -97,38 +106,56 @@ def _one_table(grid: Grid, block: Block, params: LayoutParams) -> tuple[Grid, Bl
         )
     # A later header that differs from the first stays, for the checks on labels to judge.
     titles = places([row for head in heads for row in head[:-1]])
-    note = [f"Skipped {_named(grid, titles)} as titles."] if len(titles) else []
+    note = [f"Skipped {_named(grid.unit, grid.lines().gather(titles))} as titles."] if len(titles) else []
     return _without(grid.note(*note), block, titles)
 
 
-def _settled(grid: Grid, block: Block, sign: _Sign, params: LayoutParams) -> tuple[Grid, Block]:
-    choice = getattr(params, sign.option) if sign.option else "skip"
-    if choice is None and params.footer_rows == 0:
-        choice = "keep"
-    if choice == "keep" or not (found := sign.find(block)):
-        return grid, block
-    if len(found.unsure) and choice is None:
-        raise _unsure(grid, found.unsure, sign, params)
-    rows = pl.concat([found.sure, found.unsure]).sort()
-    way_back = f"; set {sign.option} to 'keep' if that is data" if choice is None else ""
-    return _without(grid.note(f"Skipped {_named(grid, rows)} as {sign.what}{way_back}."), block, rows)
+def _only_data(grid: Grid, block: Block, params: LayoutParams) -> tuple[Grid, Block]:
+    """Skip what each sign finds. A doubt is raised last, so that one stop names every row at stake."""
+    undecided: list[_Found] = []
+    for sign in _SIGNS:
+        choice = getattr(params, sign.option) if sign.option else "skip"
+        if choice is None and params.footer_rows == 0:
+            choice = "keep"
+        if choice == "keep" or not block.height or not (found := sign.find(block)):
+            continue
+        undecided += [_Found(sign, grid, found)] * (choice is None)
+        way_back = f"; set {sign.option} to 'keep' if that is data" if choice is None else ""
+        note = f"Skipped {_named(grid.unit, grid.lines().gather(found.rows))} as {sign.what}{way_back}."
+        grid, block = _without(grid.note(note), block, found.rows)
+    if any(len(each.finding.unsure) for each in undecided):
+        raise _unsure(undecided, params)
+    return grid, block
 
 
-def _unsure(grid: Grid, rows: pl.Series, sign: _Sign, params: LayoutParams) -> dale.LoadError:
-    line = grid.lines()[rows[0]]
-    problem = (
-        f"may have {sign.what} on {_named(grid, rows)}. Set {sign.option} to 'skip' to leave such rows out, "
-        "or to 'keep' if they are data."
-    )
-    settle = [str(sign.option)]
-    if len(rows) > 1:
+def _unsure(undecided: list[_Found], params: LayoutParams) -> dale.LoadError:
+    doubts = [each for each in undecided if len(each.finding.unsure)]
+    grid, row = doubts[0].grid, doubts[0].finding.unsure[0]
+    line, settle = grid.lines()[row], list(dict.fromkeys(str(each.sign.option) for each in doubts))
+    problems, most = [], 0
+    for option in settle:
+        # To keep the rows in doubt is also to keep those that were sure.
+        own = [
+            each.grid.lines().gather(each.finding.rows) for each in undecided if each.sign.option == option
+        ]
+        lines = pl.concat(own).sort()
+        what = next(each.sign.what for each in doubts if each.sign.option == option)
+        problems.append(
+            f"may have {what} on {_named(grid.unit, lines)}. Set {option} to 'skip' to leave such rows out, "
+            "or to 'keep' if they are data."
+        )
+        most = max(most, len(lines))
+    problem = " It also ".join(problems)
+    if most > 1:
         problem += " If only some are data, keep them and list the others in skip_rows."
         settle.append("skip_rows")
-    if sign.also and rows[0] == 0:
+    if doubts[0].sign.is_header and row == 0:
         problem += f" If what is above {grid.place(0)} is a title, set header_row to {line}."
-        settle.append(sign.also)
-    found = [cell for cell in grid.cells.row(rows[0]) if cell]
-    return stop(params.file, problem, settle, line=line, found=found)
+        settle.append("header_row")
+    elif doubts[0].sign.is_header and params.range is None:
+        problem += f" If another table starts there, set range to '1:{line - 1}' or '{line}:'."
+        settle.append("range")
+    return stop(params.file, problem, settle, line=line, found=[cell for cell in grid.cells.row(row) if cell])
 
 
 def _require_even(grid: Grid, block: Block, lines: pl.Series, file: str) -> None:
@@ -176,13 +203,12 @@ def _without(grid: Grid, block: Block, rows: pl.Series) -> tuple[Grid, Block]:
     if rows[0] == block.height - len(rows):
         # Rows at the end can go without a copy of the rest.
         return grid.between(0, rows[0]), block.head(rows[0])
-    unwanted = pl.repeat(False, block.height, eager=True).scatter(rows, True)
-    grid = grid.without(unwanted)
-    return grid, block.kept(~unwanted, grid.cells)
+    others = block.other_than(rows)
+    grid = grid.without(~others)
+    return grid, block.kept(others, grid.cells)
 
 
-def _named(grid: Grid, rows: pl.Series) -> str:
+def _named(unit: str, lines: pl.Series) -> str:
     """Such as `lines 4, 9`, with the later ones counted."""
-    lines = ", ".join(map(str, grid.lines().gather(rows.head(_LINES_SHOWN))))
-    more = f" and {len(rows) - _LINES_SHOWN:,} more" if len(rows) > _LINES_SHOWN else ""
-    return f"{grid.unit}{'s' * (len(rows) > 1)} {lines}{more}"
+    more = f" and {len(lines) - _LINES_SHOWN:,} more" if len(lines) > _LINES_SHOWN else ""
+    return f"{unit}{'s' * (len(lines) > 1)} {', '.join(map(str, lines.head(_LINES_SHOWN)))}{more}"

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise, zip_longest
 
 from dale_loaders.grids.options import LayoutParams
@@ -43,6 +43,8 @@ def find_header(rows: list[Row], params: LayoutParams, unit: str, *, strict: boo
     rows = [row for row in rows if row.line not in params.skip_rows] or rows
     if params.header_row == 0:
         return Header(rows[0], is_data=True)
+    if params.header_row is None and params.header_rows is None and (indexed := _indexed(rows, unit)):
+        return indexed
     if params.header_row is None:
         first, last = _header_rows(rows, params.header_rows)
     else:
@@ -86,6 +88,27 @@ def field_names(labels: Sequence[str]) -> tuple[list[str], list[str], list[str]]
         taken.add(name)
         names.append(name)
     return names, blanks, repeats
+
+
+def _indexed(rows: list[Row], unit: str) -> Header | None:
+    """Tiers of names, and then a row that names only the first columns, as pandas writes its index."""
+    place = next(
+        (at for at, row in enumerate(rows[: _MAX_TIERS + 1]) if at and row.extent < rows[at - 1].extent), 0
+    )
+    tiers, index, below = rows[:place], rows[place], rows[place + 1 :]
+    count = index.extent
+    if place < 2 or index.line != place + 1 or not index.is_words or len(index.filled) < count:
+        return None
+    tiers = [replace(row, cells=[*[""] * count, *row.cells[count:]]) for row in tiers]
+    names = _joined(tiers)
+    are_names = all(row.extent > count and row.cells[count] and "number" not in row.kinds for row in tiers)
+    # A section's heading looks the same, but is one of several.
+    is_index = (index.familiar or not rows[0].cells[0]) and all(row.extent > count for row in below)
+    heads = all(kind != usual for kind, usual in tiers[-1].beside(below))
+    if not (below and are_names and is_index and heads and names.heads_values(below)):
+        return None
+    row = Row(index.line, [*index.cells[:count], *names.cells[count:]])
+    return Header(row, notes=(f"The names are joined from {unit}s 1 to {index.line}.",), proven=False)
 
 
 def _place_of(rows: list[Row], params: LayoutParams, unit: str) -> int:
@@ -173,12 +196,20 @@ def _rival(rows: list[Row], place: int) -> int | None:
     if all(re.fullmatch("[a-z][a-z_0-9]*", cell) for cell in row.filled):
         # No title is written as a program names its columns.
         return None
+    if len(below) > 1 and _names_better(below[0], row, below[1:]):
+        return below[0].line
     for above, (other, following) in zip([row, *below[:3]], pairwise(below), strict=False):
         if other.line > above.line + 1:
             # An empty row so near the top may end a title. One after every row is only spacing.
             is_banner = above is row or all(_is_banner(each) for each in rows[place : rows.index(other)])
             return other.line if is_banner and other.is_words and following.line == other.line + 1 else None
     return below[0].line if below and below[0].is_words and _is_banner(row) else None
+
+
+def _names_better(row: Row, above: Row, below: list[Row]) -> bool:
+    """Whether a full row of words reads like a header, and the row above it does not."""
+    is_full = row.is_words and len(row.filled) >= len(above.filled)
+    return is_full and row.outnames(below) and row.familiar > above.familiar + 0.5
 
 
 def _is_banner(row: Row) -> bool:

@@ -7,10 +7,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from dale_loaders.grids.shapes import shape_of
+from dale_loaders.grids.words import names_column
 
 ROWS_COMPARED = 8
 _COLUMNS_COMPARED = 60
-_YEAR = re.compile(r"(?:19|20)[0-9]{2}")
+YEAR = "(?:19|20)[0-9]{2}"
 _LENGTH = re.compile(r"-?[0-9]+:[0-5][0-9](?::[0-9.]+)?")
 _ADDRESS = re.compile(r"[^@\s]+@[^@\s]+\.[a-z]+|https?://\S+|(?:[0-9]{1,3}\.){3}[0-9]{1,3}")
 
@@ -43,6 +44,21 @@ class Row:
         """Whether no cell is a number, a date, a code or an address."""
         return set(self.kinds) <= {"word", "gap"}
 
+    @cached_property
+    def familiar(self) -> float:
+        """The share of its words that often name a column. Where all is words, little else shows a header."""
+        cells = [cell for cell, kind in zip(self.cells, self.kinds, strict=False) if is_label(kind)]
+        return sum(map(names_column, cells)) / max(len(cells), 1)
+
+    def recurs(self, others: Sequence["Row"]) -> bool:
+        """Whether one of its cells comes again in the same column, as data does and a name does not."""
+        return any(a and a == b for other in others for a, b in zip(self.cells, other.cells, strict=False))
+
+    def outnames(self, others: Sequence["Row"]) -> bool:
+        """Whether it reads like a header, and these other rows do not."""
+        usual = sum(other.familiar for other in others) / max(len(others), 1)
+        return self.familiar >= 0.5 and self.familiar > 2 * usual and not self.recurs(others)
+
     def beside(self, below: Sequence["Row"]) -> list[tuple[str, str]]:
         """Each filled cell's kind, beside the most common kind below it."""
         pairs = []
@@ -60,9 +76,10 @@ class Row:
         )
 
     def heads_by_year(self, below: Sequence["Row"]) -> bool:
-        """Whether the row is words and several years, with no years below them."""
+        """Whether the row is words and several years, or a column's name and one, with no years below."""
         pairs = [(kind, usual) for kind, usual in self.beside(below) if kind != "word"]
-        return len(pairs) > 1 and all(kind == "year" != usual for kind, usual in pairs)
+        needed = 1 if self.familiar == 1 and below and not below[0].is_words else 2
+        return len(pairs) >= needed and all(kind == "year" != usual for kind, usual in pairs)
 
     def names_columns(self, below: Sequence["Row"]) -> bool:
         """Whether the row holds only names, and the rows below show that it is not one of them."""
@@ -77,7 +94,7 @@ def is_label(kind: str) -> bool:
 
 def _kind(cell: str) -> str:
     shape = shape_of(cell)
-    if shape == "number" and _YEAR.fullmatch(cell):
+    if shape == "number" and re.fullmatch(YEAR, cell):
         return "year"
     if shape != "word" or len(cell) > 200:
         return shape

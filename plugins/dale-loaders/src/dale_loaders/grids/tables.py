@@ -4,10 +4,9 @@ from itertools import pairwise
 
 import polars as pl
 
-from dale_loaders.grids.block import Block, where
+from dale_loaders.grids.block import Block, is_word, where
 from dale_loaders.grids.labels import repeated_headers
-from dale_loaders.grids.row import ROWS_COMPARED, Row
-from dale_loaders.grids.shapes import shape_of
+from dale_loaders.grids.row import ROWS_COMPARED, YEAR, Row, is_label
 
 _BREAKS_TRIED = 200
 _MAX_TITLE_ROWS = 4
@@ -16,7 +15,7 @@ _MAX_TITLE_ROWS = 4
 def later_tables(block: Block) -> list[range]:
     """For each table below the first, the rows of its title and its header."""
     apart, repeats = set(block.apart), set(repeated_headers(block).sure)
-    renamed = _renamed_headers(block) - repeats
+    renamed = _odd_rows(block) - repeats
     if not apart and not repeats and not renamed and block.lone.is_empty():
         return []
     lone = set(block.lone.head(_BREAKS_TRIED))
@@ -55,22 +54,18 @@ def table_beside(block: Block) -> int | None:
     return None
 
 
-def _renamed_headers(block: Block) -> set[int]:
-    """Rows that have the name of the last column of numbers in that column."""
+def _odd_rows(block: Block) -> set[int]:
+    """Rows with a word in the last column of numbers, or with a year there if its name is one."""
     named = zip(block.used, block.columns, block.shapes, strict=True)
     for place, column, shape in reversed(list(named)):
-        if shape == "number" and place < len(block.labels) and shape_of(block.labels[place]) == "word":
-            return set(where(column == block.labels[place]).head(_BREAKS_TRIED))
+        if shape == "number" and place < len(block.labels):
+            # Digits sort before letters, which makes this a cheap first test.
+            rows = where(column >= "A")
+            rows = rows.filter(is_word(column.gather(rows))) if len(rows) else rows
+            if Row(0, block.labels[place : place + 1]).kinds == ["year"]:
+                rows = pl.concat([rows, where(column.str.contains(f"^{YEAR}$"))])
+            return set(rows.head(_BREAKS_TRIED))
     return set()
-
-
-def _is_like_header(row: Row, below: list[Row], block: Block) -> bool:
-    """Whether a row repeats one of the first table's names, or has a year where its header has one."""
-    names = {label.casefold() for label in block.labels}
-    if row.is_words:
-        return any(cell.casefold() in names for cell in row.filled)
-    same_kinds = row.kinds[: row.extent] == Row(0, block.labels).kinds[: row.extent]
-    return same_kinds and ("year", "number") in row.beside(below)
 
 
 def _is_header(block: Block, place: int, start: int, apart: set[int]) -> bool:
@@ -78,15 +73,30 @@ def _is_header(block: Block, place: int, start: int, apart: set[int]) -> bool:
     below = below[: next((at for at, other in enumerate(below) if other.line in apart), None)]
     if len(row.filled) < 2 or not below:
         return False
-    if row.names_columns(below) or (start in apart and _is_like_header(row, below, block)):
-        return True
-    # Words alone show a new table only by its width.
     above = block.rows(max(start - ROWS_COMPARED, 0), min(start, ROWS_COMPARED))
+    header, set_off = Row(0, block.labels), start in apart or start < place
+    names = {label.casefold() for label in block.labels}
+    repeats = any(cell.casefold() in names for cell in row.filled)
+    if row.names_columns(below) and (set_off or repeats or row.heads_by_year(below)):
+        return True
+    # A year or a date can name a column of other numbers.
+    periods = [usual == "number" for kind, usual in row.beside(below) if not is_label(kind)]
+    if not all(periods) or "number" in row.kinds:
+        return False
+    if start in apart and (repeats or (periods and row.kinds[: row.extent] == header.kinds[: row.extent])):
+        return True
+    # The first rows are no other table, though they may be more of the header.
+    if start > 1 and row.outnames([*above, *below]) and (set_off or row.heads_values(below)):
+        return True
+    if start not in apart or not row.is_words:
+        return False
+    # Other words show a new table only by its width, or by being written as the header is.
     widths = [{other.extent for other in rows} for rows in (above, [row, *below])]
-    return (
-        start in apart
-        and row.is_words
-        and len(below) > 1
-        and all(len(w) == 1 for w in widths)
-        and widths[0] != widths[1]
-    )
+    if len(below) > 1 and all(len(w) == 1 for w in widths) and widths[0] != widths[1]:
+        return True
+    cases = [_case_of(other) for other in (header, row, *above, *below)]
+    return len(cases[0]) == 1 and cases[0] == cases[1] and cases[0] not in cases[2:]
+
+
+def _case_of(row: Row) -> set[tuple[bool, bool]]:
+    return {(cell.islower(), cell.isupper()) for cell in row.filled}

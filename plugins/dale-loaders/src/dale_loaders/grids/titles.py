@@ -38,6 +38,10 @@ def _starts_table(above: list[Row], row: Row, below: list[Row]) -> bool:
     is_data = ("number", "number") in row.beside(below)
     if _is_table(above) or (is_data and not titles and above[-1].names_columns([row, *below])):
         return False
+    # A header whose last name is blank is less full than the rows below it.
+    may_head = len(above) == 1 and not titles and not set_apart and above[0].is_words
+    if may_head and (above[0].outnames([row, *below]) or (row.recurs(below) and not row.familiar)):
+        return False
     if row.heads_values(below):
         return True
     if len(above) > 3 and not set_apart and len(above[0].cells) == 1 and len(row.filled) == 2:

@@ -1,40 +1,20 @@
-"""Rows that sum the others. Arithmetic proves one; a likeness alone is for the plan to settle."""
+"""Rows that restate the others. A label with arithmetic proves one; less is for the plan to settle."""
 
 import re
 from dataclasses import dataclass
 
 import polars as pl
 
-from dale_loaders.grids.block import Block, Finding, all_of, any_of, places, where
+from dale_loaders.grids import words
+from dale_loaders.grids.block import Block, Finding, any_of, places, where
 from dale_loaders.grids.grid import UNSAVED
-from dale_loaders.grids.numbers import read_numbers
-from dale_loaders.grids.shapes import sample
+from dale_loaders.grids.group_sums import unlabelled_totals
+from dale_loaders.grids.sums import UNLIKELY, Figures, compare
+from dale_loaders.grids.suspects import LABEL_COLUMNS
 
-_TOTAL = (
-    r"(?:grand |sub-? ?|sous-)?totals?|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis)?"
-    r"|(?:sub|eind)?totaal|(?:sub)?totale|totalt|razem|итого|всего|[合小総总][計计]|총계|합계|소계"
-)
-_MEAN = "overall|average|mean|median"
-# Labels that nearly always mark a total, though a company may be called Total.
-_PLAIN = rf"(?i)^[\s*]*(?:{_TOTAL}|sum)(?: général| general| geral|: .*)?[\s:*]*$"
-# Labels that may mark a total, or may be the name of a film, a person or a rating.
-_LOOSE = (
-    rf"(?i)^[\s*]*(?:(?:{_TOTAL}|sum of)\b\S*(?: \S+){{0,6}}"
-    rf"|(?:\S+ ){{1,6}}\(?(?:{_TOTAL}|ergebnis|result|average|(?-i:Count))\)?|(?:carried|brought) forward"
-    rf"|sum|summ?a|(?-i:All|ALL)(?: \S+s)?|{_MEAN})[\s:*]*$"
-)
-# Each of those labels holds one of these. Plain strings are found many times faster than a pattern.
-TOTAL_WORDS = (
-    "ota|OTA|[sS]um|SUM|esam|ESAM|rgeb|RGEB|esult|ESULT|azem|AZEM|All|ALL|vera|VERA|[mM]e[ad]|ME[AD]"
-    "| Count|orward|ORWARD|того|ТОГО|сего|СЕГО|計|计|계"
-)
-_LABEL_COLUMNS = 4
-_LAST_ROWS = 5
-_COLUMNS_SUMMED = 20
 _ROWS_SEARCHED = 2_000
-
-# Each column of numbers, and for which of the suspect rows it counts. None means all.
-_Figures = list[tuple[pl.Series, pl.Series | None]]
+_FOOT_ROWS = 12
+_ROWS_BELOW_TOTAL = 4
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,85 +22,81 @@ class _Labelled:
     """For each row with a total's label: what else it shows.
 
     Attributes:
+        label: The cell that has the label.
         plain: The label is `Total` or the like, and nothing more.
-        leads: It is in the first column.
         among_values: It is in a column of numbers or dates.
         is_record: Words or dates follow it, as they would in a row of data.
         formulas: Formulas that were never calculated follow it.
     """
 
+    label: pl.Series
     plain: pl.Series
-    leads: pl.Series
     among_values: pl.Series
     is_record: pl.Series
     formulas: pl.Series
-    figures: _Figures
+    figures: Figures
+
+    def says(self, pattern: str) -> pl.Series:
+        return self.label.str.contains(f"(?i){pattern}")
 
 
-@dataclass(frozen=True, eq=False)
-class _Sums:
-    """For each suspect row: how its figures compare with the rows that it would stand for."""
-
-    some: pl.Series
-    every: pl.Series
-    # How unlikely the matches are by chance: more parts, more columns and more digits all count.
-    weight: pl.Series
-    largest: pl.Series
-    mean: pl.Series
+def totals(block: Block) -> Finding:
+    """Totals with a label or without, and the rows that are worked out from them."""
+    found, rows = labelled_totals(block), places()
+    if found:
+        others = block.other_than(found.rows)
+        rows = unlabelled_totals(
+            block.kept(others, block.cells.filter(others)), vouched=len(found.unsure) > 0
+        )
+        found = found.doubting(where(others).gather(rows))
+    if not found or (len(found.unsure) and rows.is_empty()):
+        found = found.doubting(unlabelled_totals(block, vouched=False))
+    found = found.doubting(_statistics(block))
+    if not found:
+        return found
+    worked_out = where(_any_label(block, words.WORKED_OUT))
+    found = found.doubting(worked_out)
+    return found.doubting(_foot(block, found.rows)) if block.last else found
 
 
 def labelled_totals(block: Block) -> Finding:
     """Rows with a label such as `Total` or `North subtotal`."""
-    rows = with_label(block)
+    rows = _with_label(block)
     if rows.is_empty() or len(rows) == block.height:
         return Finding()
     row = _read_labels(block, rows)
-    sums = _compare(block, rows, row.figures)
-    hollow = (block.is_hollow(rows) | (row.among_values & row.plain)) & ~row.is_record
-    several = sums.some & (sums.weight > 0)
+    sums = compare(block, rows, row.figures)
+    total, free = row.says(words.TOTAL), ~row.is_record
+    # `Total for March` can only be a total, but `Total Wine` may be a name.
+    named = row.plain | (total & _is_explained(block, rows, row.label)) | row.says("forward")
+    hollow = (block.is_hollow(rows) | (row.among_values & row.plain)) & free
+    several = sums.parts > 1
     # In a long table some `Total Wine` will have a gap or match by chance, so such rows count as a group.
-    stray = hollow & ~row.plain & (hollow.sum() * 2 < len(rows))
-    hollow &= ~stray
-    sure = hollow & (several | row.formulas | (row.plain & (sums.some | row.among_values)))
-    sure |= row.plain & row.leads & ~row.is_record & (several | row.formulas)
-    likely = (sums.every & several) | (row.plain & (several | (sums.largest & ~row.is_record)))
-    unsure = hollow | (stray & several) | (likely & (likely.sum() * 2 >= len(rows)))
-    fits = (sums.largest & _says(block, rows, _TOTAL)) | (sums.mean & _says(block, rows, _MEAN))
-    unsure |= (rows == block.height - 1) & block.last & ~row.is_record & (row.plain | (fits & row.leads))
-    if sure.any() or unsure.any():
-        unsure |= sums.some & ~row.is_record
-    if sure.sum() > 1:
-        # Proven totals vouch for others of their kind that stand for a single row.
-        sure |= hollow & sums.some
-    found = Finding(rows.filter(sure), rows.filter(unsure & ~sure))
-    ends = rows.filter((sure | unsure) & row.plain & ~_says(block, rows, "sub|zwischen|小"))
-    if len(ends) == 1 and block.last and ends[0] > 1 and 1 < block.height - ends[0] <= _LAST_ROWS:
-        # A few rows below the only total are more likely a mean and a count than data.
-        below = places(range(ends[0] + 1, block.height))
-        below = below.filter(~below.is_in(found.sure.implode()))
-        return Finding(found.sure, pl.concat([found.unsure, below]).unique().sort())
-    return found
+    hollow &= row.plain | (hollow.sum() * 2 >= len(rows))
+    usual = sums.some.sum() * 2 >= len(rows)
+    repeated = (sums.some & (named | total)).sum() > 1
+    sure = named & free & (row.formulas | (hollow & row.plain & (sums.some | row.among_values)))
+    sure |= named & (free | repeated) & (several | (sums.some & repeated)) & (usual | hollow)
+    sure |= total & free & several & usual & ((sums.odds >= UNLIKELY) | repeated)
+
+    likely = (sums.every & several & (free | (sums.odds >= UNLIKELY))) | (sums.halves & (len(rows) > 1))
+    likely |= row.plain & (several | (sums.largest & free))
+    unsure = likely & (likely.sum() * 2 >= len(rows))
+    unsure |= hollow & (named | ~total | sums.largest | sums.some | (not row.figures))
+    unsure |= row.plain & row.says(words.CERTAIN) & (free | sums.largest)
+    unsure |= row.says(words.PART) | (row.says(words.BALANCE) & ~_is_balance_alone(rows, row.figures))
+    at_end = (rows == block.height - 1) & block.last
+    at_edge = at_end | ((rows == 0) & block.first) | rows.is_in(block.apart.implode())
+    unsure |= free & at_end & (row.plain | (sums.largest & (named | sums.near | (total & sums.towers))))
+    unsure |= free & at_edge & sums.mean & row.says(words.MEAN) & (at_end | (block.height > 3))
+    unsure |= free & total & sums.largest & rows.is_in(block.apart.implode())
+    if (sure | unsure).any():
+        alike = row.label.is_in(row.label.filter((sure | unsure) & usual).implode())
+        unsure |= free & (sums.some | alike | (named & sums.largest))
+    return Finding(rows.filter(sure)).doubting(rows.filter(unsure))
 
 
-def unlabelled_totals(block: Block) -> Finding:
-    """Rows with any other label, or none, whose figures are all sums."""
-    if block.height < 3 or len(block.columns) < 2:
-        return Finding()
-    top = Block(block.cells.head(_ROWS_SEARCHED), block.labels)
-    rows = _hollow_sums(top) if block.first else places()
-    if len(rows) and top.height < block.height:
-        rows = _hollow_sums(block)
-    if rows.is_empty() and block.last and _ends_high(block):
-        last = places([block.height - 1])
-        sums = _compare(block, last, _figures(block))
-        # A row with no empty cells needs more evidence. A later batch cannot show the whole sum.
-        gaps = sum(column[-1] is None for column in block.columns)
-        needed = (1 if gaps > 1 else 2) if block.is_hollow(last).item() else 4
-        rows = last.filter((sums.every & (sums.weight >= needed)) | (not block.first))
-    return Finding(unsure=rows)
-
-
-def with_label(block: Block) -> pl.Series:
+def _with_label(block: Block) -> pl.Series:
     """The rows with such a label in one of the first columns, or anywhere if the first is empty."""
     if len(block.columns) < 2 or block.height < 2:
         return places()
@@ -128,22 +104,25 @@ def with_label(block: Block) -> pl.Series:
     indented = where(first.is_null()) if first.null_count() else places()
     found = [places()]
     for place, column in enumerate(block.columns):
-        if not place or (place < _LABEL_COLUMNS and block.shapes[place] == "word"):
-            if column.str.join("\n").str.contains(TOTAL_WORDS).item():
-                found.append(where(column.str.contains(_LOOSE)))
-        elif len(indented):
-            found.append(indented.filter(column.gather(indented).str.contains(_LOOSE)))
-        if block.last and re.search(_PLAIN, column[-1] or ""):
+        has_words = not place or block.shapes[place] == "word"
+        leads = has_words and place < LABEL_COLUMNS
+        searched = leads or (has_words and block.height <= _ROWS_SEARCHED)
+        if searched and column.str.join("\n").str.contains(words.TOTAL_WORDS).item():
+            found.append(where(column.str.contains(words.LOOSE if leads else words.PLAIN)))
+        if len(indented) and not leads:
+            found.append(indented.filter(column.gather(indented).str.contains(words.LOOSE)))
+        if block.last and re.search(words.PLAIN, column[-1] or ""):
             found.append(places([block.height - 1]))
     return pl.concat(found).unique().sort()
 
 
 def _read_labels(block: Block, rows: pl.Series) -> _Labelled:
     past_label = plain = among_values = is_record = formulas = any_of([], len(rows))
-    figures: _Figures = []
+    figures: Figures = []
+    labels = pl.repeat("", len(rows), eager=True)
     for column, shape in zip(block.columns, block.shapes, strict=True):
         own = column.gather(rows).fill_null("")
-        label = own.str.contains(_LOOSE)
+        label = own.str.contains(words.LOOSE)
         if shape == "number":
             figures.append((column, past_label))
             formulas = formulas | (own == UNSAVED)
@@ -151,109 +130,78 @@ def _read_labels(block: Block, rows: pl.Series) -> _Labelled:
         elif column.head(_ROWS_SEARCHED).drop_nulls().n_unique() > 1:
             fits = own.str.contains(r"\pL" if shape == "word" else r"\w")
             is_record = is_record | (past_label & ~label & fits)
-        plain = plain | own.str.contains(_PLAIN)
+        labels = own.zip_with(label & ~past_label, labels)
+        plain = plain | own.str.contains(words.PLAIN)
         among_values = among_values | (label & ~past_label & (shape in ("number", "date")))
         past_label = past_label | label
-    leads = block.columns[0].gather(rows).str.contains(_LOOSE).fill_null(False)
-    return _Labelled(plain, leads, among_values, is_record, formulas, figures)
+    return _Labelled(labels, plain, among_values, is_record, formulas, figures)
 
 
-def _says(block: Block, rows: pl.Series, words: str) -> pl.Series:
-    return any_of([column.gather(rows).str.contains(f"(?i){words}") for column in block.columns], len(rows))
+def _is_explained(block: Block, rows: pl.Series, labels: pl.Series) -> pl.Series:
+    """Whether the rest of each label says what is summed: a measure, a column, or the group beside it."""
+    rest = labels.str.replace(f"(?i){words.TOTAL}", "").str.strip_chars()
+    beside = pl.concat([rows - 1, rows + 1]).clip(0, block.height - 1)
+    beside = beside.filter(~beside.is_in(rows.implode()))
+    groups = pl.concat([column.gather(beside) for column in block.columns[:LABEL_COLUMNS]])
+    columns = [word for label in block.labels for word in re.findall(r"\w+", label.lower())]
+    known = rest.is_in(groups.implode()) | rest.str.to_lowercase().is_in(columns)
+    shouts = (labels == labels.str.to_uppercase()) & bool(groups.str.contains(r"\p{Ll}").any())
+    return known | shouts | rest.str.contains(words.SUMMED) | labels.str.contains(r"\S totals?$|(?i)subtotal")
 
 
-def _figures(block: Block) -> _Figures:
-    return [(column, None) for column in figure_columns(block)]
-
-
-def figure_columns(block: Block) -> list[pl.Series]:
-    """The columns of numbers that a total could sum."""
-    pairs = list(zip(block.columns, block.shapes, strict=True))
-    # Rows are often numbered, and the third is no sum of the first two.
-    numbered = block.columns[0].head(2).to_list() == ["1", "2"]
-    return [column for column, shape in pairs[numbered:] if shape == "number"]
-
-
-def _hollow_sums(block: Block) -> pl.Series:
-    """The rows that lack a cell in some column, if most of them are sums."""
-    for place, column in enumerate(block.columns[:_LABEL_COLUMNS]):
-        if 0 < column.null_count() * 3 <= block.height and (not place or block.shapes[place] != "number"):
-            rows = where(column.is_null())
-            sums = _compare(block, rows, _figures(block))
-            if sums.every.sum() * 2 > len(rows) and sums.weight.filter(sums.every).sum() > 1:
-                return rows.filter(sums.every)
-    return places()
-
-
-def _ends_high(block: Block) -> bool:
-    """Whether each figure in the last row is as large as the few above it together. This test is cheap."""
-    tails = [column.tail(20) for column, _ in _figures(block)[:_COLUMNS_SUMMED] if column[-1]]
-    for tail in tails:
-        values = as_floats(tail)[0]
-        if abs(values[-1] or 0) < 0.99 * abs(float(values[:-1].sum())):
-            return False
-    return bool(tails)
-
-
-def as_floats(text: pl.Series) -> list[pl.Series]:
-    """The cells as numbers, under each decimal mark that they could have."""
-    readings = read_numbers(text, sample(text), None, asked=True)
-    return [reading.values.cast(pl.Float64, strict=False) for reading in readings]
-
-
-def _compare(block: Block, rows: pl.Series, figures: _Figures) -> _Sums:
-    """Compare each figure of these rows, where its mask allows, with its column."""
-    count = len(rows)
-    some, mean, weight = any_of([], count), any_of([], count), pl.zeros(count, pl.Int64, eager=True)
-    every, largest = all_of([], count), all_of([], count)
-    for text, mask in figures[:_COLUMNS_SUMMED]:
-        readings = [_against_runs(values, rows) for values in as_floats(text)]
-        found = max(readings, key=lambda frame: frame["parts"].count())
-        counts = (found["own"].fill_null(0) != 0) & (True if mask is None else mask)
-        matches = counts & found["parts"].is_not_null()
-        digits = text.gather(rows).str.replace_all("[^0-9]", "").str.strip_chars("0").str.len_bytes()
-        some, mean = some | matches, mean | (counts & found["mean"])
-        every, largest = every & (matches | ~counts), largest & (found["largest"] | ~counts)
-        odds = (found["parts"] - 1) * (1 + (digits > 2).cast(pl.Int64))
-        weight = weight + (odds * matches.cast(pl.Int64)).fill_null(0)
-    return _Sums(some, every & some, weight, largest & bool(figures), mean)
-
-
-def _against_runs(values: pl.Series, rows: pl.Series) -> pl.DataFrame:
-    """For each of these rows, how many others it is the sum of, if it is one.
-
-    Those are the rows back to the last total, to the last total of totals or to the top, or else the
-    rows down to the next total or to the end.
-    """
-    others = values.clone().scatter(rows, None)
-    running = pl.DataFrame({"sum": others.fill_null(0).cum_sum(), "n": others.is_not_null().cum_sum()})
-    running = running.with_columns(pl.col("n").cast(pl.Int64))
-    run = pl.zeros(len(values), pl.Int64, eager=True).scatter(rows, 1).cum_sum()
-    peaks = pl.DataFrame({"run": run, "size": others.abs()}).select(
-        above=pl.col("size").max().over(pl.col("run").shift(1, fill_value=0)),
-        below=pl.col("size").max().over("run"),
-    )
-    end = running.row(-1, named=True)
-
-    def runs(name: str) -> list[pl.Expr]:
-        here = pl.col(name)
-        outer = pl.when(pl.col("row").diff() == 1).then(here).shift(1).forward_fill().fill_null(0)
-        following = here.shift(-1, fill_value=end[name])
-        return [here - here.shift(1, fill_value=0), here - outer, here, following - here, end[name] - here]
-
-    own = pl.col("own")
-    cent = 0.0 if (values == values.round()).all() else 0.005
-    parts = [
-        pl.when((n > 0) & ((total - own).abs() <= cent * (n + 1).sqrt() + own.abs() * 1e-11)).then(n)
-        for total, n in zip(runs("sum"), runs("n"), strict=True)
+def _is_balance_alone(rows: pl.Series, figures: Figures) -> pl.Series:
+    """Whether a row has a figure only in the last of several columns, where a running balance is."""
+    earlier = [
+        column.gather(rows).is_not_null() & (True if mask is None else mask) for column, mask in figures[:-1]
     ]
-    return (
-        pl.concat([running[rows], peaks[rows]], how="horizontal")
-        .with_columns(own=values.gather(rows), row=rows)
-        .select(
-            own,
-            parts=pl.max_horizontal(parts),
-            largest=(own.abs() >= pl.min_horizontal("above", "below")).fill_null(True),
-            mean=((own - pl.col("sum") / pl.col("n")).abs() <= own.abs() / 100).fill_null(False),
-        )
+    has_amounts = any(mask is None or mask.any() for _, mask in figures[:-1])
+    return ~any_of(earlier, len(rows)) & has_amounts
+
+
+def _any_label(block: Block, pattern: str, start: int = 0) -> pl.Series:
+    """Which rows from `start` on have such a label."""
+    pairs = zip(block.columns, block.shapes, strict=True)
+    near = block.height - start <= _FOOT_ROWS
+    columns = [
+        column for at, (column, shape) in enumerate(pairs) if near or (at < LABEL_COLUMNS and shape == "word")
+    ]
+    return any_of([column[start:].str.contains(pattern) for column in columns], block.height - start)
+
+
+def _statistics(block: Block) -> pl.Series:
+    """Several last rows such as `Mean` and `Max`."""
+    if not block.last or block.height < 4 or len(block.columns) < 2:
+        return places()
+    labels = block.columns[0].tail(min(_FOOT_ROWS, block.height)).to_list()
+    count = next(
+        (n for n, cell in enumerate(reversed(labels)) if not re.search(words.STATISTIC, cell or "")), 0
     )
+    # A table of statistics has them all the way up.
+    distinct = len(set(labels[-count:])) == count and not set(labels[-count:]) & set(labels[:-count])
+    found = 1 < count <= block.height - 2 and distinct
+    return places(range(block.height - count, block.height) if found else ())
+
+
+def _foot(block: Block, found: pl.Series) -> pl.Series:
+    """The last rows, if they stand below the table's own sum, as an invoice's tax and amount due do."""
+    start = max(block.height - _FOOT_ROWS, 0)
+    late = found.filter(found >= max(start, 1)).to_list()
+    if not late:
+        return places()
+    charges = {start + row for row in where(_any_label(block, words.CHARGE, start))}
+    closing = {start + row for row in where(_any_label(block, words.PLAIN, start))}
+    closing -= {start + row for row in where(_any_label(block, rf"^\W*(?:{words.SUBTOTAL})", start))}
+    parts = dict(zip(found, compare(block, found).parts, strict=True))
+    for row, following in zip(late, [*late[1:], block.height], strict=True):
+        between = places(range(row + 1, following))
+        # Rows with a sum of their own are one more group.
+        if between.is_empty() or parts.get(following) == len(between):
+            continue
+        below = places(range(row, block.height))
+        is_only = closing == {row} and row > 1 and len(below) <= _ROWS_BELOW_TOTAL + 1
+        if is_only or row + 1 in charges or block.is_hollow(below)[1:].all():
+            return below
+    # A charge may also stand right above the only total, with its other cells as empty.
+    top = next(row for row in range(late[0], -1, -1) if row - 1 not in charges)
+    rows = places(range(top, block.height))
+    return rows.filter(block.is_hollow(rows) & (rows < late[0]))
