@@ -292,3 +292,38 @@ def test_a_large_file_is_judged_by_what_parsing_it_takes(tmp_path, text):
     (path := tmp_path / "large.json").write_text(text % ("0," * 5_000_000))
     with pytest.raises(dale.RegistryLimitError, match="once parsed"):
         run("load_json", file=path, limits=dale.RegistryLimits(max_total_bytes=50_000_000))
+
+
+@pytest.mark.parametrize(
+    ("cells", "values"),
+    [
+        ([7, "7", "", 3], [7, 7, None, 3]),
+        ([1.5, "2.25"], [Decimal("1.5"), Decimal("2.25")]),
+        ([7, "7", "007"], ["7", "7", "007"]),
+        ([7, "7", "A1"], ["7", "7", "A1"]),
+        ([7, "seven"], [7, "seven"]),
+    ],
+)
+def test_a_number_is_the_same_with_and_without_quotes(load, cells, values):
+    assert load(json.dumps([{"v": cell} for cell in cells])) == [{"v": value} for value in values]
+
+
+def test_keys_that_differ_in_case_are_one_field_unless_a_record_has_both(load):
+    records = [{"amount": 1, "to": {"city": "Ayr"}}, {"Amount": 2, "to": {"CITY": "Rye"}}]
+    assert load(json.dumps(records)) == [records[0], {"amount": 2, "to": {"city": "Rye"}}]
+    assert load('[{"t": 1}, {"t": 2, "T": 3}]') == [{"t": 1, "T": None}, {"t": 2, "T": 3}]
+
+
+def report(label, total):
+    return json.dumps([{"n": 1, "k": "a"}, {"n": 6, "k": "b"}, {"n": total, "k": label}])
+
+
+def test_a_record_that_totals_the_others_is_skipped(load):
+    assert [row["n"] for row in load(report("Total", 7))] == [1, 6]
+    assert len(load(report("Total", 7), totals="keep")) == len(load(report("Total Wine", 4))) == 3
+
+
+def test_a_total_that_is_not_the_sum_stops_and_both_repairs_work(load):
+    with pytest.raises(dale.LoadError, match="totals in record 3"):
+        load(report("Total", 9))
+    assert [len(load(report("Total", 9), totals=choice)) for choice in ("skip", "keep")] == [2, 3]

@@ -141,3 +141,18 @@ def test_a_fault_in_text_named_xls_points_to_the_loader_that_can_mend_it(named_x
     with pytest.raises(dale.LoadError, match="load it with load_csv"):
         load(path)
     assert call("load_csv", file=path, delimiter="~")[1].data("result").height == 4
+
+
+def test_ods_formats_give_a_currency_and_leading_zeros(ods):
+    styles = (
+        '<number:currency-style style:name="N1"><number:number number:decimal-places="2"/>'
+        "<number:text> </number:text><number:currency-symbol>€</number:currency-symbol>"
+        "</number:currency-style>"
+        '<number:number-style style:name="N2"><number:number number:min-integer-digits="5"/>'
+        '</number:number-style><style:style style:name="money" style:data-style-name="N1"/>'
+        '<style:style style:name="zip" style:data-style-name="N2"/>'
+    )
+    row = cell(501, "float", 'table:style-name="zip"') + cell(7, "float", 'table:style-name="money"')
+    table = load(ods(cell("zip") + cell("paid"), row_of(row, repeats=2), styles=styles))
+    assert table.frame.rows() == [("00501", 7)] * 2
+    assert table.traits["paid"].unit == "€"

@@ -9,8 +9,8 @@ import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 import dale
+from dale_loaders.grids.cell_formats import padded
 from dale_loaders.grids.grid import UNSAVED, Grid
-from dale_loaders.grids.money_formats import with_mixed_signs
 from dale_loaders.grids.ods_survey import survey_ods
 from dale_loaders.grids.options import Area, LoadExcelParams
 from dale_loaders.grids.sheets import read_sheet
@@ -31,12 +31,12 @@ class Book:
 
     def __init__(self, registry: dale.DataRegistry, file: str, data: bytes) -> None:
         self._registry, self._file = registry, file
-        self._xlsx, self._surveys, self._usual = None, dict[str, Survey](), Survey()
+        self._xlsx, self._surveys = None, dict[str, Survey]()
         # Opening an .xls or .ods file parses all its sheets.
         with intact(file):
             if data.startswith(_XLS):
-                self._usual, *extents = survey_xls(data)
-                self._require_room(*extents)
+                in_order = survey_xls(data)
+                self._require_room(*in_order)
             elif "content.xml" in (archive := Archive(registry, file, data)):
                 self._surveys = survey_ods(archive)
                 self._require_room(*self._surveys.values())
@@ -46,6 +46,9 @@ class Book:
             self._book = CalamineWorkbook.from_filelike(io.BytesIO(data))
         sheets = self._book.sheets_metadata
         self.names = [sheet.name for sheet in sheets]
+        if data.startswith(_XLS):
+            of_cells = [sheet.name for sheet in sheets if sheet.typ == SheetTypeEnum.WorkSheet]
+            self._surveys = dict(zip(of_cells, in_order, strict=False))
         self.visible = [
             sheet.name
             for sheet in sheets
@@ -55,7 +58,7 @@ class Book:
     def read(self, name: str, params: LoadExcelParams) -> Grid:
         """One sheet, from A1."""
         with intact(self._file):
-            survey = self._xlsx.survey(name) if self._xlsx else self._surveys.get(name, self._usual)
+            survey = self._xlsx.survey(name) if self._xlsx else self._surveys.get(name, Survey())
         self._require_room(survey)
         with self._parsing():
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=survey.merged is None)
@@ -66,8 +69,8 @@ class Book:
             if merged is None:
                 merged = [Area(a + 1, b + 1, c + 1, d + 1) for (a, b), (c, d) in sheet.merged_cell_ranges]
         grid = replace(grid, merged=tuple(merged), lengths=grid.lengths | survey.lengths)
-        if survey.signed:
-            grid = replace(grid, cells=with_mixed_signs(grid.cells, pl.concat(survey.signed)))
+        if (looks := survey.looks()).height:
+            grid = replace(grid, cells=padded(grid.cells, looks), looks=looks)
         return (
             _with_formulas(grid, survey, params) if survey.formulas and params.formulas != "saved" else grid
         )

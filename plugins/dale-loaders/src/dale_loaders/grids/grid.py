@@ -25,6 +25,7 @@ class Grid:
         lengths: The columns that a workbook formats as lengths of time.
         merged: A workbook's merged cells. Each has its value in its first cell only.
         unsaved: The `column` and `line`, from 1, of a workbook's formulas that were never calculated.
+        looks: The `column` and `line` of a workbook's cells whose format has a `look`, such as a currency.
     """
 
     cells: pl.DataFrame
@@ -36,6 +37,7 @@ class Grid:
     lengths: frozenset[int] = frozenset()
     merged: tuple[Area, ...] = ()
     unsaved: pl.DataFrame | None = None
+    looks: pl.DataFrame | None = None
 
     def place(self, row: int) -> str:
         """Where a row is, such as `line 7`."""

@@ -7,6 +7,7 @@ from dale_loaders.grids.csv_blocks import NotUtf8Error
 from dale_loaders.grids.csv_body import read_part
 from dale_loaders.grids.csv_file import CsvFile, CsvParams, open_files
 from dale_loaders.grids.csv_stream import NotPlainError, stream
+from dale_loaders.grids.cut_short import require_whole
 from dale_loaders.grids.options import GridParams
 from dale_loaders.grids.table import Part, to_table
 
@@ -48,6 +49,8 @@ def text_part(registry: dale.DataRegistry, params: GridParams) -> Part:
 
 
 def _load(registry: dale.DataRegistry, params: CsvParams, files: list[CsvFile]) -> dale.Table:
+    for file in files:
+        require_whole(file, params)
     if not params.picks_part and (len(files) > 1 or files[0].text.size > _BYTES_WORTH_STREAMING):
         with suppress(NotPlainError):
             return stream(registry, files, params)

@@ -3,9 +3,12 @@
 from bisect import bisect_right
 from xml.parsers import expat
 
+from dale_loaders.grids.cell_formats import look_of
 from dale_loaders.grids.options import Area
 from dale_loaders.grids.survey import Archive, Survey
 
+_LENGTH = "length of time"
+_MAX_ZEROS = 30
 _CELLS = ("table:table-cell", "table:covered-table-cell")
 
 
@@ -27,11 +30,13 @@ class _Walk:
         self.sheets: dict[str, Survey] = {}
         self._sheet = Survey(merged=[])
         self._row = self._rows = self._column = self._copies = 0
-        self._length_styles: set[str | None] = set()
+        self._looks: dict[str | None, str] = {}
+        # The number style that is being read, and whether its currency's sign comes next.
+        self._style, self._in_sign = "", False
         self._column_ends, self._column_styles = [0], [""]
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        get = attributes.get
+        get, self._in_sign = attributes.get, tag == "number:currency-symbol"
         if tag in _CELLS:
             self._cell(attributes)
         elif tag == "table:table-row":
@@ -48,13 +53,25 @@ class _Walk:
             self._sheet = self.sheets.setdefault(get("table:name", ""), Survey(merged=[]))
             self._row = self._rows = 0
             self._column_ends, self._column_styles = [0], [""]
-        elif (tag == "number:time-style" and get("number:truncate-on-overflow") == "false") or (
-            tag == "style:style" and get("style:data-style-name") in self._length_styles
-        ):
-            self._length_styles.add(get("style:name", ""))
+        elif tag == "style:style" and (look := self._looks.get(get("style:data-style-name"))):
+            self._looks[get("style:name", "")] = look
+        elif tag.startswith("number:"):
+            self._number_style(tag, attributes)
 
     def text(self, text: str) -> None:
         self._sheet.text_bytes += len(text) * self._copies
+        if self._in_sign and text.strip():
+            self._looks[self._style] = text.strip()
+
+    def _number_style(self, tag: str, attributes: dict[str, str]) -> None:
+        self._style = attributes.get("style:name", self._style)
+        digits = min(_count(attributes, "number:min-integer-digits"), _MAX_ZEROS)
+        if tag == "number:time-style" and attributes.get("number:truncate-on-overflow") == "false":
+            self._looks[self._style] = _LENGTH
+        elif tag == "number:percentage-style":
+            self._looks[self._style] = "%"
+        elif attributes.get("number:decimal-places", "0") == "0" and (look := look_of("0" * digits)):
+            self._looks.setdefault(self._style, look)
 
     def _cell(self, attributes: dict[str, str]) -> None:
         sheet, left, top = self._sheet, self._column + 1, self._row + 1
@@ -69,10 +86,13 @@ class _Walk:
         sheet.text_bytes += len(attributes.get("office:string-value", "")) * self._copies
         if kind is None and "table:formula" in attributes:
             sheet.formulas.append((left, top))
-        if kind == "time":
-            usual = self._column_styles[bisect_right(self._column_ends, left - 1) - 1]
-            if attributes.get("table:style-name", usual) in self._length_styles:
-                sheet.lengths.add(left - 1)
+        usual = self._column_styles[bisect_right(self._column_ends, left - 1) - 1]
+        look = self._looks.get(attributes.get("table:style-name", usual))
+        if kind == "time" and look == _LENGTH:
+            sheet.lengths.add(left - 1)
+        elif look and look != _LENGTH and kind != "string":
+            # Repeats are spelt out only once the sheet is known to fit.
+            sheet.styled_areas.append((left, top, look, repeats, self._rows))
         down, across = (_count(attributes, f"table:number-{way}-spanned") for way in ("rows", "columns"))
         if down * across > 1 and sheet.merged is not None:
             sheet.merged.append(Area(top, left, top + down - 1, left + across - 1))

@@ -80,6 +80,8 @@ class LayoutParams(dale.NewHandleParams):
 
 
 class GridParams(FolderParams, TypeParams, LayoutParams):
+    fill_down: list[str] | None = Field(None, description="fields where empty means as above")
+
     def in_words(self) -> str:
         """The options that are set, worded to follow the file's name."""
         told = self.model_dump(exclude_defaults=True, exclude={"file", "name", "description"})

@@ -16,7 +16,7 @@ from xml.parsers.expat import ExpatError
 import polars as pl
 
 import dale
-from dale_loaders.grids.money_formats import signed_cells, signs_by_style
+from dale_loaders.grids.cell_formats import BUILT_IN, LOOKS, look_of
 from dale_loaders.grids.options import Area, column_number
 from dale_loaders.source import load_error
 
@@ -50,7 +50,8 @@ class Survey:
         merged: Its merged cells, or None if the parser is to be asked for them.
         lengths: The columns, from 0, formatted as lengths of time, where the parser does not tell.
         from_1904: Whether its day numbers count from 1904.
-        signed: The cells whose format shows a currency, in parts, if the workbook has several currencies.
+        styled: The cells whose format has a look, in frames of `LOOKS`.
+        styled_areas: The same, where they are found one by one, each with its width and height.
     """
 
     width: int = 0
@@ -60,7 +61,15 @@ class Survey:
     merged: list[Area] | None = None
     lengths: set[int] = field(default_factory=set)
     from_1904: bool = False
-    signed: list[pl.DataFrame] = field(default_factory=list)
+    styled: list[pl.DataFrame] = field(default_factory=list)
+    styled_areas: list[tuple[int, int, str, int, int]] = field(default_factory=list)
+
+    def looks(self) -> pl.DataFrame:
+        """Every cell whose format has a look."""
+        areas = pl.DataFrame(self.styled_areas, {**LOOKS, "wide": pl.Int64, "high": pl.Int64}, orient="row")
+        for start, count in (("column", "wide"), ("line", "high")) if self.styled_areas else ():
+            areas = areas.with_columns(pl.int_ranges(start, pl.col(start) + pl.col(count))).explode(start)
+        return pl.concat([*self.styled, areas.select(*LOOKS)])
 
     @property
     def price(self) -> int:
@@ -136,9 +145,7 @@ class XlsxSurveyor:
         self._archive = archive
         self._strings = posixpath.join(posixpath.dirname(main), "sharedStrings.xml")
         styles = posixpath.join(posixpath.dirname(main), "styles.xml")
-        self._signs = (
-            signs_by_style(ElementTree.parse(archive.open(styles)).getroot()) if styles in archive else {}
-        )
+        self._looks = _looks(ElementTree.parse(archive.open(styles)).getroot()) if styles in archive else {}
         self._parts = {
             sheet.attrib["name"]: targets[link]
             for sheet in book.iterfind(".//{*}sheet")
@@ -161,8 +168,8 @@ class XlsxSurveyor:
             if len(self._sizes):
                 used = _all(xml, _SHARED).str.extract("([0-9]+)$").cast(pl.Int64, strict=False)
                 survey.text_bytes += int(self._sizes.gather(used.filter(used < len(self._sizes))).sum())
-            if self._signs:
-                survey.signed.append(signed_cells(_all(xml, _FILLED), self._signs))
+            if self._looks:
+                survey.styled.append(_styled(xml, self._looks))
             if xml.str.contains("[<:]f[ >/]").item():
                 formulas.append(_formulas(xml))
         survey.height += unplaced
@@ -211,6 +218,31 @@ def _measure(survey: Survey, xml: pl.Series) -> int:
     survey.height = max(survey.height, *(int(min(row, 2**40)) for row in furthest), 0)
     numberless = rf"""<{_TAG}row(?:\s+(?:[^r\s<>]|r[^=\s<>])[^\s<>]*)*\s*/?>"""
     return int(xml.str.count_matches(numberless).item())
+
+
+def _looks(styles: ElementTree.Element) -> dict[str, str]:
+    """The look of each cell style that has one."""
+    codes = {str(number): code for number, code in BUILT_IN.items()}
+    codes |= {
+        each.get("numFmtId", ""): each.get("formatCode", "") for each in styles.iterfind("{*}numFmts/*")
+    }
+    looks = {number: look_of(code) for number, code in codes.items()}
+    formats = (looks.get(each.get("numFmtId", "")) for each in styles.iterfind("{*}cellXfs/{*}xf"))
+    return {str(style): look for style, look in enumerate(formats) if look}
+
+
+def _styled(xml: pl.Series, looks: dict[str, str]) -> pl.DataFrame:
+    """The cells that have one of these styles."""
+    styles = "|".join(looks) if len(looks) < 100 else "[0-9]+"
+    tags = _all(xml, rf"""<{_TAG}c\s(?:[^<>]*\s)?s=["'](?:{styles})["'](?:[^<>]*[^<>/])?>""")
+    letters = tags.str.extract(r"""\sr=["']([A-Z]+)""")
+    numbers = {each: column_number(each) for each in letters.drop_nulls().unique()}
+    cells = {
+        "column": letters.replace_strict(numbers, default=None, return_dtype=pl.Int64),
+        "line": tags.str.extract(r"""\sr=["'][A-Z]+([0-9]+)""").cast(pl.Int64, strict=False),
+        "look": tags.str.extract(r"""\ss=["']([0-9]+)""").replace_strict(looks, default=None),
+    }
+    return pl.DataFrame(cells, LOOKS).drop_nulls()
 
 
 def _formulas(xml: pl.Series) -> pl.DataFrame:

@@ -1,18 +1,21 @@
 """From grids of text to one typed table: the part that delimited text and workbooks share."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 import polars as pl
 
 import dale
 from dale_loaders.grids.body import data_rows
+from dale_loaders.grids.cell_formats import shared_unit, signs_of
 from dale_loaders.grids.columns import Reader
+from dale_loaders.grids.ditto import LEVELS, filled_down, require_no_ditto
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header, field_names
 from dale_loaders.grids.names import listed, matched
 from dale_loaders.grids.options import GridParams
+from dale_loaders.grids.shapes import CURRENCY
 from dale_loaders.grids.typist import Texts, Typist, readers_for
 from dale_loaders.source import stop
 
@@ -107,7 +110,9 @@ class Fields:
                 name for name in named if not all(name in each for each in self.places.values())
             ],
         }
-        table = typist.table(self._notes(notes), decided, checks)
+        if self.params.fill_down is None:
+            self._require_no_ditto(typist, [name for name in self.names if name not in empty])
+        table = filled_down(typist.table(self._notes(notes), decided, checks), list(self.names), self.params)
         return table.changed(unsure_names=frozenset(self._unsure).intersection(table.names))
 
     def _add(self, file: str, labels: tuple[str, ...], header: Header) -> None:
@@ -121,6 +126,14 @@ class Fields:
         self._respelt |= dict.fromkeys(field for name, field in known.items() if name != field)
         self._unsure |= dict.fromkeys(() if header.proven else names)
         self._labelled |= not header.is_data
+
+    def _require_no_ditto(self, typist: Typist, names: list[str]) -> None:
+        # Counts that are already known clear nearly every table, so that its cells are not read again.
+        used = [name for name in names[:LEVELS] if name in typist.names and typist.is_filled(name)]
+        if len(names) > 1 and any(typist.tallies[name].filled < typist.tallies[name].height for name in used):
+            piece = typist.pieces[0]
+            texts = piece.texts(names[: min(LEVELS, len(names) - 1)])
+            require_no_ditto(texts, piece.place, self.registry.wanted, self.params.file)
 
     def _require_same_names(self) -> None:
         """Where each of two files has a field that the other lacks, it may be one field under two names."""
@@ -164,9 +177,12 @@ def to_table(registry: dale.DataRegistry, files: Iterable[Part], params: GridPar
                 typist.assume(name, mark=".")
             if place in part.grid.lengths and not typist.tallies[name].reader.wanted:
                 typist.assume(name, kind="duration")
-    for part in parts:
-        typist.take(_piece(part, fields))
-    return fields.table(typist, ((part.file, note) for part in parts for note in part.grid.notes))
+    pieces, units = _with_signs(parts, fields, typist.names)
+    for piece in pieces:
+        typist.take(piece)
+    table = fields.table(typist, ((part.file, note) for part in parts for note in part.grid.notes))
+    shown = {name: dale.Traits(unit=unit) for name, unit in units.items() if table.schema[name].is_numeric()}
+    return table.changed(traits={**shown, **table.traits}) if shown else table
 
 
 def require_shape(registry: dale.DataRegistry, file: str, width: int, height: int = 0) -> None:
@@ -179,6 +195,32 @@ def require_shape(registry: dale.DataRegistry, file: str, width: int, height: in
 def _labels(header: Header, width: int) -> tuple[str, ...]:
     labels = header.labels[:width]
     return (*labels, *[""] * (width - len(labels)))
+
+
+def _with_signs(parts: list[Part], fields: Fields, names: list[str]) -> tuple[list[Texts], dict[str, str]]:
+    """Each part's cells, and the unit of each field whose formats show just one.
+
+    Where formats show several, or cells spell out their own, the signs are written out for typing to judge.
+    """
+    pieces, units = [_piece(part, fields) for part in parts], {}
+    for name in names:
+        shown = {
+            at: signs_of(pieces[at].columns[name], part.grid.lines(), part.grid.looks, places[name])
+            for at, part in enumerate(parts)
+            if part.grid.looks is not None
+            and name in (places := fields.of(part.header, part.grid.cells.width))
+        }
+        if not (signs := {sign for each in shown.values() for sign in each.drop_nulls().unique()}):
+            continue
+        spelt = any(piece.columns[name].str.contains(CURRENCY).any() for piece in pieces)
+        if (unit := shared_unit(signs)) and not spelt:
+            units[name] = unit
+            continue
+        for at, own in shown.items():
+            text = pieces[at].columns[name]
+            signed = (own.replace("%", None) + " " + text).fill_null(text).alias("")
+            pieces[at] = replace(pieces[at], columns={**pieces[at].columns, name: signed})
+    return pieces, units
 
 
 def _piece(part: Part, fields: Fields) -> Texts:

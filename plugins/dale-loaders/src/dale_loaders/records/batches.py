@@ -60,12 +60,12 @@ def _records(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table 
 
     def wanted(name: str) -> bool:
         asked = any(typed.startswith(name) for typed in columns.types)
-        return text_bytes < _PRUNED_BYTES or asked or columns.registry.wanted(name)
+        return text_bytes < _PRUNED_BYTES or asked or columns.whole or columns.registry.wanted(name)
 
-    for batch in filter(None, batches()):
-        if set(map(type, batch)) != {dict}:
+    for values in filter(None, batches()):
+        if set(map(type, values)) != {dict}:
             return None
-        keys = keys_of(batch)
+        batch, keys = columns.respelt(values, keys_of(values))
         names |= dict.fromkeys(keys[0])
         _require_names(columns.file, list(names))
         for name, cells in columns.fields(batch, keys, wanted=wanted).items():
@@ -128,7 +128,8 @@ def _shared(dtypes: list[pl.DataType]) -> pl.DataType | None:
 
 def _whole_fields(columns: Columns, names: list[str], batches: Batches) -> dict[str, pl.Series]:
     cells: dict[str, list[Any]] = {name: [] for name in names}
-    for batch in batches() if names else ():
+    for values in batches() if names else ():
+        batch = columns.respelt(values, keys_of(values))[0]
         for name in names:
             cells[name] += map(dict.get, batch, repeat(name))
         columns.require_room(len(cells[names[0]]) * len(names) * _CELL_BYTES)

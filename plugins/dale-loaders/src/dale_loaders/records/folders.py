@@ -1,6 +1,6 @@
 """What the loaders of records share for a folder or pattern of files."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
 from pydantic import Field
@@ -15,18 +15,23 @@ class FilesParams(dale.NewHandleParams):
 
 
 class Spellings:
-    """Lines up fields whose names differ between files only in letter case or surrounding spaces."""
+    """Lines up fields whose names differ only in letter case or surrounding spaces."""
 
     def __init__(self) -> None:
         self._first: dict[str, str] = {}
         self._distinct: set[str] = set()
 
-    def renames(self, names: Collection[str]) -> dict[str, str]:
-        """The earlier spelling of each of a file's fields that has one."""
+    def renames(
+        self, names: Collection[str], meet: Callable[[str, str], bool] | None = None
+    ) -> dict[str, str]:
+        """The earlier spelling of each name that has one. Names that `meet`, by default all, stay apart."""
         changes: dict[str, str] = {}
         for name in names:
             first = name if name in self._distinct else self._first.setdefault(name.strip().casefold(), name)
-            if first in names or first in changes.values():
+            if first == name:
+                continue
+            others = [first] * (first in names) + [each for each, to in changes.items() if to == first]
+            if any(meet is None or meet(name, other) for other in others):
                 self._distinct.add(name)
             else:
                 changes[name] = first

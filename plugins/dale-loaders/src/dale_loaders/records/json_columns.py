@@ -1,5 +1,6 @@
 """Parsed JSON values as columns, each typed from all its values and priced before it is built."""
 
+import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -16,6 +17,7 @@ from msgspec import Raw
 from pydantic_core import from_json
 
 import dale
+from dale_loaders.records.folders import Spellings
 from dale_loaders.records.json_keys import are_data, keys_of
 from dale_loaders.records.json_numbers import NUMBER, to_numbers, with_floats
 from dale_loaders.source import load_error
@@ -25,6 +27,8 @@ _MAX_TYPED_DEPTH = 16
 _SCALARS = {int: pl.Int64(), bool: pl.Boolean(), str: pl.String()}
 # A field is gathered from the records that have it when fewer than one in this many cells is filled.
 _SPARSE = 4
+# Quoted digits that lose nothing as a number. With a leading zero they are a code.
+_AS_WRITTEN = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,12})?")
 
 
 class Cells(NamedTuple):
@@ -40,14 +44,20 @@ class Columns:
 
     Attributes:
         types: The types that the step asks for, by dotted name.
+        whole: Whether even a large file's unused fields are built.
         padding: The bytes spent so far on missing cells, which a file's size says nothing of.
+        notes: The decisions taken so far.
+        spellings: The keys seen so far, by the dotted name of their objects.
     """
 
     registry: dale.DataRegistry
     file: str
     types: Mapping[str, str]
+    whole: bool = False
     padding: int = 0
     typed: set[str] = field(default_factory=set)
+    notes: dict[str, None] = field(default_factory=dict)
+    spellings: dict[str, Spellings] = field(default_factory=lambda: defaultdict(Spellings))
 
     def series(self, values: Sequence[Any], name: str, depth: int = 0) -> pl.Series:
         """The values in the one type that they share, or as `mixed`."""
@@ -63,6 +73,8 @@ class Columns:
         if not kinds:
             return dale.missing(len(values))
         typed = self._typed(values, kinds, name, depth) if depth <= _MAX_TYPED_DEPTH else None
+        if typed is None and depth < _MAX_TYPED_DEPTH and name != "value" and _has_quoted(values, kinds):
+            return self._unquoted(values, name)
         return self._mixed(values) if typed is None else typed
 
     def fields(
@@ -91,6 +103,23 @@ class Columns:
             )
             for name in names
         }
+
+    def respelt(
+        self, records: Sequence[dict[str, Any]], keys: tuple[list[str], int], prefix: str = ""
+    ) -> tuple[Sequence[dict[str, Any]], tuple[list[str], int]]:
+        """The records and their keys, with one spelling for keys that differ in case and never meet."""
+
+        def meet(a: str, b: str) -> bool:
+            return any(a in record and b in record for record in records)
+
+        if not (renames := self.spellings[prefix].renames(keys[0], meet)):
+            return records, keys
+        for name in renames.values():
+            self.notes[f"{dale.quote(prefix + name)}: is spelt in more than one way, and was lined up."] = (
+                None
+            )
+        records = [{renames.get(key, key): value for key, value in record.items()} for record in records]
+        return records, keys_of(records)
 
     def spread(self, cells: Cells, height: int) -> pl.Series:
         """The values in their rows, and missing values in the others."""
@@ -127,10 +156,18 @@ class Columns:
         keys = keys_of(records)
         if are_data(keys, records):
             return None
+        records, keys = self.respelt(records, keys, prefix)
         fields = self.fields(records, keys, prefix, depth + 1)
         whole = pl.DataFrame({name: self.spread(cells, len(records)) for name, cells in fields.items()})
         places = None if rows is None else pl.Series(rows, dtype=pl.UInt32)
         return self.spread(Cells(whole.to_struct(), places), len(values))
+
+    def _unquoted(self, values: Sequence[Any], name: str) -> pl.Series:
+        """A field that has both 7 and "7" means the same by them: numbers, or else codes."""
+        texts = {value for value in values if type(value) is str and value}
+        wanted = "number" if all(map(_AS_WRITTEN.fullmatch, texts)) else "text"
+        self.notes[f"{dale.quote(name)}: numbers with and without quotes were all read as {wanted}s."] = None
+        return self._as_asked(values, name, wanted)
 
     def _mixed(self, values: Sequence[Any]) -> pl.Series:
         # A mixed cell is JSON, so numbers keep their spelling for when it is flattened or exported.
@@ -168,6 +205,13 @@ class Columns:
         whole = wanted == "number" and numbers.dtype == pl.Decimal(38, 0)
         narrow = numbers.cast(pl.Int64, strict=False) if whole else numbers
         return narrow if narrow.null_count() == numbers.null_count() else numbers
+
+
+def _has_quoted(values: Sequence[Any], kinds: set[type]) -> bool:
+    """Whether there are only numbers and text, and some of the text is a number too."""
+    if not {str} < kinds <= {str, int, Raw}:
+        return False
+    return any(map(NUMBER.fullmatch, {value for value in values if type(value) is str}))
 
 
 def _scalars(values: Sequence[Any], kind: type) -> pl.Series | None:

@@ -9,17 +9,18 @@ import dale
 from dale_loaders.records.batches import collector_paused, table_of
 from dale_loaders.records.blank_times import without_blank_times
 from dale_loaders.records.doubts import with_doubts
-from dale_loaders.records.folders import Spellings, notes_of, read_texts, with_file_field
+from dale_loaders.records.folders import notes_of, read_texts, with_file_field
 from dale_loaders.records.json_columns import Columns
 from dale_loaders.records.json_document import UNUSUAL, is_envelope, pick
-from dale_loaders.records.json_keys import keys_of
 from dale_loaders.records.json_lines import line_batches
 from dale_loaders.records.json_loaders import LoadJsonlParams, LoadJsonParams
 from dale_loaders.records.json_object import dict_of
 from dale_loaders.records.parsing import Reader
+from dale_loaders.records.total_records import ends_in_total, without_totals
 from dale_loaders.source import Source, load_error, require_content
 
 _Parse = Callable[[Reader, bytes], Iterator[list[Any]]]
+_NOTES_SHOWN = 12
 # Small files are typed together, since each field has a cost per batch.
 _LEAST_ROWS, _SMALL_BYTES = 2000, 1 << 16
 
@@ -72,29 +73,22 @@ def _rows(
 
     def batches() -> Iterator[list[Any]]:
         waiting: list[Any] = []
-        spellings = Spellings()
         for file, text in texts.items():
             counts[file] = 0
             for batch in parse(Reader(registry, file, params.repeated_keys), text.data):
                 counts[file] += len(batch)
-                waiting += _respelt(batch, spellings) if len(texts) > 1 else batch
+                waiting += batch
                 if len(texts) == 1 or len(waiting) >= _LEAST_ROWS or len(text.data) > _SMALL_BYTES:
                     yield waiting
                     waiting = []
         yield waiting
 
-    columns = Columns(registry, params.file, params.types)
+    whole = params.totals != "keep" and any(ends_in_total(text.data) for text in texts.values())
+    columns = Columns(registry, params.file, params.types, whole)
     table = table_of(columns, sum(len(text.data) for text in texts.values()), batches)
     notes = notes_of(texts) + notes
-    return with_file_field(registry, params, _finished(columns, table, notes), list(counts.values()))
-
-
-def _respelt(batch: list[Any], spellings: Spellings) -> list[Any]:
-    if set(map(type, batch)) != {dict} or not (
-        renames := spellings.renames(dict.fromkeys(keys_of(batch)[0]))
-    ):
-        return batch
-    return [{renames.get(key, key): value for key, value in record.items()} for record in batch]
+    table = with_file_field(registry, params, _finished(columns, table, notes), list(counts.values()))
+    return without_totals(table, params, whole=whole)
 
 
 def _finished(columns: Columns, table: dale.Table, notes: tuple[str, ...]) -> dale.Table:
@@ -109,4 +103,6 @@ def _finished(columns: Columns, table: dale.Table, notes: tuple[str, ...]) -> da
         for name, traits in table.traits.items()
         if name not in table.key_fields
     ]
-    return table.changed(frame=table.frame.with_columns(mended), notes=notes)
+    return table.changed(
+        frame=table.frame.with_columns(mended), notes=(*notes, *list(columns.notes)[:_NOTES_SHOWN])
+    )

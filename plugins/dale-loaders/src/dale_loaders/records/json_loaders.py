@@ -18,6 +18,7 @@ class LoadJsonlParams(FilesParams):
         str, Annotated[Literal["text", "number", "decimal", "float"], BeforeValidator(_plain_name)]
     ] = Field(default_factory=dict)
     repeated_keys: Literal["first", "last"] | None = None
+    totals: Literal["skip", "keep"] | None = None
     encoding: str | None = None
 
 
