@@ -12,10 +12,10 @@ from hypothesis import strategies as st
 
 import dale
 from dale_loaders.grids import csv_body, csv_file, csv_stream, typist
+from dale_loaders.grids.csv_blocks import Layout, read_again, read_block
 
 ROWS = "id,shop,a,b,c,d,e,f,amount\n" + "".join(f"{n},s{n % 3},1,x,1,x,1,x,{n % 7}.25\n" for n in range(900))
 AMOUNTS = [n % 7 + Decimal("0.25") for n in range(900)]
-from dale_loaders.grids.csv_blocks import Layout, read_again, read_block
 
 
 def in_blocks(patch, *, held, size=600):
