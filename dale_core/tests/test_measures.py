@@ -152,3 +152,12 @@ def test_values_stand_for_fields_and_measures_combine_in_place():
         {"group": "a", "ratio": 0.57, "twice": 1.14},
         {"group": "b", "ratio": 2.5, "twice": 5.0},
     ]
+
+
+@pytest.mark.parametrize("offset", [0, -(10**9), 10**11, 10**17])
+@pytest.mark.parametrize("unit", [1, Decimal("0.01")])
+def test_a_deviation_keeps_its_digits_far_from_zero(offset, unit):
+    values = [offset + n * unit * (1 + abs(offset) // 10**9) for n in (1, 2, 4, 9, 30)]
+    step = {"primitive": "aggregate", "handle": "rows", "measures": [{"fn": "std", "field": "x", "as": "s"}]}
+    found = dale.run_plan({"version": 1, "steps": [step]}, rows=[{"x": x} for x in values]).value
+    assert found == [{"s": pytest.approx(float(statistics.stdev(values)), rel=1e-8)}]

@@ -16,7 +16,7 @@ from dale.data.normal import normalise
 from dale.data.quantities import NO_VALUE, natural_key
 from dale.data.query import as_written
 from dale.data.remote import RemoteRows
-from dale.data.rows import Rows, split_tests
+from dale.data.rows import Rows, Unsorted, split_tests
 from dale.data.rules import Hearing, Rule
 from dale.data.sizes import blank_row_bytes, cell_bytes, cell_width, row_bytes, size_of
 from dale.data.stages import hidden_name
@@ -122,6 +122,7 @@ __all__ = [
     "SplitStep",
     "Stage",
     "Traits",
+    "Unsorted",
     "absent_rows",
     "aligned",
     "aligned_keys",

@@ -1,7 +1,7 @@
 """Rows that may not be built yet: a Polars query, and what is known of its result without running it."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import polars as pl
 
@@ -18,6 +18,20 @@ _UNLIMITED = 2**62
 _UNKNOWN_CONTENT = 32
 
 
+class Unsorted(NamedTuple):
+    """A quicker query for the same rows out of order, and its hidden column that would sort them.
+
+    Attributes:
+        has_ties: Whether rows may share a `place`. Those come in their right order.
+        is_source: Whether the rows in order are made by sorting these, and so must all be held.
+    """
+
+    plan: pl.LazyFrame
+    place: str
+    has_ties: bool
+    is_source: bool = True
+
+
 class Rows:
     """A frame, or the query that gives one.
 
@@ -29,8 +43,7 @@ class Rows:
         first_bound: The most rows that there were at any step before, which shows how much was filtered out.
         depth: How many steps lie between the query and a file or a frame.
         is_small: Whether the rows, and all that they are made from, are few.
-        unsorted: A quicker query for the same rows out of order, and its hidden column that would sort them.
-            A step that can do without the order uses them, and then nothing has to hold all the rows.
+        unsorted: The same rows for a step that can do without their order.
         is_sifted: Whether a filter came before, so that there may be far fewer rows than `max_rows`.
         narrow: Plans the same rows anew, less those that fail some tests. A join can then filter its sides.
         origins: For a field, earlier rows that have each of its values at least as often.
@@ -59,7 +72,7 @@ class Rows:
         self.depth: int = max((each.depth + 1 for each in sources), default=0)
         self.first_bound: int = max([self.max_rows, *(each.first_bound for each in sources[:1])])
         self.pieces: Sequence[pl.LazyFrame] = ()
-        self.unsorted: tuple[pl.LazyFrame, str] | None = None
+        self.unsorted: Unsorted | None = None
         self.is_sifted: bool = any(each.is_sifted for each in sources)
         self.narrow: Callable[[Sequence[pl.Expr]], Rows] | None = None
         self.origins: Mapping[str, Rows] = {}
@@ -81,6 +94,11 @@ class Rows:
     def plan(self) -> pl.LazyFrame:
         """The query, which starts from the frame once that is built."""
         return self._data.lazy()
+
+    @property
+    def in_any_order(self) -> pl.LazyFrame:
+        """The quickest query for the rows, which may have a further hidden column."""
+        return self.unsorted.plan if self.unsorted else self.plan
 
     def width(self, name: str) -> float:
         """The bytes that a cell takes on average. Until the rows are built, it is an estimate."""
@@ -152,9 +170,8 @@ class Rows:
         )
         rows.is_sifted |= sifts
         rows.origins = {name: self.origins.get(name, self) for name in kept}
-        if self.unsorted:
-            plan, place = self.unsorted
-            rows.unsorted = (change(plan, [place]), place)
+        if unsorted := self.unsorted:
+            rows.unsorted = unsorted._replace(plan=change(unsorted.plan, [unsorted.place]))
 
         def narrow(tests: Sequence[pl.Expr]) -> Rows:
             early, late = split_tests(tests, kept)
@@ -182,14 +199,14 @@ class Rows:
     def count(self) -> int:
         """The number of rows, found without building them."""
         if not self.counted:
-            plan = self.unsorted[0] if self.unsorted else self.plan
-            self.max_rows, self.counted = self.run(plan.select(pl.len())).item(), True
+            self.max_rows, self.counted = self.run(self.in_any_order.select(pl.len())).item(), True
         return self.max_rows
 
     def require_sortable(self) -> None:
         """Raise if putting the rows in order would take more memory than there is."""
         if (
             self.unsorted
+            and self.unsorted.is_source
             and self.max_rows * self.row_width > self.room()
             and self.count() * self.row_width > self.room()
         ):

@@ -9,7 +9,7 @@ import polars as pl
 
 from dale.data.column import Column
 from dale.data.keys import count_keys
-from dale.data.rows import Check, Rows
+from dale.data.rows import Check, Rows, Unsorted
 from dale.data.sizes import size_of
 from dale.data.times import settle_traits
 from dale.data.to_python import to_records, to_values
@@ -171,10 +171,10 @@ class Table:
         traits = {name: each for t in tables for name, each in t.traits.items() if name in names}
         return self.changed(frame=rows, doubts=doubts, traits=traits, **_UNSAID)
 
-    def in_order_of(self, place: str) -> Self:
+    def in_order_of(self, place: str, has_ties: bool = True) -> Self:
         """The rows sorted stably by the hidden column `place`, which is dropped."""
         ordered = self.extended(self.lazy.sort(place, maintain_order=True).drop(place))
-        ordered.rows.unsorted = (self.lazy, place)
+        ordered.rows.unsorted = Unsorted(self.lazy, place, has_ties)
         return ordered
 
     def keeping(self, wanted: Callable[[str], bool]) -> Self:

@@ -120,16 +120,19 @@ class _Groups:
             if figure.measure.record.streamed
             and (expr := figure.expressed(figure.measure.record.streamed, figure.terms)) is not None
         }
-        if len(streams) < len(self._figures):
+        rest = [place for place in range(len(self._figures)) if str(place) not in streams]
+        if rest:
             self._rows.build()
-        found = self._streamed(streams)
-        rest = [
-            place
-            for place in range(len(self._figures))
-            if str(place) not in streams
-            or (found[str(place)].dtype.is_float() and found[str(place)].is_nan().any())
+        # If no figure streams, the pass that takes the groups whole also gives their keys.
+        found = self._streamed(streams) if streams or self._respelt or not rest else None
+        floats = [
+            figure
+            for figure in (() if found is None else found)
+            if figure.name in streams and figure.dtype.is_float()
         ]
-        in_order = self._in_order(rest) if rest else found
+        rest += [int(figure.name) for figure in floats if figure.is_nan().any()]
+        in_order = self._in_order(rest) if rest else pl.DataFrame()
+        found = in_order if found is None else found
         labels = [
             Column(
                 label.name,
@@ -157,22 +160,22 @@ class _Groups:
         engine: Engine | None = "streaming" if any(term.kind == "decimal" for term in self._inputs) else None
         plan, keys = self._rows.plan, [key.alias(f"key{place}") for place, key in enumerate(self._keys)]
         any_order = all(each.measure.record.any_order for each in self._figures) and not self._respelt
-        plan, place = (any_order and self._rows.unsorted) or (plan, None)
-        if place is None:
+        unsorted = self._rows.unsorted if any_order else None
+        if unsorted is None:
             self._rows.require_sortable()
+        plan = unsorted.plan if unsorted else plan
         if not keys:
             return self._rows.run(plan.select(**figures), engine) if figures else pl.DataFrame()
         few_groups = self._rows.is_small or all(key.kind != "int" for key in self._labels)
-        if place is None and (few_groups or not any_order):
+        if unsorted is None and (few_groups or not any_order):
             groups = plan.group_by(keys, maintain_order=True).agg(*self._respelt.values(), **figures)
         else:
             # Sorting the groups by where each first appears spares keeping all the rows in order.
-            first = pl.col("arrival")
-            if place is not None:
-                first += pl.col(place).cast(pl.Int128) * 2**32
-            groups = (
-                plan.with_row_index("arrival").group_by(keys).agg(**figures, first=first.min()).sort("first")
-            )
+            first = pl.col(unsorted.place if unsorted else "arrival")
+            if unsorted is None or unsorted.has_ties:
+                plan = plan.with_row_index("arrival")
+                first = first.cast(pl.Int128) * 2**32 + pl.col("arrival") if unsorted else first
+            groups = plan.group_by(keys).agg(**figures, first=first.min()).sort("first")
         return self._rows.derived(groups).build(engine)
 
     def _in_order(self, places: Sequence[int]) -> pl.DataFrame:

@@ -81,7 +81,7 @@ class Side:
         origin = rows.origins.get(self.labels[0]) if self.is_plain else None
         if origin and _are_distinct(origin.run(origin.plan.select(dale.column_named(self.labels[0])))):
             return True
-        return _are_distinct(rows.run((rows.unsorted[0] if rows.unsorted else rows.plan).select(self.keys)))
+        return _are_distinct(rows.run(rows.in_any_order.select(self.keys)))
 
 
 def _are_distinct(keys: pl.DataFrame) -> bool:
@@ -160,30 +160,48 @@ def paired(left: Side, right: Side, how: str, max_rows: int, one_each: bool = Fa
     """
     ours, theirs = left.table.rows, right.table.rows
 
-    def joined(rows: pl.LazyFrame, order: Any, others: pl.LazyFrame | None = None) -> dale.Table:
+    def joined(
+        rows: pl.LazyFrame, order: Any, others: pl.LazyFrame | None = None, **hints: Any
+    ) -> dale.Table:
         on = {"left_on": left.keys, "right_on": right.keys, "how": how, "coalesce": False}
-        options: dict[str, Any] = on if left.keys else {"how": "cross"}
+        options: dict[str, Any] = on | hints if left.keys else {"how": "cross"}
         plan = rows.join(theirs.plan if others is None else others, maintain_order=order, **options)
         return left.table.extended(plan, max_rows, right.table)
 
     if not left.keys or how == "full":
         return joined(ours.plan, "left_right")
-    # To keep the left order, Polars holds the whole right side. If that is large, a later sort is quicker.
+    # Against a large right side, keeping the left order is three times as slow. A later sort is quicker.
     place, partner = dale.hidden_name(), dale.hidden_name()
-    numbered = ours.plan.with_row_index(place)
-    if one_each and ours.is_built and theirs.max_rows > _MANY_ROWS:
-        return joined(numbered, "none").in_order_of(place)
-    is_large = not theirs.is_built or theirs.max_rows > _MANY_ROWS
-    if ours.counted and _MUCH_SMALLER * ours.max_rows < theirs.max_rows and is_large:
+    numbered, is_large = ours.plan.with_row_index(place), theirs.max_rows > _MANY_ROWS
+    if one_each and ours.is_built and is_large:
+        return joined(numbered, "none").in_order_of(place, has_ties=False)
+    if ours.counted and _MUCH_SMALLER * ours.max_rows < theirs.max_rows and (is_large or not theirs.is_built):
         if how == "inner" and not theirs.is_built:
             return joined(numbered, "right").in_order_of(place)
         # Numbering the right rows is quicker than keeping their order, but no filter can move past it.
         pairs = joined(numbered, "none", theirs.plan.with_row_index(partner))
         both = pl.col(place).cast(pl.UInt64) * 2**32 + pl.col(partner).fill_null(0)
-        return pairs.extended(pairs.lazy.with_columns(both).drop(partner)).in_order_of(place)
-    if ours.unsorted:
-        return joined(ours.unsorted[0], "left_right").in_order_of(ours.unsorted[1])
-    return joined(ours.plan, "left_right")
+        pairs = pairs.extended(pairs.lazy.with_columns(both).drop(partner))
+        return pairs.in_order_of(place, has_ties=False)
+    table, unsorted = joined(ours.plan, "left_right"), ours.unsorted
+    if unsorted is None and one_each and is_large:
+        unsorted = dale.Unsorted(numbered, place, has_ties=False, is_source=False)
+    if unsorted is None:
+        return table
+    has_ties = unsorted.has_ties or not one_each
+    if has_ties:
+        quick = joined(unsorted.plan, "left_right")
+    else:
+        quick = joined(
+            unsorted.plan,
+            "none",
+            build_side="force_right" if theirs.is_built and not ours.is_built else "auto",
+        )
+    if unsorted.is_source:
+        return quick.in_order_of(unsorted.place, has_ties)
+    # The left rows may be too many to sort, so a step that needs the order gets it from the join.
+    table.rows.unsorted = dale.Unsorted(quick.lazy, unsorted.place, has_ties, is_source=False)
+    return table
 
 
 def open_to_filters(

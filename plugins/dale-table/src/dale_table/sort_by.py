@@ -55,8 +55,9 @@ def sorted_rows(
     ranks = [replace(term, name=dale.hidden_name()) for term in terms]
     keyed, names = query.select([*map(query.field, table.names), *ranks]), [rank.name for rank in ranks]
     # If an earlier step put off restoring the rows' order, its key breaks ties here.
-    rows = keyed.lazy
-    if unsorted := keyed.rows.unsorted:
-        rows, names, descending = unsorted[0], [*names, unsorted[1]], [*descending, False]
-    ordered = rows.sort(names, descending=descending, nulls_last=True, maintain_order=True).drop(names)
+    rows, stable, unsorted = keyed.lazy, True, keyed.rows.unsorted
+    if unsorted and unsorted.is_source:
+        rows, stable = unsorted.plan, unsorted.has_ties
+        names, descending = [*names, unsorted.place], [*descending, False]
+    ordered = rows.sort(names, descending=descending, nulls_last=True, maintain_order=stable).drop(names)
     return table.with_rows(keyed.extended(ordered, counted=table.rows.counted).rows)

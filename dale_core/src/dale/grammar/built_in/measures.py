@@ -16,6 +16,7 @@ from dale.grammar.records import MeasureFunction, Merge
 # bits leave room for billions of rows, and hold every bit of a float between the two limits.
 _HIGH, _LOW_BITS = 2.0**16, 94
 _TINY, _HUGE = 2.0**-57, 2.0**77
+_SQUARABLE = 2**46
 
 
 def _count(values: Term) -> pl.Expr:
@@ -92,6 +93,22 @@ def _mean_of(total: pl.Expr, count: pl.Expr, values: Term) -> Term:
         return values.becomes((total.to_physical() // count).cast(values.dtype))
     units = count.cast(pl.Float64) * 10.0 ** scale_of(values.dtype)
     return values.becomes(true_divide(total.to_physical(), units), pl.Float64())
+
+
+def _std(values: Term) -> pl.Expr:
+    return values.floats().expr.std()
+
+
+def _std_in_any_order(values: Term) -> pl.Expr | None:
+    """From exact sums of whole units and of their squares. It is NaN if those could overflow."""
+    if values.kind not in ("int", "decimal"):
+        return None
+    units = values.expr.to_physical().cast(pl.Int128)
+    count, total, squares = units.count().cast(pl.Int128), units.sum(), (units * units).sum()
+    mean, rest = total // count, total % count
+    spread = (squares - mean * (total + rest)).cast(pl.Float64) - true_divide(rest * rest, count)
+    std = true_divide(true_divide(spread, count - 1).sqrt(), 10.0 ** scale_of(values.dtype))
+    return pl.when(units.abs().max() > _SQUARABLE).then(float("nan")).when(count > 1).then(std)
 
 
 def _quantile(values: Term, q: float = 0.5) -> Term:
@@ -218,9 +235,10 @@ MEASURES = [
     MeasureFunction(
         "std(field)",
         "the sample standard deviation",
-        lambda x: x.expr.std(),
+        _std,
+        "number",
         "float",
-        "float",
+        streamed=_std_in_any_order,
         example=([[1, 3, 5]], 2.0),
     ),
     MeasureFunction(
