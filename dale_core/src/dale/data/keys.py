@@ -19,6 +19,10 @@ from dale.errors import DuplicateKeyError, quote
 # Hashes only propose matches, so no result depends on the seed, and no file can be made to collide.
 _SEED = random.SystemRandom().getrandbits(63)
 _EARLY_ROWS = 10_000
+_INVISIBLE = r"[\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}]+"
+_PLAIN_FORMS = {"ß": "ss", "ς": "σ", "i\u0307": "i"} | {
+    mark: plain for marks, plain in [("‘’ʼ′", "'"), ("“”", '"'), ("‐‒–—―−", "-")] for mark in marks
+}
 
 
 def key_frame(columns: Sequence[Column]) -> pl.DataFrame:
@@ -148,6 +152,10 @@ def _named(keys: Iterable[pl.Series]) -> pl.DataFrame:
 
 
 def loose_key(text: pl.Expr) -> pl.Expr:
-    """Text without its letter case, spaces, invisible characters or Unicode form. Blank text is missing."""
-    bare = text.str.normalize("NFKC").str.replace_all(r"[\s\p{Cf}]+", "").str.to_lowercase()
-    return bare.str.replace_all("ß", "ss", literal=True).replace("", None)
+    """Text without its letter case, spaces, invisible characters or Unicode form. Blank text is missing.
+
+    Curly quotes and dashes become plain ones, and a whole number loses its padding: 007 and 7.0 are 7.
+    """
+    bare = text.str.normalize("NFKC").str.replace_all(_INVISIBLE, "").str.to_lowercase()
+    plain = bare.str.replace_many(list(_PLAIN_FORMS), list(_PLAIN_FORMS.values()))
+    return plain.str.replace(r"^0*([0-9]+)(?:\.0+)?$", "$1").replace("", None)

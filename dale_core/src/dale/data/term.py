@@ -7,7 +7,7 @@ from typing import Any
 import polars as pl
 
 from dale.data.convert import canonical_cells
-from dale.data.quantities import QUANTITY, misordered_pair, natural_key
+from dale.data.quantities import QUANTITY, misordered_pair, natural_order
 from dale.data.rules import Rule
 from dale.data.stages import Stages
 from dale.data.text import plain_text, to_text
@@ -24,7 +24,7 @@ _TO_NUMBERS = dict.fromkeys(TIMES, "Use time_diff, add_time or time_part.") | {
     "bool": "Count with a 'where', or convert it with to_number.",
 }
 _CLOCK = "^[0-9]{1,2}:[0-9]{2}(?::[0-9]{2})?$"
-_TIMES_OF_DAY = "For the time between two times of day, convert each with to_duration and subtract."
+_TIMES_OF_DAY = "Put a date in front with concat, or take the time since midnight with to_duration."
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,7 +174,7 @@ class Term(Typed):
                 "text, since as a number 2.60 is 2.6", "Load it as text with the loader's 'types'."
             )
         if self.kind == "str" and collate:
-            return self.becomes(natural_key(self.expr)) if collate == "natural" else self
+            return self.becomes(natural_order(self.expr)) if collate == "natural" else self
         if self.doubt or self.kind in ("mixed", "list", "record"):
             raise self.mismatch(
                 "values that can be ordered", "Convert it with to_number, to_time or to_text."

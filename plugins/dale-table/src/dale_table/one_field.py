@@ -27,7 +27,7 @@ def in_one_type(terms: Sequence[dale.Term]) -> list[dale.Term]:
 
 def currencies(terms: Sequence[dale.Term]) -> list[str]:
     """The different currencies that loaders took off these fields."""
-    return list(dict.fromkeys(term.traits.unit for term in terms if term.traits.unit))
+    return list(dict.fromkeys(filter(None, map(dale.currency_of, terms))))
 
 
 def cell_bound(query: dale.Query, term: dale.Term, dtype: pl.DataType) -> float:
