@@ -268,3 +268,10 @@ def test_rows_that_a_condition_or_a_pattern_leaves_out_are_counted():
         "measures": [{"fn": "count", "field": second, "as": "n"}],
     }
     assert all("1 " in remarks(step, codes=codes) for step in (keep, count))
+
+
+def test_a_rule_that_clears_its_own_suspicion_lets_a_small_query_run_again():
+    codes = [{"code": "0042"}, {"code": "0450"}]
+    best = [{"field": "code_right", "order": "desc"}]
+    step = {"primitive": "join", "left_handle": "codes", "right_handle": "codes", "on": [], "best": best}
+    assert [row["code_right"] for row in run([step], codes=codes).value] == ["0450", "0450"]

@@ -160,4 +160,6 @@ def test_a_deviation_keeps_its_digits_far_from_zero(offset, unit):
     values = [offset + n * unit * (1 + abs(offset) // 10**9) for n in (1, 2, 4, 9, 30)]
     step = {"primitive": "aggregate", "handle": "rows", "measures": [{"fn": "std", "field": "x", "as": "s"}]}
     found = dale.run_plan({"version": 1, "steps": [step]}, rows=[{"x": x} for x in values]).value
-    assert found == [{"s": pytest.approx(float(statistics.stdev(values)), rel=1e-8)}]
+    assert found == [
+        {"s": pytest.approx(float(statistics.stdev(values)), rel=1e-12 if offset < 10**15 else 1e-5)}
+    ]

@@ -216,7 +216,7 @@ class Rows:
         """The rows in order, a frame at a time, so that they never have to fit in memory together."""
         self.require_sortable()
         done = 0
-        for flags in self._attempts():
+        for flags, is_last in self._attempts():
             if isinstance(self._data, pl.DataFrame):
                 yield self._data
                 return
@@ -226,23 +226,22 @@ class Rows:
                     done += batch.height
                 return
             except _FAILURES as error:
-                self._explain(error, last=not flags.predicate_pushdown)
+                self._explain(error, is_last)
 
     def run(self, query: pl.LazyFrame, engine: Engine | None = None) -> pl.DataFrame:
         """The result of a query on these rows. A fault on the way raises the error of the step at fault."""
         engine = engine or ("in-memory" if self.is_small else "streaming")
-        for flags in self._attempts():
+        for flags, is_last in self._attempts():
             try:
                 return query.collect(engine=engine, optimizations=flags)
             except _FAILURES as error:
-                self._explain(error, last=not flags.predicate_pushdown)
+                self._explain(error, is_last)
         raise AssertionError
 
-    def _attempts(self) -> Iterator[pl.QueryOptFlags]:
+    def _attempts(self) -> Iterator[tuple[pl.QueryOptFlags, bool]]:
         """A check may clear its own suspicion, or a moved filter may have let a guarded row through."""
-        if not self.is_small:
-            yield from [pl.QueryOptFlags()] * 2
-        yield pl.QueryOptFlags(predicate_pushdown=False)
+        yield from [(pl.QueryOptFlags(predicate_pushdown=not self.is_small), False)] * 2
+        yield pl.QueryOptFlags(predicate_pushdown=False), True
 
     def _explain(self, error: BaseException, last: bool) -> None:
         for check in self.checks:

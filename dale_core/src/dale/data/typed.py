@@ -35,12 +35,16 @@ class Traits:
         shifted: Whether the times were written with offsets from UTC, so that UTC's calendar is not theirs.
         unit: The currency that a loader took off the amounts.
         parts: The traits of a record's fields. A list has the traits of its items.
+        vacant: Whether every cell of the text only says that there is no value, as `N/A` does.
+        scaled: The currency that an amount had, and the constants that it was since multiplied or divided by.
     """
 
     time: pl.DataType | None = None
     shifted: bool = False
     unit: str | None = None
     parts: Mapping[str, "Traits"] = field(default_factory=dict)
+    vacant: bool = False
+    scaled: tuple[str, str] | None = None
 
 
 PLAIN = Traits()
@@ -93,4 +97,6 @@ def _shared(traits: list[Traits]) -> Traits:
         any(each.shifted for each in traits),
         units.pop() if len(units) == 1 else None,
         {name: _shared([each.parts[name] for each in traits if name in each.parts]) for name in names},
+        all(each.vacant for each in traits),
+        traits[0].scaled if all(each.scaled == traits[0].scaled for each in traits) else None,
     )

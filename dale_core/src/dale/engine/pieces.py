@@ -216,8 +216,8 @@ def _run_bare(piece: Piece) -> Table:
 def _matchable(terms: Sequence[Term], side: int) -> pl.Expr:
     """One side's key in a form that is identical wherever the keys are equal, or nearly so between sides."""
     key = terms[0].keys() if len(terms) == 1 else aligned(*terms)[side]
-    if key.kind == "str" and len(terms) > 1:
-        return loose_key(key.expr)
+    if key.kind in ("str", "mixed") and len(terms) > 1:
+        return loose_key(key.as_text().expr)
     return key.expr + 0.0 if key.kind == "float" else key.expr
 
 

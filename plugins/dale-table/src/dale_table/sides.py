@@ -101,7 +101,7 @@ def keyed_sides(
     """Each side's fields, with these pairs of keys made comparable."""
     pairs = [dale.aligned(a, b) for a, b in keys]
     if match == "loose":
-        pairs = [(_loose(a), _loose(b)) for a, b in pairs]
+        pairs = [(_loose(a, len(pairs)), _loose(b, len(pairs))) for a, b in pairs]
     return Side.of(*left, [a for a, _ in pairs]), Side.of(*right, [b for _, b in pairs])
 
 
@@ -232,5 +232,10 @@ def unmatched(count: int, side: Side, word: str) -> str | None:
     return f"{count:,} of {side.table.rows.count():,} {word} rows found no match." if count else None
 
 
-def _loose(key: dale.Term) -> dale.Term:
-    return key.becomes(dale.loose_key(key.expr)) if key.kind == "str" else key
+def _loose(key: dale.Term, parts: int) -> dale.Term:
+    if key.kind not in ("str", "mixed"):
+        return key
+    text = key.as_text().staged()
+    # A blank part of a longer key matches its like, as a middle name may be blank on both sides.
+    blank = text.expr.str.slice(0, 0) if parts > 1 else None
+    return text.becomes(pl.coalesce(dale.loose_key(text.expr), blank))
