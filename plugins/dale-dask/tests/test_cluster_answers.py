@@ -74,6 +74,6 @@ def test_folders_of_csv_and_parquet_are_read_by_the_workers(spread, whole, tmp_p
     ]
     files = {"a": tmp_path / "a", "b": tmp_path / "b"}
     sent = []
-    monkeypatch.setattr("dale_dask.moves.pack", sent.append)
+    monkeypatch.setattr("dale_dask.moves.Parcel", sent.append)
     assert_same(spread(*steps, piece_bytes=1_500_000, **files), whole(*steps, **files))
     assert sent == []

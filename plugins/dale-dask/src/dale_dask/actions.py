@@ -6,7 +6,7 @@ from dataclasses import replace
 import polars as pl
 
 import dale
-from dale_dask.parcels import Result, unpack
+from dale_dask.parcels import Result
 from dale_dask.task import Task
 
 Tables = Sequence[dale.Table]
@@ -68,7 +68,7 @@ def scatter(side: int, merged: bool, buckets: int, task: Task, tables: Tables) -
     table = task.step.hashed(side, tables[0], name, merged)
     plan, number = table.lazy, pl.col(name)
     if task.extra is not None:
-        sieve = unpack(task.extra.parcels[0]).to_series()
+        sieve = task.extra.frame().to_series()
 
         def passes(numbers: pl.Series) -> pl.Series:
             return sieve.gather(numbers)
@@ -89,7 +89,7 @@ def sieve_of(size: int, *filled: Result) -> Result:
     """True at each slot that a key fills."""
     sieve = pl.zeros(size, pl.Boolean, eager=True)
     return Result().add(
-        sieve.scatter(pl.concat(unpack(r.parcels[0]) for r in filled)["slot"], True).to_frame()
+        sieve.scatter(pl.concat(r.frame() for r in filled)["slot"], True).to_frame()
     )
 
 
@@ -103,7 +103,7 @@ def sample(task: Task, tables: Tables) -> Result:
 
 def edges_of(buckets: int, descending: Sequence[bool], *samples: Result) -> Result:
     """The keys that cut the rows into ranges of about one size."""
-    found = pl.concat(unpack(each.parcels[0]) for each in samples)
+    found = pl.concat(each.frame() for each in samples)
     found = found.sort(found.columns[:-1], descending=[*descending, False], nulls_last=True)
     share = pl.col("weight").cum_sum() * buckets // (pl.col("weight").sum() + 1)
     return Result().add(found.filter(share != share.shift(fill_value=0)).drop("weight"))
@@ -111,7 +111,7 @@ def edges_of(buckets: int, descending: Sequence[bool], *samples: Result) -> Resu
 
 def cut(buckets: int, task: Task, tables: Tables) -> Result:
     """Deal the rows into the ranges between the edges."""
-    (ranks, descending), edges = _ranks(task, tables[0]), unpack(task.extra.parcels[0])
+    (ranks, descending), edges = _ranks(task, tables[0]), task.extra.frame()
     if not descending:
         bucket = edges.to_series().search_sorted(ranks.to_series(), "left")
     else:
@@ -129,7 +129,7 @@ def cut(buckets: int, task: Task, tables: Tables) -> Result:
 
 def judge(rule: dale.Rule, position: int, *heard: Result) -> dale.DaleError | None:
     """A rule's verdict on the evidence from every part."""
-    frames = [frame for each in heard if (frame := unpack(each.parcels[position])).width]
+    frames = [frame for each in heard if (frame := each.frame(position)).width]
     try:
         if frames:
             rule.apply(pl.concat(frames))

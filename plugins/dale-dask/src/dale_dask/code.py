@@ -11,12 +11,14 @@ import polars as pl
 
 import dale
 
+installed_code = cache(dale.installed_code)
+
 
 @cache
 def own_code() -> dict[str, str]:
     """The core and each plugin, and Polars, whose hashes decide where a row goes."""
     probe = pl.DataFrame({"text": ["key"], "number": [1]}).select(pl.all().hash(1)).row(0)
-    return {**dale.installed_code(), "polars": f"{pl.__version__} ({(probe[0] ^ probe[1]) % 2**32:08x})"}
+    return {**installed_code(), "polars": f"{pl.__version__} ({(probe[0] ^ probe[1]) % 2**32:08x})"}
 
 
 def code_in_use(catalog: dale.Catalog) -> dict[str, str]:

@@ -1,6 +1,7 @@
 """`dale cluster`."""
 
 import os
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -21,6 +22,7 @@ from dale.cli import (
     Sets,
     Yes,
     run_with,
+    starting_up,
 )
 
 _OWN = ("scheduler", "workers", "worker_memory", "out")
@@ -55,12 +57,14 @@ def cluster(
 ) -> None:
     """Run a saved plan on a Dask cluster, for data that one process cannot hold."""
     options = {name: value for name, value in locals().items() if name not in _OWN}
-    from dale_dask.folders import SUFFIX, is_folder
-    from dale_dask.run import executor
+    with starting_up():
+        from dale_dask.folders import SUFFIX, is_folder
+        from dale_dask.forks import forking_workers
+        from dale_dask.run import executor
 
     named = {argument: _named(argument) for argument in out or ()}
     folders = {argument: pair for argument, pair in named.items() if pair[1] and is_folder(pair[1])}
-    with executor(scheduler, workers, worker_memory) as execute:
+    with nullcontext() if scheduler else forking_workers(), executor(scheduler, workers, worker_memory) as execute:
 
         def with_folders(steps: "dale.Plan", registry: "dale.DataRegistry", *rest: Any) -> "dale.Answer":
             for name, path in folders.values():

@@ -14,7 +14,7 @@ from distributed import Future
 
 import dale
 from dale_dask import actions
-from dale_dask.parcels import holding, pack, some_of, unpack
+from dale_dask.parcels import Parcel, holding, some_of
 from dale_dask.passes import Passes, placed_shape
 from dale_dask.spread import Link, Recipe, Spread
 from dale_dask.task import Input
@@ -175,7 +175,7 @@ class Moves:
         if size < 4 * spread.rows or 8 * spread.rows > self.workers.room:
             return None
         filled = self.passes.over(spread, partial(actions.slots, side, size), link=link)
-        self.workers.shuffled += sum(each.packed[0] for each in filled.reports)
+        self.workers.shuffled += sum(each.sizes[0] for each in filled.reports)
         return self.workers.submit(actions.sieve_of, size, *filled.results)
 
     def fetch(self, spread: Spread) -> Iterator[pl.DataFrame]:
@@ -183,7 +183,7 @@ class Moves:
         for part in spread.parts:
             for source in part:
                 for parcel in self.workers.gather([source])[0].parcels:
-                    yield unpack(parcel).select(map(dale.column_named, spread.shape.names))
+                    yield parcel.frame.select(map(dale.column_named, spread.shape.names))
 
     def is_small(self, size: int) -> bool:
         """Whether one task would be done with these rows before several could be started."""
@@ -208,7 +208,7 @@ class Moves:
     def _regrouped(self, dealt: Sequence[Done], spreads: Sequence[Spread], offsets: Sequence[int]) -> Dealt:
         reports = [report for done in dealt for report in done.reports]
         sizes = [sum(bucket) for bucket in zip(*(each.sizes for each in reports), strict=True)]
-        self.workers.shuffled += sum(sum(each.packed) for each in reports)
+        self.workers.shuffled += sum(sum(each.sizes) for each in reports)
         runs = self._runs(sizes)
         shares: list[list[tuple[int, list[Any]]]] = [[(0, []) for _ in dealt] for _ in runs]
         for side, done in enumerate(dealt):
@@ -237,4 +237,4 @@ def _can_be_sliced(table: dale.Table) -> bool:
 def _in_lengths(table: dale.Table, length: int, workers: Workers) -> Iterator[tuple[Future[Any], int]]:
     for batch in table.batches():
         for frame in batch.frame.iter_slices(length):
-            yield workers.submit(holding, pack(frame)), frame.height
+            yield workers.submit(holding, Parcel(frame)), frame.height

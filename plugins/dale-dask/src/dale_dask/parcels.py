@@ -1,23 +1,42 @@
 """Rows as they are kept and moved between workers."""
 
 import io
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
 import dale
 
 
-def pack(frame: pl.DataFrame) -> bytes:
-    """A frame as compressed bytes. Dask can weigh those, while a slice hides what it keeps alive."""
+class Parcel:
+    """A frame that is compressed only when Dask sends it or spills it."""
+
+    def __init__(self, frame: pl.DataFrame) -> None:
+        self.frame = frame
+
+    def __reduce__(self) -> tuple[Callable[[bytes], "Parcel"], tuple[bytes]]:
+        return _unpacked, (_packed(self.frame, "lz4"),)
+
+
+def _packed(frame: pl.DataFrame, compression: Literal["lz4", "uncompressed"]) -> bytes:
     buffer = io.BytesIO()
-    frame.write_ipc(buffer, compression="lz4", compat_level=pl.CompatLevel.oldest())
+    frame.write_ipc(buffer, compression=compression, compat_level=pl.CompatLevel.newest())
     return buffer.getvalue()
 
 
-def unpack(parcel: bytes) -> pl.DataFrame:
-    return pl.read_ipc(io.BytesIO(parcel))
+def _unpacked(data: bytes) -> Parcel:
+    return Parcel(pl.read_ipc(data))
+
+
+def _copied(values: pl.Series) -> pl.Series:
+    """The values in memory of their own. A slice, or any pick of text, keeps its whole source alive unseen."""
+    if values.dtype.is_nested() or values.dtype == pl.Binary:
+        return pl.read_ipc(_packed(values.to_frame(), "uncompressed")).to_series()
+    if values.dtype == pl.String:
+        return values + ""
+    return values.head(1).append(values.slice(1)).rechunk()
 
 
 @dataclass(frozen=True)
@@ -42,7 +61,7 @@ class Report:
     """What the driver hears of a task. It holds no rows, except those in an error.
 
     Attributes:
-        rows: For each parcel, its rows. `sizes` has their bytes in memory, and `packed` those of the parcel.
+        rows: For each parcel, its rows. `sizes` has their bytes.
         widths: The bytes of each field, in all.
         span: One more than the greatest place.
         ties: The most rows that share a place.
@@ -53,7 +72,6 @@ class Report:
 
     rows: list[int] = field(default_factory=list)
     sizes: list[int] = field(default_factory=list)
-    packed: list[int] = field(default_factory=list)
     widths: dict[str, int] = field(default_factory=dict)
     schema: dict[str, pl.DataType] | None = None
     span: int = 0
@@ -69,17 +87,19 @@ class Report:
 class Result:
     """What a task leaves on its worker."""
 
-    parcels: list[bytes] = field(default_factory=list)
+    parcels: list[Parcel] = field(default_factory=list)
     report: Report = field(default_factory=Report)
 
     def __sizeof__(self) -> int:
-        return 1000 + sum(map(len, self.parcels))
+        return 1000 + sum(self.report.sizes)
+
+    def frame(self, position: int = 0) -> pl.DataFrame:
+        return self.parcels[position].frame
 
     def add(self, frame: pl.DataFrame, size: int | None = None) -> "Result":
-        self.parcels.append(pack(frame))
+        self.parcels.append(Parcel(pl.DataFrame(list(map(_copied, frame))) if frame.width else frame))
         self.report.rows.append(frame.height)
         self.report.sizes.append(dale.size_of(frame) if size is None else size)
-        self.report.packed.append(len(self.parcels[-1]))
         return self
 
 
@@ -88,9 +108,9 @@ def report_of(result: Result) -> Report:
 
 
 def some_of(result: Result, start: int, stop: int) -> Result:
-    return Result(result.parcels[start:stop])
+    return Result(result.parcels[start:stop], Report(sizes=result.report.sizes[start:stop]))
 
 
-def holding(parcel: bytes) -> Result:
+def holding(parcel: Parcel) -> Result:
     """Rows from the driver. As a task, unlike scattered data, they outlive the worker that has them."""
-    return Result([parcel])
+    return Result([parcel], Report(sizes=[dale.size_of(parcel.frame)]))

@@ -10,7 +10,7 @@ import polars as pl
 
 import dale
 from dale_dask.code import worker_catalog
-from dale_dask.parcels import Fault, Report, Result, unpack
+from dale_dask.parcels import Fault, Report, Result
 from dale_dask.spread import PART_SPAN, Link, Recipe
 
 _FAILURES = (dale.DaleError, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -126,7 +126,7 @@ class Task:
                 # The gate needs to know how many rows there are.
                 return recipe.source.with_rows(query.collect())
             return recipe.source.with_rows(dale.Table.scan(query, rows, counted=False, widths=widths).rows)
-        frames = [unpack(parcel) for source in sources for parcel in source.parcels]
+        frames = [parcel.frame for source in sources for parcel in source.parcels]
         table = dale.in_place_order(recipe.source.with_rows(pl.concat(frames or [recipe.source.frame])))
         if recipe.ties > 1:
             place, row = pl.col(dale.PLACE), pl.int_range(pl.len(), dtype=pl.Int64)
