@@ -15,6 +15,7 @@ from dale.data.mixed import MIXED
 from dale.data.normal import normalise
 from dale.data.quantities import NO_VALUE, natural_key
 from dale.data.query import as_written
+from dale.data.remarks import Remark
 from dale.data.remote import RemoteRows
 from dale.data.rows import Rows, Unsorted, split_tests
 from dale.data.rules import Hearing, Rule
@@ -113,6 +114,7 @@ __all__ = [
     "Partial",
     "Piece",
     "Priority",
+    "Remark",
     "RemoteRows",
     "Rows",
     "Rule",

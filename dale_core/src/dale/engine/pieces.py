@@ -52,6 +52,7 @@ class SplitStep:
         shapes: An empty table for each handle that the call names.
         gate: With `ask`, a piece over the `limits` raises `CostGateError`. With `skip`, none is priced.
         estimates: The price of each piece so far.
+        notes: Those of the last piece, as are `warnings`.
     """
 
     def __init__(
@@ -70,6 +71,8 @@ class SplitStep:
             self.split = split_of(self.call)
         self.gate: Literal["ask", "open", "skip"] = "skip"
         self.estimates: list[CostEstimate] = []
+        self.notes: tuple[str, ...] = ()
+        self.warnings: tuple[str, ...] = ()
 
     def keys(self, merged: bool = False) -> Keys:
         """The keys of each handle or, if `merged`, those of the partial results."""
@@ -194,6 +197,7 @@ class SplitStep:
             table = new_table(registry, call, call.primitive.fn(registry, call.params))
             if estimate or not call.primitive.cost_estimator:
                 check_rows(registry, call, table, estimate)
+        self.notes, self.warnings = table.notes, table.warnings
         # The registry is about to go, and with it its account of the room that is left.
         room = registry.free_bytes
         table.rows.room = lambda: room

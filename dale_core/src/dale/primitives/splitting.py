@@ -107,6 +107,8 @@ class ByKey:
         broadcast_first: Likewise for the whole first handle beside any share of the second. The result has
             the first's `PLACE`, and rows of one place are in the second's order.
         droppable: The positions of the handles whose rows change nothing unless the other has their key.
+        filterable: The positions of the handles whose own fields come through unchanged, so that a filter on
+            those gives the same result before the step as after it.
         keeps_rows: As for `ByRow`.
         first: As for `ByRow`.
     """
@@ -120,6 +122,7 @@ class ByKey:
     droppable: tuple[int, ...] = ()
     keeps_rows: bool = False
     first: Callable[[Piece], object] | None = None
+    filterable: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)

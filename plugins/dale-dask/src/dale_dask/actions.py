@@ -1,13 +1,14 @@
 """What a task can do with its rows. Each runs on a worker."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 import polars as pl
 
 import dale
-from dale_dask.parcels import Result
+from dale_dask.parcels import Report, Result
 from dale_dask.task import Task
+from dale_dask.unread import UnreadError, unreadable
 
 Tables = Sequence[dale.Table]
 _SAMPLE = 400
@@ -23,6 +24,12 @@ def keep(task: Task, tables: Tables) -> Result:
         report.span = frame[dale.PLACE][-1] + 1
         report.ties = frame.select(pl.col(dale.PLACE).rle().struct.field("len").max()).item()
     return result.add(frame, sum(report.widths.values()))
+
+
+def work_out(task: Task, tables: Tables) -> Result:
+    """Make the rows, only to meet their faults."""
+    tables[0].rows.build()
+    return Result()
 
 
 def slices(count: int, task: Task, tables: Tables) -> Result:
@@ -62,13 +69,38 @@ def apply_beside_first(parts: int, fields: Sequence[str], task: Task, tables: Ta
     return apply("broadcast_first", fields, task, [dale.with_place(first, places), tables[1]])
 
 
+def try_beside(
+    whole: int,
+    shape: dale.Table,
+    rows: int,
+    counted: bool,
+    widths: Mapping[str, float],
+    task: Task,
+    tables: Tables,
+) -> Result:
+    """Plan the step on these rows and a stand-in for its other table. The result says if that was enough."""
+
+    def beside(other: dale.Table) -> dale.Table:
+        if whole:
+            return task.step.run("broadcast", [other, tables[0]])
+        first = dale.with_place(tables[0], dale.row_numbers(tables[0].height).cast(pl.Int64))
+        return task.step.run("broadcast_first", [first, other])
+
+    try:
+        made = beside(unreadable(shape, rows, counted, widths))
+    except (UnreadError, dale.CostGateError):
+        beside(shape)
+        return Result()
+    return Result(report=Report(result=made.max_rows <= rows))
+
+
 def scatter(side: int, merged: bool, buckets: int, task: Task, tables: Tables) -> Result:
     """Deal the rows into buckets by key. With a sieve, drop those whose key the other side surely lacks."""
     name = dale.hidden_name()
     table = task.step.hashed(side, tables[0], name, merged)
     plan, number = table.lazy, pl.col(name)
     if task.extra is not None:
-        sieve = task.extra.frame().to_series()
+        sieve: pl.Series = task.extra.frame().to_series()
 
         def passes(numbers: pl.Series) -> pl.Series:
             return sieve.gather(numbers)
@@ -88,9 +120,7 @@ def slots(side: int, size: int, task: Task, tables: Tables) -> Result:
 def sieve_of(size: int, *filled: Result) -> Result:
     """True at each slot that a key fills."""
     sieve = pl.zeros(size, pl.Boolean, eager=True)
-    return Result().add(
-        sieve.scatter(pl.concat(r.frame() for r in filled)["slot"], True).to_frame()
-    )
+    return Result().add(sieve.scatter(pl.concat(r.frame() for r in filled)["slot"], True).to_frame())
 
 
 def sample(task: Task, tables: Tables) -> Result:

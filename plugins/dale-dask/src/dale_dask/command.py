@@ -64,7 +64,10 @@ def cluster(
 
     named = {argument: _named(argument) for argument in out or ()}
     folders = {argument: pair for argument, pair in named.items() if pair[1] and is_folder(pair[1])}
-    with nullcontext() if scheduler else forking_workers(), executor(scheduler, workers, worker_memory) as execute:
+    with (
+        nullcontext() if scheduler else forking_workers(),
+        executor(scheduler, workers, worker_memory, recorded=bool(log_file or report)) as execute,
+    ):
 
         def with_folders(steps: "dale.Plan", registry: "dale.DataRegistry", *rest: Any) -> "dale.Answer":
             for name, path in folders.values():

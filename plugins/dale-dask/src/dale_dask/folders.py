@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any
 
 import dale
+from dale_dask.chains import Link
 from dale_dask.errors import PieceError
 from dale_dask.moves import Moves
 from dale_dask.parcels import Result
-from dale_dask.spread import Link, Spread
+from dale_dask.spread import Spread
 from dale_dask.task import Task
 
 SUFFIX = ".parquet"

@@ -14,9 +14,10 @@ from distributed import Future
 
 import dale
 from dale_dask import actions
+from dale_dask.chains import Link
 from dale_dask.parcels import Parcel, holding, some_of
-from dale_dask.passes import Passes, placed_shape
-from dale_dask.spread import Link, Recipe, Spread
+from dale_dask.passes import Passes
+from dale_dask.spread import Recipe, Spread, placed_shape
 from dale_dask.task import Input
 from dale_dask.workers import Done, Share, Workers
 
@@ -68,17 +69,22 @@ class Moves:
             ]
         else:
             frames = list(_in_lengths(table, length, self.workers))
-            parts, count = [[future] for future, _ in frames], sum(height for _, height in frames)
-            return Spread(Recipe(shape), parts or [[]], shape, count, True, widths)
+            parts, count = [[future] for future, _ in frames] or [[]], sum(height for _, height in frames)
+            sizes = [int(height * sum(widths.values())) for _, height in frames] or [0]
+            return Spread(Recipe(shape), parts, shape, count, True, widths, sizes=sizes, first_rows=count)
         files = [[pickle.dumps((*query, widths))] for query in queries]
-        return Spread(Recipe(shape), files, shape, table.max_rows, rows.counted, widths, file=table)
+        most = table.max_rows
+        return Spread(Recipe(shape), files, shape, most, rows.counted, widths, file=table, first_rows=most)
 
     def stored(self, spread: Spread) -> Spread:
         """The rows worked out and kept on the workers, so that their size is known."""
         if spread.sizes is not None:
             return spread
         if spread not in self._stored:
-            self._stored[spread] = self.collected(self.passes.over(spread, actions.keep), spread.shape)
+            made = spread.settled()
+            if made.sizes is None:
+                made = self.collected(self.passes.over(made, actions.keep), spread.shape)
+            self._stored[spread] = replace(made, first_rows=spread.first_rows)
         return self._stored[spread]
 
     def collected(self, done: Done, shape: dale.Table) -> Spread:
@@ -87,7 +93,8 @@ class Moves:
         rows, placed = sum(each.rows[0] for each in reports), dale.PLACE in reports[0].widths
         widths = {name: sum(each.widths[name] for each in reports) / max(rows, 1) for name in shape.names}
         sizes = [each.sizes[0] for each in reports]
-        runs = self._runs(sizes)
+        # Neighbours are often on different workers, so only small ones are worth bringing together.
+        runs = self._runs(sizes, self.workers.piece // 4)
         spread = Spread(
             Recipe(placed_shape(shape) if placed else shape, max(each.ties for each in reports)),
             [done.results[start:stop] for start, stop in runs],
@@ -97,6 +104,7 @@ class Moves:
             widths,
             max(each.span for each in reports),
             [sum(sizes[start:stop]) for start, stop in runs],
+            first_rows=rows,
         )
         if spread.span > _LAST_PLACE and placed:
             return self.ordered(replace(spread, recipe=replace(spread.recipe, ties=1)))
@@ -121,6 +129,8 @@ class Moves:
         if spread.ordered:
             return spread
         spread = self.stored(spread)
+        if spread.ordered:
+            return spread
         dealt = self.in_ranges(spread, None, [])
         job = self.workers.job(actions.keep_bare, dealt.inputs)
         return self.collected(self.passes.run(job, dealt.shares, dealt.spreads), spread.shape)
@@ -134,6 +144,10 @@ class Moves:
         edges = self.workers.submit(actions.edges_of, buckets, list(descending), *samples)
         done = self.passes.over(spread, partial(actions.cut, buckets), placed=True, link=link, extra=edges)
         return self._regrouped([done], [spread], [0])
+
+    def as_they_are(self, spread: Spread) -> Dealt:
+        """A share for each part."""
+        return Dealt([spread], [Input(spread.recipe)], [[part] for part in enumerate(spread.parts)])
 
     def together(self, spreads: Sequence[Spread]) -> Dealt:
         """All the rows of stored tables as one share."""
@@ -151,15 +165,20 @@ class Moves:
         return Dealt(spreads, [Input(each.recipe) for each in spreads], shares)
 
     def by_key(
-        self, spreads: Sequence[Spread], link: Link, merged: bool, sieves: Sequence[Future[Any] | None]
+        self,
+        spreads: Sequence[Spread],
+        link: Link,
+        merged: bool,
+        sieves: Sequence[Future[Any] | None],
+        first: int = 0,
     ) -> Dealt:
-        """The rows of each table in shares by key. Each table's places follow those of the one before."""
+        """The rows of a step's tables, from its `first`, in shares by key. Each has later places."""
         buckets = self._buckets(sum(each.size for each in spreads))
         offsets = [sum(each.span for each in spreads[:side]) for side in range(len(spreads))]
         dealt = [
             self.passes.over(
                 spread,
-                partial(actions.scatter, side, merged, buckets),
+                partial(actions.scatter, first + side, merged, buckets),
                 placed=True,
                 offset=offsets[side],
                 link=link,
@@ -192,10 +211,10 @@ class Moves:
     def _buckets(self, size: int) -> int:
         return min(max(ceil(2 * size / self.workers.piece), 2 * self.workers.slots), _MOST_BUCKETS)
 
-    def _runs(self, sizes: Sequence[int]) -> list[tuple[int, int]]:
-        """Neighbours that together make up a task's worth, while every worker still has some."""
-        total, piece = sum(sizes), self.workers.piece
-        tasks = self.workers.slots * ceil(total / piece / self.workers.slots)
+    def _runs(self, sizes: Sequence[int], piece: int) -> list[tuple[int, int]]:
+        """Neighbours that together make up a `piece`, while every worker still has some."""
+        total = sum(sizes)
+        tasks = self.workers.slots * ceil(total / max(piece, 1) / self.workers.slots)
         most = total if self.is_small(total) else min(piece, 1.2 * total / tasks)
         starts, size = [0], 0
         for number, each in enumerate(sizes):
@@ -209,7 +228,7 @@ class Moves:
         reports = [report for done in dealt for report in done.reports]
         sizes = [sum(bucket) for bucket in zip(*(each.sizes for each in reports), strict=True)]
         self.workers.shuffled += sum(sum(each.sizes) for each in reports)
-        runs = self._runs(sizes)
+        runs = self._runs(sizes, self.workers.piece)
         shares: list[list[tuple[int, list[Any]]]] = [[(0, []) for _ in dealt] for _ in runs]
         for side, done in enumerate(dealt):
             # All the cuts of one result are asked for together, so that it is read back from disk only once.

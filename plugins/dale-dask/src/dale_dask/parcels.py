@@ -31,7 +31,7 @@ def _unpacked(data: bytes) -> Parcel:
 
 
 def _copied(values: pl.Series) -> pl.Series:
-    """The values in memory of their own. A slice, or any pick of text, keeps its whole source alive unseen."""
+    """The values in memory of their own. A slice or a pick of text keeps its whole source alive unseen."""
     if values.dtype.is_nested() or values.dtype == pl.Binary:
         return pl.read_ipc(_packed(values.to_frame(), "uncompressed")).to_series()
     if values.dtype == pl.String:
@@ -67,7 +67,7 @@ class Report:
         ties: The most rows that share a place.
         met: Each rule that was met, under its step's number, and whether a row was suspect.
         refused: Whether the piece was over its share of the gate, and so was not made.
-        result: What an exporter said of the part that it wrote.
+        result: What the action has to tell, such as what an exporter said of the part that it wrote.
     """
 
     rows: list[int] = field(default_factory=list)
@@ -78,6 +78,8 @@ class Report:
     ties: int = 1
     met: dict[tuple[int, dale.Rule], bool] = field(default_factory=dict)
     estimates: list[dale.CostEstimate] = field(default_factory=list)
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
     refused: bool = False
     fault: Fault | None = None
     result: Any = None

@@ -10,9 +10,10 @@ from distributed import Future
 
 import dale
 from dale_dask import actions
+from dale_dask.chains import Link
 from dale_dask.errors import PieceError
 from dale_dask.parcels import Fault
-from dale_dask.spread import Link, Spread
+from dale_dask.spread import Spread, placed_shape
 from dale_dask.task import Action, Input, Job, rows_named
 from dale_dask.workers import Done, Share, Workers
 
@@ -29,6 +30,11 @@ class Passes:
     def __init__(self, workers: Workers) -> None:
         self.workers = workers
         self.blames: dict[int, Callable[[dale.DaleError], None]] = {}
+
+    def linked(self, link: Link, blame: Callable[[dale.DaleError], None] | None = None) -> Link:
+        """The link under a new number. Without `blame`, its faults are claimed as before."""
+        self.blames[number := len(self.blames)] = blame or self.blames[link.number]
+        return replace(link, number=number)
 
     def over(
         self,
@@ -49,6 +55,7 @@ class Passes:
         self, job: Job, shares: Sequence[Share], spreads: Sequence[Spread], extra: Future[Any] | None = None
     ) -> Done:
         """Run a job whose rows come from `spreads`. A fault of its own step is a `PieceError`."""
+        assert not any(each.pending for each in spreads)
         done = self.workers.run(job, shares, extra)
         if faults := [report.fault for report in done.reports if report.fault]:
             self._raise(min(faults, key=_precedence), job, spreads, done)
@@ -70,6 +77,8 @@ class Passes:
                 check()
             raise dale.LoadError("A worker could not read its piece of a file, or had no room for it.")
         if fault.link is not None:
+            if spread.unsifted:
+                self.over(spread.unsifted(), actions.work_out)
             link = spread.recipe.chain[fault.link]
             earlier = spread.before(fault.link)
             self._renumber(error, [self.count(earlier, [place])[0] + 1 for _, place in fault.places])
@@ -126,11 +135,6 @@ class Passes:
         error.details.update(zip(singles, real, strict=False))
         if len(real) > len(singles):
             error.details["rows"] = list(real[len(singles) :])
-
-
-def placed_shape(shape: dale.Table) -> dale.Table:
-    """A table with no rows, and with the field `PLACE`."""
-    return dale.with_place(shape, dale.missing(0).cast(int))
 
 
 def _precedence(fault: Fault) -> tuple[object, ...]:

@@ -18,7 +18,7 @@ class SpreadRows(dale.RemoteRows):
 
     def count(self) -> int:
         if not self.counted:
-            self.max_rows, self.counted = self._moves.passes.count(self.spread)[0], True
+            self.max_rows, self.counted = self._moves.passes.count(self.spread.settled())[0], True
         return self.max_rows
 
     def measure(self) -> tuple[int, int]:
@@ -26,24 +26,7 @@ class SpreadRows(dale.RemoteRows):
         return self.spread.rows, self.spread.size
 
     def fetch(self) -> Iterator[pl.DataFrame]:
-        self.spread = self._moves.stored(self._moves.ordered(self.spread))
+        spread = self._moves.stored(self.spread)
+        # What one task has stored is in order already.
+        self.spread = spread if sum(map(len, spread.parts)) == 1 else self._moves.ordered(spread)
         return self._moves.fetch(self.spread)
-
-
-class UnreadError(dale.DaleError):
-    """Rows were asked for where only their shape and size were on offer."""
-
-
-class _Unreadable(dale.RemoteRows):
-    def measure(self) -> tuple[int, int]:
-        raise UnreadError("The rows are not at hand.")
-
-    def fetch(self) -> Iterator[pl.DataFrame]:
-        raise UnreadError("The rows are not at hand.")
-
-
-def unreadable(spread: Spread) -> dale.Table:
-    """A table of this shape and size, which raises `UnreadError` if it is read."""
-    return spread.shape.with_rows(
-        _Unreadable(spread.shape.schema, spread.rows, spread.counted, spread.widths)
-    )

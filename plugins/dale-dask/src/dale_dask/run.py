@@ -33,6 +33,7 @@ def executor(
     scheduler: str | Client | None,
     workers: int | None,
     memory: str | int | None,
+    recorded: bool,
     piece_bytes: int | None = None,
 ) -> Iterator[Executor]:
     """What runs plans on a cluster. That is reached once a plan is given, and kept to the block's end."""
@@ -52,7 +53,7 @@ def executor(
                 stack.callback(crew.close)
                 return crew
 
-            registry.runner = runner = Runner(registry, connect)
+            registry.runner = runner = Runner(registry, connect, recorded)
             answer = dale.execute_plan(plan, registry, log, approve, hold=hold)
             log.notes.append(runner.summary)
             return answer
@@ -89,5 +90,5 @@ def run_plan(
     for name, path in outputs.items():
         if is_folder(path):
             registry.files.register_folder(name, path, SUFFIX)
-    with executor(scheduler, workers, worker_memory, piece_bytes) as execute:
+    with executor(scheduler, workers, worker_memory, log_file is not None, piece_bytes) as execute:
         return execute(parsed, registry, dale.ActionLog(), approve, hold=True)

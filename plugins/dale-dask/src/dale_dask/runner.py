@@ -1,28 +1,34 @@
 """Decides which steps of a plan run on the workers."""
 
 from collections.abc import Callable, Mapping, Sequence
-from itertools import count
+from functools import partial
 from typing import Any
 
 import dale
+from dale_dask import remarks
+from dale_dask.chains import Link
 from dale_dask.errors import cannot_split
 from dale_dask.folders import FolderExport
 from dale_dask.moves import Moves
 from dale_dask.passes import Passes
 from dale_dask.rows import SpreadRows
-from dale_dask.spread import Link, Spread
+from dale_dask.spread import Spread
 from dale_dask.step import Step, UnevenError
 from dale_dask.workers import Workers
 
 
 class Runner:
-    """What dispatch offers each step to. A step that is not taken runs on the driver."""
+    """What dispatch offers each step to. A step that is not taken runs on the driver.
+
+    Only a run that is `recorded`, in a log or a report, can count remarks on rows that the driver lacks.
+    """
 
     _workers: Workers
     _moves: Moves
 
-    def __init__(self, registry: dale.DataRegistry, connect: Callable[[], Workers]) -> None:
-        self._registry, self._connect, self._numbers = registry, connect, count()
+    def __init__(self, registry: dale.DataRegistry, connect: Callable[[], Workers], recorded: bool) -> None:
+        self._recorded = recorded
+        self._registry, self._connect = registry, connect
         self._steps: Sequence[tuple[str, dale.Call, dale.Later | None]] = ()
 
     @property
@@ -70,16 +76,14 @@ class Runner:
             link = self._link(call, params, [spread], later, blame)
             return FolderExport(self._moves, link, spread, files, outputs[0])
         if self._split(call) is not None and all(map(_can_spread, tables)):
-            wanted = dale.needs_of(call, later or dale.Later()).wants
-            spreads = [self._spread(table, wanted) for table in tables]
+            wanted = [dale.needs_of(call, later or dale.Later(), name).wants for name in names]
+            spreads = list(map(self._spread, tables, wanted))
             link = self._link(call, params, spreads, later, blame)
-            step = dale.SplitStep(
-                self._registry.catalog, link.primitive, params, link.shapes, later, self._registry.limits
-            )
+            step = link.step(self._registry.catalog, self._registry.limits)
             # A list of handles may name one twice, and each would need a piece of its own.
             if len(step.call.references.handle_names) == len(names):
                 try:
-                    return Step(self._moves, link, step, spreads)
+                    return Step(self._moves, link, step, spreads, self._remarks(link, step, tables, spreads))
                 except UnevenError:
                     pass
         if _gathers(call, None):
@@ -94,9 +98,16 @@ class Runner:
         later: dale.Later | None,
         blame: Callable[[dale.DaleError], None],
     ) -> Link:
-        link = Link(next(self._numbers), call.primitive.name, params, [each.shape for each in spreads], later)
-        self._moves.passes.blames[link.number] = blame
-        return link
+        link = Link(0, call.primitive.name, params, [each.shape for each in spreads], later)
+        return self._moves.passes.linked(link, blame)
+
+    def _remarks(
+        self, link: Link, step: dale.SplitStep, tables: Sequence[dale.Table], spreads: Sequence[Spread]
+    ) -> Callable[[], remarks.Said] | None:
+        if all(table.rows.is_built for table in tables):
+            return partial(remarks.on_the_driver, step, tables)
+        # The workers would have to keep the step's inputs until the run ends.
+        return partial(remarks.on_the_workers, self._moves, link, step, spreads) if self._recorded else None
 
     def _split(self, call: dale.Call) -> dale.Split | None:
         """How the call splits, unless it uses code of the host's own, which no worker has."""

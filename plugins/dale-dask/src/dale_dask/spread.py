@@ -1,24 +1,17 @@
 """A table whose rows are spread over the workers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import polars as pl
+
 import dale
+from dale_dask.chains import Chain, Link, Where
+from dale_dask.unread import unreadable
 
 # Where parts follow one another, a row's place is its part's number times this, plus its own number.
 PART_SPAN = 2**32
-
-
-@dataclass(frozen=True)
-class Link:
-    """A step, as a worker needs it. `number` tells it from the run's other steps."""
-
-    number: int
-    primitive: str
-    params: Mapping[str, Any]
-    shapes: Sequence[dale.Table]
-    later: dale.Later | None
 
 
 @dataclass(frozen=True)
@@ -28,17 +21,20 @@ class Recipe:
     Attributes:
         source: The shape of the sources.
         ties: If above 1, the most rows that share a place. Their order within the part then sets them apart.
-        chain: Steps that work row by row, and lists of the fields to keep, which all run as one query.
+        chain: The steps that have waited for this.
     """
 
     source: dale.Table
     ties: int = 1
-    chain: tuple[Link | tuple[str, ...], ...] = ()
+    chain: Chain = ()
 
     @property
     def ordered(self) -> bool:
         """Whether each part's rows follow those of the part before. If not, they have the field `PLACE`."""
         return dale.PLACE not in self.source
+
+    def then(self, chain: Chain) -> "Recipe":
+        return replace(self, chain=(*self.chain, *chain))
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +49,10 @@ class Spread:
         places: A bound on the places, if they are a field.
         sizes: The bytes of each part, if the rows are stored just as they are.
         file: The loader's rows, which can tell why a file cannot be read.
+        share: A guess at how much of `rows` there really is.
+        first_rows: The rows that there were before any filter.
+        pending: For a join that has no parts yet, gives the whole table once its chain is known.
+        unsifted: If a filter ran ahead of that join, gives the table without that, for numbering its rows.
     """
 
     recipe: Recipe
@@ -64,6 +64,10 @@ class Spread:
     places: int = 0
     sizes: Sequence[int] | None = None
     file: dale.Table | None = field(default=None, repr=False)
+    share: float = 1
+    first_rows: int = 0
+    pending: Callable[["Spread"], "Spread"] | None = None
+    unsifted: Callable[[], "Spread"] | None = None
 
     @property
     def ordered(self) -> bool:
@@ -79,25 +83,65 @@ class Spread:
         """The bytes of the rows, or an estimate from the bound on their number."""
         return int(self.rows * sum(self.widths[name] for name in self.shape.names))
 
+    @property
+    def likely_rows(self) -> float:
+        return self.rows * self.share
+
+    @property
+    def joins(self) -> bool:
+        """Whether making the rows takes a join."""
+        links = (link for link in self.recipe.chain if isinstance(link, Link))
+        return self.pending is not None or any(len(link.shapes) > 1 for link in links)
+
+    @property
+    def stand_in(self) -> dale.Table:
+        """A table of this shape and size, which cannot be read."""
+        return unreadable(self.shape, self.rows, self.counted, self.widths)
+
+    def settled(self) -> "Spread":
+        """These rows in parts."""
+        return self.pending(self) if self.pending else self
+
     def keeping(self, names: Sequence[str]) -> "Spread":
         """These rows with only some of their fields."""
         if list(names) == self.shape.names:
             return self
-        recipe = replace(self.recipe, chain=(*self.recipe.chain, tuple(names)))
-        return replace(self, recipe=recipe, shape=self.shape.keeping(set(names).__contains__))
+        shape = self.shape.keeping(set(names).__contains__)
+        return replace(self, recipe=self.recipe.then((tuple(names),)), shape=shape)
 
-    def then(self, link: Link, shape: dale.Table, keeps_rows: bool) -> "Spread":
-        """These rows after a step that works row by row and makes no more of them. Nothing runs yet."""
-        unknown = dale.Table.scan(shape.lazy, 0).rows
+    def then(
+        self, link: Link, shape: dale.Table, widths: Mapping[str, float], share: float | None
+    ) -> "Spread":
+        """These rows after a step that keeps about this `share` of them, or all. Nothing runs yet."""
         return replace(
             self,
-            recipe=replace(self.recipe, chain=(*self.recipe.chain, link, tuple(shape.names))),
+            recipe=self.recipe.then((link, tuple(shape.names))),
             shape=shape,
-            counted=self.counted and keeps_rows,
-            widths={name: self.widths.get(name) or unknown.width(name) for name in shape.names},
+            counted=self.counted and share is None,
+            widths=widths,
             sizes=None,
+            share=self.share * (1 if share is None else share),
         )
+
+    def where(self, tests: Sequence[pl.Expr]) -> "Spread":
+        """The rows that pass these tests."""
+        if not tests:
+            return self
+        recipe = self.recipe.then((Where(tests),))
+        return replace(self, recipe=recipe, counted=False, sizes=None, share=self.share / 2)
 
     def before(self, link: int) -> "Spread":
         """The rows that the step at this position in the chain is given."""
         return replace(self, recipe=replace(self.recipe, chain=self.recipe.chain[:link]))
+
+
+def placed_shape(shape: dale.Table) -> dale.Table:
+    """A table with no rows, and with the field `PLACE`."""
+    return dale.with_place(shape, dale.missing(0).cast(int))
+
+
+def widths_of(shape: dale.Table, sources: Sequence[Spread]) -> dict[str, float]:
+    """The likely bytes of a cell of each field, in a table that is made from these."""
+    known = {name: width for each in reversed(sources) for name, width in each.widths.items()}
+    unknown = dale.Table.scan(shape.lazy, 0).rows
+    return {name: known.get(name) or unknown.width(name) for name in shape.names}

@@ -3,18 +3,22 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from copy import copy
+from dataclasses import replace
 from functools import partial
 from typing import Any, Literal
 
 from distributed import Future
 
 import dale
-from dale_dask import actions
+from dale_dask import actions, waiting
+from dale_dask.chains import Link
 from dale_dask.errors import PieceError, cannot_split, too_common
 from dale_dask.moves import Dealt, Moves
-from dale_dask.passes import placed_shape
-from dale_dask.rows import SpreadRows, UnreadError, unreadable
-from dale_dask.spread import Link, Spread
+from dale_dask.parcels import Report
+from dale_dask.remarks import Said, on_demand
+from dale_dask.rows import SpreadRows
+from dale_dask.spread import Spread, placed_shape, widths_of
 from dale_dask.task import Action, Input
 from dale_dask.workers import Done
 
@@ -40,11 +44,23 @@ class _RefusedError(Exception):
 class Step:
     """A step on spread tables. Starting it does as much as the gate need not be asked about."""
 
-    def __init__(self, moves: Moves, link: Link, step: dale.SplitStep, inputs: Sequence[Spread]) -> None:
+    def __init__(
+        self,
+        moves: Moves,
+        link: Link,
+        step: dale.SplitStep,
+        inputs: Sequence[Spread],
+        remarks: Callable[[], Said] | None,
+    ) -> None:
+        self._remarks = remarks
         self._moves, self._passes, self._workers = moves, moves.passes, moves.workers
         self._link, self._step, self._inputs = link, step, list(inputs)
         self._gate: Literal["ask", "open"] = "ask"
         self._estimates: list[dale.CostEstimate] = []
+        self._may_wait = step.later.uses <= 1
+        # For each side that was tried by itself, whether every task can be given all of it.
+        self._fit: dict[int, bool] = {}
+        self._said: list[Report | dale.Table] = []
         self._whole = step.run("plain", step.shapes, dry=True)
         self._shape = self._whole.head(0).keeping(step.later.wants)
         spec, split = step.call.primitive, step.split
@@ -79,7 +95,13 @@ class Step:
     def run(self) -> dale.Table:
         self._gate = "open"
         spread = self._result if isinstance(self._result, Spread) else self._resumed(self._result)
-        return self._shape.changed(frame=SpreadRows(self._moves, spread), notes=self._whole.notes)
+        said = self._said or [self._whole]
+        return self._shape.changed(
+            frame=SpreadRows(self._moves, spread),
+            notes=tuple(dict.fromkeys(note for each in said for note in each.notes)),
+            warnings=tuple(dict.fromkeys(warning for each in said for warning in each.warnings)),
+            remarks=on_demand(len(self._whole.remarks), self._remarks) if self._remarks else (),
+        )
 
     def _resumed(self, resume: Callable[[], Spread]) -> Spread:
         """The result of a step that grows. If a piece would not fit, it starts again on smaller ones."""
@@ -114,6 +136,9 @@ class Step:
             self._first()
         if isinstance(split, dale.ByRow):
             return self._by_row(split)
+        if isinstance(split, dale.ByKey) and (spread := self._waiting(split)):
+            return spread
+        self._inputs = [each.settled() for each in self._inputs]
         if isinstance(split, dale.ByKey):
             return self._by_key(split)
         assert isinstance(split, dale.InOrder)
@@ -131,13 +156,18 @@ class Step:
             raise
 
     def _by_row(self, split: dale.ByRow) -> Spread:
-        spreads = self._inputs
         if split.summary:
+            self._inputs = [self._inputs[0].settled()]
             return self._with_summary(split.summary)
+        spreads = self._inputs
         if len(spreads) > 1 or not (spreads[0].ordered or self._carries_places(split)):
             spreads = [self._moves.ordered(each) for each in spreads]
-        if len(spreads) == 1 and self._can_wait(spreads[0]):
-            return spreads[0].then(self._link, self._shape, split.keeps_rows)
+        if len(spreads) == 1 and (estimates := waiting.price_by_row(self._step, spreads[0])) is not None:
+            self._estimates, share = estimates, None if split.keeps_rows else 0.5
+            spread = spreads[0].then(self._link, self._shape, widths_of(self._shape, spreads), share)
+            # Rows that are read twice are not joined twice.
+            return spread if self._may_wait or not spread.joins else self._moves.stored(spread)
+        self._inputs = spreads = [each.settled() for each in spreads]
         shares = [
             [part if each == side else (0, []) for each in range(len(spreads))]
             for side, spread in enumerate(spreads)
@@ -163,18 +193,54 @@ class Step:
             return False
         return dale.PLACE in self._step.dry("run", [placed_shape(self._step.shapes[0])])
 
-    def _can_wait(self, spread: Spread) -> bool:
-        """Whether the step can be priced unseen, and makes no more rows. It then runs with later ones."""
-        if self._step.call.primitive.is_check:
-            return False
+    def _waiting(self, split: dale.ByKey) -> Spread | None:
+        """A join's result as yet unmade, if its smaller side alone shows that it cannot stop or grow."""
+        spreads = self._inputs
+        if len(spreads) != 2 or not self._may_wait or all(len(each.parts) == 1 for each in spreads):
+            return None
+        whole = int(spreads[1].likely_rows <= spreads[0].likely_rows)
+        if not (split.broadcast if whole else split.broadcast_first):
+            return None
+        if not spreads[whole].counted:
+            spreads[whole] = self._moves.stored(spreads[whole])
+        copies = self._worth_copying(split, spreads, whole)
+        if not (
+            (copies and whole) or (self._step.later.filtered and split.filterable and self._gate == "ask")
+        ):
+            return None
+        tried = list(spreads)
+        if copies:
+            tried[whole] = spreads[whole] = self._moves.stored(spreads[whole])
+        else:
+            named = dale.needs_of(self._step.call, dale.Later(frozenset())).wants
+            tried[whole] = spreads[whole].keeping(spreads[whole].shape.keeping(named).names)
         try:
-            estimate = self._step.price([unreadable(spread)])
-        except UnreadError:
-            return False
-        if estimate and (estimate.exceeds_threshold or estimate.grows):
-            return False
-        self._estimates = [estimate] if estimate else []
-        return True
+            estimates = waiting.price_beside(self._moves, self._link, tried, whole)
+        except PieceError:
+            self._fit[whole] = False
+            return None
+        self._fit[whole] = True
+        if estimates is None:
+            return None
+        self._estimates = estimates
+        if not (copies and whole):
+            return waiting.pending(spreads, 1 - whole, self._shape, self._step, self._joined)
+        (self._workers.copies[self._link.number],) = self._moves.together([spreads[1]]).spreads
+        self._workers.shuffled += spreads[1].size * self._workers.count
+        widths, share = widths_of(self._shape, spreads), waiting.kept_share(split, spreads, 0)
+        return spreads[0].then(self._link, self._shape, widths, share)
+
+    def _joined(self, spreads: Sequence[Spread]) -> Spread:
+        """The result of a join that has waited, from what is now wanted of its sides."""
+        step = copy(self)
+        step._inputs, step._gate, step._fit = list(spreads), "open", dict(self._fit)
+        # A chain finds its second table by the link's number, and this one may differ from the last.
+        step._link = self._passes.linked(self._link)
+        try:
+            return step._attempt(step._start)
+        except dale.DaleError as error:
+            self._passes.blames[self._link.number](error)
+            raise
 
     def _by_key(self, split: dale.ByKey) -> Spread:
         if split.partial and any(len(each.parts) > 1 for each in self._inputs):
@@ -204,6 +270,7 @@ class Step:
         start = partial(actions.apply, "start", None)
         done = self._passes.over(spread, start, placed=True, link=self._link, gate=self._gate)
         self._note(done, self._start)
+        self._said = [*done.reports]
         self._workers.excuse(self._link.number, done.reports)
         return self._moves.collected(done, shape)
 
@@ -228,7 +295,7 @@ class Step:
     def _sized(self, split: dale.ByKey) -> list[Spread]:
         """Both sides, with the one that is likely the smaller stored, so that its size is known."""
         spreads = list(self._inputs)
-        small = int(spreads[1].rows <= spreads[0].rows)
+        small = int(spreads[1].likely_rows <= spreads[0].likely_rows)
         filtered = spreads[small].counted and not spreads[1 - small].counted
         if filtered and not self._worth_copying(split, spreads, small):
             # A filter may have cut the other side down further.
@@ -241,13 +308,16 @@ class Step:
     def _can_copy(self, split: dale.ByKey, spreads: Sequence[Spread], whole: int) -> bool:
         """Whether every task can have all of one side."""
         declared = split.broadcast if whole else split.broadcast_first and spreads[1].ordered
-        return bool(declared) and spreads[whole].size <= self._workers.room // 2
+        return (
+            bool(declared) and self._fit.get(whole, True) and spreads[whole].size <= self._workers.room // 2
+        )
 
     def _worth_copying(self, split: dale.ByKey, spreads: Sequence[Spread], whole: int) -> bool:
         if not self._can_copy(split, spreads, whole):
             return False
         copied, other = spreads[whole], spreads[1 - whole]
-        few = copied.rows <= max(_FEW_ROWS, other.rows // len(other.parts) // 2)
+        tasks = len(other.parts) or max(other.size // self._workers.piece, self._workers.slots)
+        few = copied.rows <= max(_FEW_ROWS, other.likely_rows // tasks)
         return not self._step.keys()[0] or (few and copied.size <= self._workers.piece // 2)
 
     def _broadcast(self, spreads: Sequence[Spread], whole: int) -> Spread:
@@ -256,9 +326,9 @@ class Step:
         dealt, action = self._moves.beside(other, copied, whole), self._applying("broadcast")
         if not whole:
             action = partial(actions.apply_beside_first, len(other.parts), self._shape.names)
-        # The copied side may be unfit by itself, which is quickly found.
-        alone = [[(0, sources if side == whole else []) for side, (_, sources) in enumerate(dealt.shares[0])]]
-        self._passes.run(self._workers.job(action, dealt.inputs, link=self._link), alone, dealt.spreads)
+        if whole not in self._fit:
+            # The copied side may be unfit by itself, which is quickly found.
+            waiting.price_beside(self._moves, self._link, spreads, whole)
         spread = self._finish(action, dealt)
         self._workers.shuffled += copied.size * min(self._workers.count, len(other.parts))
         return spread
@@ -286,11 +356,23 @@ class Step:
         done = self._passes.run(job, dealt.shares, dealt.spreads)
         if priced:
             self._note(done, partial(self._finish, action, dealt))
+        self._said = [*done.reports] if priced else [*self._said, *done.reports]
+        if len(dealt.shares) > 1 and self._speaks_of_pieces():
+            return self._in_one_piece()
         if self._only_checks:
             return self._inputs[0].keeping(self._shape.names)
         if any(report.schema != dict(self._whole.schema) for report in done.reports):
             raise UnevenError
-        return self._moves.collected(done, self._shape)
+        spread = self._moves.collected(done, self._shape)
+        if len(self._inputs) == 1:
+            return spread
+        return replace(spread, first_rows=max(each.first_rows for each in self._inputs))
+
+    def _speaks_of_pieces(self) -> bool:
+        """Whether notes or warnings depend on the rows, and the step could word them about all of those."""
+        usual = self._whole.notes, self._whole.warnings
+        differ = any((each.notes, each.warnings) != usual for each in self._said)
+        return differ and sum(each.size for each in self._inputs) <= self._workers.room // 2
 
     def _note(self, done: Done, resume: Callable[[], Spread]) -> None:
         self._estimates = [each for report in done.reports for each in report.estimates]

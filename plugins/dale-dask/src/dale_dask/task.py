@@ -3,15 +3,16 @@
 import pickle
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import polars as pl
 
 import dale
+from dale_dask.chains import Link, Where, after
 from dale_dask.code import worker_catalog
 from dale_dask.parcels import Fault, Report, Result
-from dale_dask.spread import PART_SPAN, Link, Recipe
+from dale_dask.spread import PART_SPAN, Recipe
 
 _FAILURES = (dale.DaleError, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 Action = Callable[["Task", Sequence[dale.Table]], Result]
@@ -33,6 +34,7 @@ class Job:
     Attributes:
         code: The driver's plugins. A worker that joins late is held to them too.
         wanted: If given, the task keeps its evidence on these rules in place of its result.
+        copied: For each link of a chain that has a second table, by its number, how that is made.
     """
 
     action: Action
@@ -42,13 +44,20 @@ class Job:
     link: Link | None = None
     gate: Literal["ask", "open", "skip"] = "skip"
     wanted: Sequence[tuple[int, dale.Rule]] = ()
+    copied: Mapping[int, Recipe] = field(default_factory=dict)
 
 
-def work(pickled: bytes, numbers: Sequence[int], sources: Sequence[Sequence[Any]], extra: Any) -> Result:
+def work(
+    pickled: bytes,
+    numbers: Sequence[int],
+    sources: Sequence[Sequence[Any]],
+    extra: Any,
+    copies: Sequence[Any],
+) -> Result:
     """Run a job on one part of each input. `numbers` are those parts' positions."""
     job = pickle.loads(pickled)
     try:
-        return Task(job, numbers, sources, extra).run()
+        return Task(job, numbers, sources, extra, copies).run()
     except dale.DaleError as error:
         return Result(report=Report(fault=Fault(error)))
     except _FAILURES as error:
@@ -66,8 +75,14 @@ class Task:
     """
 
     def __init__(
-        self, job: Job, numbers: Sequence[int], sources: Sequence[Sequence[Any]], extra: Any
+        self,
+        job: Job,
+        numbers: Sequence[int],
+        sources: Sequence[Sequence[Any]],
+        extra: Any,
+        copies: Sequence[Any],
     ) -> None:
+        self._copies = dict(zip(job.copied, copies, strict=True))
         self.job, self.numbers, self.extra, self._sources = job, numbers, extra, sources
         self._catalog = worker_catalog(job.code)
         self._hearings: dict[int, dale.Hearing] = {}
@@ -91,7 +106,9 @@ class Task:
             result = Result()
             for number, rule in self.job.wanted:
                 result.add(self._hearings.get(number, dale.Hearing()).evidence.get(rule, pl.DataFrame()))
-        result.report.estimates = self._step.estimates if self._step else []
+        if self._step:
+            report, step = result.report, self._step
+            report.estimates, report.notes, report.warnings = step.estimates, step.notes, step.warnings
         result.report.met = {
             (number, rule): suspect
             for number, hearing in self._hearings.items()
@@ -108,9 +125,7 @@ class Task:
         return self._hearings.setdefault(number, dale.Hearing(wanted))
 
     def _step_of(self, link: Link) -> dale.SplitStep:
-        return dale.SplitStep(
-            self._catalog, link.primitive, link.params, link.shapes, link.later, self.job.limits
-        )
+        return link.step(self._catalog, self.job.limits)
 
     def _table(self, side: int) -> dale.Table:
         table = self._source(side)
@@ -126,19 +141,20 @@ class Task:
                 # The gate needs to know how many rows there are.
                 return recipe.source.with_rows(query.collect())
             return recipe.source.with_rows(dale.Table.scan(query, rows, counted=False, widths=widths).rows)
-        frames = [parcel.frame for source in sources for parcel in source.parcels]
-        table = dale.in_place_order(recipe.source.with_rows(pl.concat(frames or [recipe.source.frame])))
+        table = _stacked(recipe, sources)
         if recipe.ties > 1:
             place, row = pl.col(dale.PLACE), pl.int_range(pl.len(), dtype=pl.Int64)
             run_start = pl.when(place.ne_missing(place.shift())).then(row).forward_fill()
             table = table.with_rows(table.frame.with_columns(place * recipe.ties + row - run_start))
         return table
 
-    def _after(self, table: dale.Table, link: Link | tuple[str, ...]) -> dale.Table:
-        if isinstance(link, tuple):
-            return table.keeping({*link, dale.PLACE}.__contains__)
-        with self._hearing(link.number).held():
-            return self._step_of(link).run("run", [table])
+    def _after(self, table: dale.Table, link: Link | Where | tuple[str, ...]) -> dale.Table:
+        with self._hearing(link.number if isinstance(link, Link) else -1).held():
+            return after(table, link, self._step_of, self._copy_for)
+
+    def _copy_for(self, link: Link) -> dale.Table:
+        table = _stacked(self.job.copied[link.number], self._copies[link.number])
+        return dale.without_place(table).keeping(link.shapes[1].__contains__)
 
     def _placed(self, table: dale.Table, side: int) -> dale.Table:
         given = self.job.inputs[side]
@@ -165,7 +181,7 @@ class Task:
             for position, link in enumerate(chain):
                 try:
                     made = self._after(table, link)
-                    if isinstance(link, tuple):
+                    if not isinstance(link, Link):
                         table = made.with_rows(made.frame)
                     else:
                         # Only the fields that are kept are worked out, as on one machine.
@@ -212,6 +228,11 @@ class Task:
         if dale.PLACE in table:
             return int(table.frame[dale.PLACE][row - 1])
         return self.numbers[side] * PART_SPAN + row - 1
+
+
+def _stacked(recipe: Recipe, results: Sequence[Result]) -> dale.Table:
+    frames = [parcel.frame for result in results for parcel in result.parcels]
+    return dale.in_place_order(recipe.source.with_rows(pl.concat(frames or [recipe.source.frame])))
 
 
 def rows_named(error: dale.DaleError) -> list[int]:

@@ -15,10 +15,12 @@ from distributed import Client, Future, KilledWorker
 
 import dale
 from dale_dask import actions
+from dale_dask.chains import Link
 from dale_dask.cluster import OWN_BYTES
 from dale_dask.code import code_in_use, inspect_worker, refusal
 from dale_dask.errors import ClusterError
 from dale_dask.parcels import Report, report_of
+from dale_dask.spread import Spread
 from dale_dask.task import Action, Input, Job, work
 
 _SECONDS_WITHOUT_WORKERS = 30
@@ -43,7 +45,8 @@ class Workers:
         slots: How many tasks run at once.
         room: The most bytes of rows that one task may be given.
         piece: The bytes of rows that a task should be given.
-        shuffled: The bytes that were dealt out between steps, as they travel.
+        shuffled: The bytes of rows that were dealt out between steps, before compression.
+        copies: For each link of a chain that has a second table, by its number, all of that in one part.
     """
 
     def __init__(self, client: Client, registry: dale.DataRegistry, piece_bytes: int | None = None) -> None:
@@ -51,6 +54,7 @@ class Workers:
         self._run, self._numbers = uuid4().hex[:12], count()
         self._judged: set[tuple[int, dale.Rule]] = set()
         self._futures: WeakSet[Future[Any]] = WeakSet()
+        self.copies: dict[int, Spread] = {}
         self.shuffled, self.closed = 0, False
         with self._talking():
             found = self._present().values()
@@ -87,11 +91,15 @@ class Workers:
 
     def run(self, job: Job, shares: Sequence[Share], extra: Future[Any] | None = None) -> Done:
         """Run a job on each share, and wait for all."""
+        links = [link for each in job.inputs for link in each.recipe.chain if isinstance(link, Link)]
+        copied = {link.number: self.copies[link.number] for link in links if len(link.shapes) > 1}
+        job = replace(job, copied={number: each.recipe for number, each in copied.items()})
+        copies = [list(each.parts[0]) for each in copied.values()]
         pickled, name = pickle.dumps(job), job.link.primitive if job.link else "rows"
         results, reports = [], []
         for share in shares:
             numbers, sources = [number for number, _ in share], [list(each) for _, each in share]
-            results.append(self.submit(work, pickled, numbers, sources, extra, name=name))
+            results.append(self.submit(work, pickled, numbers, sources, extra, copies, name=name))
             reports.append(self.submit(report_of, results[-1]))
         return Done(results, self.gather(reports))
 

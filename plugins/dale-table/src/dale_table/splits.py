@@ -124,6 +124,11 @@ def join(params: Any) -> dale.Split:
         broadcast=partial(beside_a_whole_side, "many_to_one") if left_splits else None,
         broadcast_first=partial(beside_a_whole_side, "one_to_many") if right_splits else None,
         droppable=tuple(side for side in (0, 1) if droppable[side]),
+        filterable=()
+        if params.how == "full"
+        else (0, 1)
+        if params.how == "inner" and not params.best
+        else (0,),
     )
 
 
@@ -136,4 +141,5 @@ def join_lookup(params: Any) -> dale.Split:
         run=run,
         broadcast=run,
         droppable=(0, 1) if params.how == "inner" else (1,),
+        filterable=(0,),
     )

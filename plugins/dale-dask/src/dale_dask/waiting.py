@@ -1,0 +1,99 @@
+"""Lets a step wait for later ones, so that they run as one query and a filter can go first."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import dale
+from dale_dask import actions
+from dale_dask.chains import Link, early_tests
+from dale_dask.moves import Moves
+from dale_dask.spread import Recipe, Spread, placed_shape, widths_of
+from dale_dask.unread import UnreadError
+
+
+def price_by_row(step: dale.SplitStep, spread: Spread) -> list[dale.CostEstimate] | None:
+    """The price of a step on one table, if it can wait: it is planned unseen, and makes no more rows."""
+    if step.call.primitive.is_check:
+        return None
+    try:
+        estimate = step.price([spread.stand_in])
+        if estimate and (estimate.exceeds_threshold or estimate.grows):
+            return None
+        with dale.Hearing().held():
+            step.run("run", [spread.stand_in])
+    except UnreadError:
+        return None
+    return [estimate] if estimate else []
+
+
+def price_beside(
+    moves: Moves, link: Link, spreads: Sequence[Spread], whole: int
+) -> list[dale.CostEstimate] | None:
+    """Likewise for a step on any share of one table, beside the `whole` other.
+
+    Workers try it on the whole one, which raises `PieceError` if that is unfit, as when its keys repeat.
+    """
+    small, large = spreads[whole], spreads[1 - whole]
+    if small.size <= moves.workers.room // 2:
+        dealt = moves.together([moves.stored(small)])
+    else:
+        dealt = moves.by_key([small.settled()], link, False, [None], first=whole)
+    action = partial(actions.try_beside, whole, large.shape, large.rows, large.counted, large.widths)
+    job = moves.workers.job(action, dealt.inputs, link=link, gate="ask")
+    reports = moves.passes.run(job, dealt.shares, dealt.spreads).reports
+    if any(not each.result or any(cost.grows for cost in each.estimates) for each in reports):
+        return None
+    return reports[0].estimates
+
+
+def pending(
+    spreads: Sequence[Spread],
+    large: int,
+    shape: dale.Table,
+    step: dale.SplitStep,
+    join: Callable[[Sequence[Spread]], Spread],
+) -> Spread:
+    """The result of a join that has passed its checks. It is made from its sides less what filters drop."""
+    assert isinstance(step.split, dale.ByKey)
+    names = [set(each.shape.names) for each in spreads]
+    own = [names[side] - names[1 - side] if side in step.split.filterable else set() for side in (0, 1)]
+
+    def settled(sifts: bool, spread: Spread) -> Spread:
+        chain = spread.recipe.chain
+        tests = early_tests(shape, spread.rows, chain, step.catalog) if sifts else []
+        early = [dale.split_tests(tests, fields)[0] for fields in own]
+        try:
+            made = join([side.where(its) for side, its in zip(spreads, early, strict=True)])
+        except dale.DaleError:
+            if not any(early):
+                raise
+            # The error counts only the rows that were left.
+            return settled(False, spread)
+        return replace(
+            made,
+            recipe=made.recipe.then(chain),
+            shape=spread.shape,
+            counted=made.counted and not any(isinstance(link, Link) for link in chain) and not tests,
+            widths={name: made.widths.get(name, width) for name, width in spread.widths.items()},
+            sizes=None if chain else made.sizes,
+            unsifted=partial(settled, False, spread) if any(early) else None,
+        )
+
+    return Spread(
+        Recipe(placed_shape(shape)),
+        (),
+        shape,
+        spreads[large].rows,
+        False,
+        widths_of(shape, spreads),
+        share=spreads[large].share * kept_share(step.split, spreads, large),
+        first_rows=spreads[large].first_rows,
+        pending=partial(settled, True),
+    )
+
+
+def kept_share(split: dale.ByKey, spreads: Sequence[Spread], large: int) -> float:
+    """A guess at how much of the large side finds a partner: as much as filters have left of the other."""
+    small = spreads[1 - large]
+    return min(small.likely_rows / max(small.first_rows, 1), 1) if large in split.droppable else 1
