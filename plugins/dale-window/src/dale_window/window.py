@@ -36,8 +36,6 @@ class Window:
         is_core = self.measure.record.distribution == "dale-core"
         if is_core and fn in ORDERED_MEASURES:
             return "list" if fn == "list" else "pick"
-        if self.params.chosen_frame == "all":
-            return "group"
         if is_core and fn in ("min", "max") and self.source.kind not in ("int", "float"):
             return "pick"
         return "slide" if is_core and fn in SLIDING else "frame by frame"
@@ -111,9 +109,6 @@ class Window:
             return dale.Column(name, self.order.restored(self._ranks()))
         if method == "pick":
             return self.source.take(self.picks).named(name)
-        if method == "group":
-            of_groups, groups = self._group_figures
-            return of_groups.take(groups)
         if method == "list":
             return dale.Column(name, self._lists(), self.source.doubt, self.source.traits)
         if method == "frame by frame":
@@ -144,20 +139,8 @@ class Window:
         if self.method == "pick":
             width = dale.cell_width(self.source.dtype)
             return int(dale.cell_bytes(self.source.values).gather(self.picks).fill_null(width).sum())
-        if self.method == "group":
-            figures, groups = self._group_figures
-            return int(dale.cell_bytes(figures.values).gather(groups).sum())
         # Only the result can tell, and dispatch prices it again once it is built.
         return dale.size_of(self.source.values)
-
-    @cached_property
-    def _group_figures(self) -> tuple[dale.Column, pl.Series]:
-        """A figure for each group, and each row's group. A measure sees a group's rows in their order."""
-        order, key = self.order, dale.hidden_name()
-        groups = order.restored(order.group).cast(pl.Int64)
-        rows = self.table.with_columns(dale.Column(key, groups))
-        rows = rows.take(order.rows) if self.params.order_by else rows
-        return dale.summarise(rows, [key], [self.measure]).column(self.params.as_), groups
 
     def _frame_by_frame(self) -> dale.Column:
         rows, frames = self.counted

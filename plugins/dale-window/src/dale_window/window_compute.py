@@ -2,7 +2,8 @@
 
 import dale
 from dale_window import splits
-from dale_window.compute_params import WindowComputeParams
+from dale_window.compute_params import ORDERED_MEASURES, WindowComputeParams
+from dale_window.group_figures import GroupFigures
 from dale_window.window import Window
 
 # Frames that must each be read in full cost little up to this many rows in all, or this many for each row.
@@ -10,8 +11,14 @@ _FREE_READS, _FREE_READS_A_ROW = 50_000_000, 100
 
 
 @dale.once_per_step
-def _window(registry: dale.DataRegistry, params: WindowComputeParams) -> Window:
-    table = registry.data(params.handle)
+def _window(registry: dale.DataRegistry, params: WindowComputeParams) -> Window | GroupFigures:
+    table, measure = registry.data(params.handle), params.measure
+    picks = measure and measure.record.distribution == "dale-core" and params.fn in ORDERED_MEASURES
+    if measure and params.chosen_frame == "all" and not picks:
+        # The rows are read twice. That is cheap for a file, but not for the steps since.
+        if table.rows.depth > 1 and table.max_bytes < registry.free_bytes // 4:
+            table.rows.build()
+        return GroupFigures(table, params, measure)
     # Built once here, or the keys, the operands and the result would each read the source again.
     table.rows.build()
     return Window(table, params)
@@ -19,6 +26,9 @@ def _window(registry: dale.DataRegistry, params: WindowComputeParams) -> Window:
 
 def _estimate(registry: dale.DataRegistry, params: WindowComputeParams) -> dale.CostEstimate:
     window = _window(registry, params)
+    if isinstance(window, GroupFigures):
+        table = window.table
+        return dale.CostEstimate(table.max_rows, table.max_bytes + window.added_bytes(), grows=False)
     height, added, reads = window.table.height, window.added_bytes(), window.rows_read()
     if reads > max(_FREE_READS, _FREE_READS_A_ROW * height):
         return dale.CostEstimate(reads, window.table.nbytes + added)
@@ -59,6 +69,8 @@ def window_compute(registry: dale.DataRegistry, params: WindowComputeParams) -> 
     Measures skip missing values, so a running `last` fills gaps forward.
     """
     window = _window(registry, params)
+    if isinstance(window, GroupFigures):
+        return window.result()
     if window.method == "list":
         registry.require_room(window.added_bytes(), "The lists")
     return window.table.with_columns(window.result)
