@@ -10,7 +10,16 @@ from dale.data.columns import comparable, unify
 from dale.data.convert import common_type
 from dale.data.durations import DURATION_SPELLINGS, read_durations
 from dale.data.from_python import to_frame, to_series
-from dale.data.keys import Matches, aligned_keys, count_keys, first_rows, key_frame, loose_key, require_unique
+from dale.data.keys import (
+    Matches,
+    aligned_keys,
+    count_keys,
+    first_rows,
+    has_only,
+    key_frame,
+    loose_key,
+    require_unique,
+)
 from dale.data.mixed import MIXED
 from dale.data.normal import normalise
 from dale.data.quantities import NO_VALUE, natural_key
@@ -148,6 +157,7 @@ __all__ = [
     "export_step",
     "first_doubt",
     "first_rows",
+    "has_only",
     "hidden_name",
     "in_place_order",
     "in_words",

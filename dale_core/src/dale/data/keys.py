@@ -19,6 +19,7 @@ from dale.errors import DuplicateKeyError, quote
 # Hashes only propose matches, so no result depends on the seed, and no file can be made to collide.
 _SEED = random.SystemRandom().getrandbits(63)
 _EARLY_ROWS = 10_000
+_PRINTABLE = bytes(range(32, 127))
 _INVISIBLE = r"[\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}]+"
 _PLAIN_FORMS = {"ß": "ss", "ς": "σ", "i\u0307": "i"} | {
     mark: plain for marks, plain in [("‘’ʼ′", "'"), ("“”", '"'), ("‐‒–—―−", "-")] for mark in marks
@@ -156,6 +157,20 @@ def loose_key(text: pl.Expr) -> pl.Expr:
 
     Curly quotes and dashes become plain ones, and a whole number loses its padding: 007 and 7.0 are 7.
     """
-    bare = text.str.normalize("NFKC").str.replace_all(_INVISIBLE, "").str.to_lowercase()
-    plain = bare.str.replace_many(list(_PLAIN_FORMS), list(_PLAIN_FORMS.values()))
-    return plain.str.replace(r"^0*([0-9]+)(?:\.0+)?$", "$1").replace("", None)
+    return text.map_batches(_loosened, pl.String, is_elementwise=True)
+
+
+def has_only(text: pl.Series, characters: bytes) -> bool:
+    """Whether the cells are made of these ASCII characters alone. It is far quicker than a pattern."""
+    return not text.str.join("").cast(pl.Binary).item().translate(None, characters)
+
+
+def _loosened(text: pl.Series) -> pl.Series:
+    if has_only(text, _PRINTABLE):
+        text = text.str.replace_all(" ", "", literal=True).str.to_lowercase()
+    else:
+        text = text.str.normalize("NFKC").str.replace_all(_INVISIBLE, "").str.to_lowercase()
+        text = text.str.replace_many(_PLAIN_FORMS)
+    if (text < ":").any():
+        text = text.str.replace(r"^0*([0-9]+)(?:\.0+)?$", "$1")
+    return text.replace("", None)

@@ -70,6 +70,11 @@ def _add_months(source: Term, wall: pl.Expr, months: pl.Expr) -> pl.Expr:
 def _truncate_time(time: Term, unit: str, count: int = 1) -> Term:
     time = time.local()
     wall, zone = _wall(time), zone_of(time.dtype)
+    if count == 1 and unit in ("month", "year"):
+        # Stepping back is ten times as quick as putting a date together.
+        day = time.becomes(wall.dt.date(), pl.Date()).staged().expr
+        passed = (day.dt.day() if unit == "month" else day.dt.ordinal_day()) - 1
+        return time.becomes((day.to_physical() - passed).cast(pl.Date), pl.Date())
     if unit in _MONTHS:
         number = _month_number(wall)
         return time.becomes(_month_start(time, number - number % (count * _MONTHS[unit])), pl.Date())
