@@ -180,3 +180,16 @@ def test_a_hidden_sheet_is_never_named(private, tmp_path):
             {"steps": [{"primitive": "load_excel", "file": "book", "sheet": sheet}]}
         ).text
     assert "Costs: list {total: int}" in told and "Layoffs" not in told
+
+
+@pytest.mark.parametrize("task", ["the first row", "what did quillfeather and oxenholme score?"])
+def test_keys_that_recur_in_every_row_are_sent_only_if_the_task_has_them(task):
+    registry = dale.DataRegistry(privacy_mode=True)
+    rows = [{"scores": {"quillfeather": n, "oxenholme": 0.5}, "geo": {"lat": 1, "lon": n}} for n in range(5)]
+    registry.create("list", rows, name="games")
+    session = Session(registry, dale.ActionLog())
+    session.said = task
+    assert ("quillfeather" in session.handles()) == ("quillfeather" in task) and "lat" in session.handles()
+    total = {"primitive": "aggregate", "measures": [{"fn": "sum", "field": "scores.quillfeather", "as": "n"}]}
+    reply = session.run_plan({"steps": [total], "finish": {"note": "Done."}})
+    assert registry.materialize(reply.result.handle) == [{"n": 10}]

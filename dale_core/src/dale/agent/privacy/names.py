@@ -7,27 +7,29 @@ from typing import Any
 import polars as pl
 
 from dale.data.table import Table
-from dale.data.types import inner_types, kind_of
+from dale.data.types import NUMBERS, inner_types, kind_of
 
 # An e-mail or IP address, a UUID or hash, a long number, or a label with its value.
 _VALUE_LIKE = re.compile(
     r"\S@\S+\.\w|\b\d{1,3}(\.\d{1,3}){3}\b|(?i:\b[0-9a-f]{8}-[0-9a-f]{4}-|\b[0-9a-f]{24})"
     r"|\d{7}|\d{3}[- ]\d{2,4}[- ]\d{4}"
 )
+_JOINED = re.compile(r"[a-z]{2,}(?:[A-Z][a-z]+)+")
 _STAND_IN = re.compile(r"(?<![^\W])unnamed_\d+")
 # Words that head columns everywhere and say nothing of anybody.
 _WORDS = """
-account action address age agent amount answer area assignee author balance band branch brand buyer category
-channel child city class client code color colour comment comments company condition contact cost count
-country county course created currency customer date day department dept description destination detail
+account action address age agent amount answer area assignee author balance band billing branch brand buyer
+category channel child city class client code color colour comment comments company condition contact cost
+count country county course created currency customer date day department dept description destination detail
 details device diagnosis district division doctor domain email employee end event field file first forename
-from full function gender genre grade group host id item job key kind label language last level line
-location login mail manager member message method middle model month name note notes number office order org
-origin owner parent part path patient permission person phone place plan position postcode price priority
-product project quantity question rank rating reason record ref reference region result role room salary
-school score section segment seller service sex shop site size sku source start state status store street
-student subject summary supplier surname tag tags target task teacher team text ticket tier time title to
-topic total town type unit updated url user username value vendor version ward week year zip zone
+from full function gender genre grade gross group height home host id item job key kind label language last
+lat latitude length level line lng location login lon longitude mail manager max member message method middle
+min model month name net note notes number office order org origin owner parent part path patient permission
+person phone place plan position postcode price priority product project qty quantity question rank rating
+reason record ref reference region result role room salary school score section segment seller service sex
+shipping shop site size sku source start state status store street student subject summary supplier surname
+tag tags target task tax teacher team text ticket tier time title to topic total town type unit updated url
+user username value vendor version ward week weight width work x y year z zip zone
 """
 _EVERYDAY = frozenset(_WORDS.split())
 
@@ -45,6 +47,23 @@ def unsure_names(table: Table, said: str = "") -> set[str]:
         unsure = set()
     unsure.update(filter(_VALUE_LIKE.search, names))
     return {name for name in unsure if not (said and _is_said(name, said))}
+
+
+def keys_of_alike_values(table: Table, said: str = "") -> set[str]:
+    """The names in nested records that could be maps, as `{"ana": 3, "bo": 5}` could in every row.
+
+    A map's values have one type, and its keys are seldom everyday words or joined ones such as `byteCount`.
+    """
+    unsure = set[str]()
+    for record in (each for dtype in table.schema.values() for each in _records_within(dtype)):
+        kinds = {kind_of(part) for part in inner_types(record)} - {"null"}
+        names = [part.name for part in record.fields]
+        odd = {
+            n for n in names if not (_is_everyday(n) or _JOINED.fullmatch(n) or (said and _is_said(n, said)))
+        }
+        if (len(kinds) == 1 or kinds <= NUMBERS) and len(odd) * 3 > len(names):
+            unsure |= odd
+    return unsure - set(table.names)
 
 
 class StandIns:
@@ -82,11 +101,15 @@ def pieces_of(names: Iterable[str]) -> set[str]:
     }
 
 
-def _names_within(dtype: pl.DataType) -> Iterator[str]:
+def _records_within(dtype: pl.DataType) -> Iterator[pl.Struct]:
     if isinstance(dtype, pl.Struct) and kind_of(dtype) == "record":
-        yield from (part.name for part in dtype.fields)
+        yield dtype
     for inner in inner_types(dtype):
-        yield from _names_within(inner)
+        yield from _records_within(inner)
+
+
+def _names_within(dtype: pl.DataType) -> Iterator[str]:
+    return (part.name for record in _records_within(dtype) for part in record.fields)
 
 
 def _is_everyday(name: str) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 
 from dale.agent.privacy.maps import map_keys
-from dale.agent.privacy.names import StandIns, unsure_names
+from dale.agent.privacy.names import StandIns, keys_of_alike_values, unsure_names
 from dale.agent.privacy.twins import twin_of
 from dale.agent.privacy.view import Listing, ModelView, Part
 from dale.agent.prompt.catalog import describe_catalog, describe_matches
@@ -105,6 +105,7 @@ class Briefing:
 
     def _twin(self, source: str, table: Table) -> Table:
         hidden, key = unsure_names(table, self.said) | map_keys(table), (source, *table.names)
+        hidden |= keys_of_alike_values(table, self.said)
         if key not in self._reviewed:
             unsure = [name for name in table.names if name in hidden]
             self._reviewed[key] = bool(self.review_names and self.review_names(source, table.names, unsure))
