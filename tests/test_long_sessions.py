@@ -127,6 +127,18 @@ def test_a_task_that_does_not_finish_writes_nothing_then_or_later(kind, private,
 
 
 @both
+def test_a_later_task_does_not_destroy_an_earlier_answer(kind, capsys):
+    Path("out.1.csv").write_text("mine")
+    host = begin(kind)
+    assert host.task(finishing(above(5, "top"))) and host.task(finishing(above(5, "same")))
+    assert not host.task(finishing(check(5)))
+    assert sorted(map(str, Path().glob("out*"))) == ["out.1.csv", "out.csv"]
+    assert host.task(finishing(above(1, "every")))
+    assert (shops(), shops("out.2.csv")) == (["Corvid", "Dunlin"], ["Dunlin"])
+    assert Path("out.1.csv").read_text() == "mine" and "out.2.csv" in capsys.readouterr().err
+
+
+@both
 @either_mode
 def test_an_edited_answer_stays_until_it_is_moved(kind, private, capsys):
     host = begin(kind, outs=["out.csv", "copy.json"], private=private)

@@ -8,6 +8,7 @@ from dale.agent.prompt.tools import DaleResult
 from dale.agent.runtime.delivery import are_implied
 from dale.agent.runtime.inputs import load_inputs
 from dale.agent.runtime.session import Session
+from dale.cli.earlier import EarlierAnswers
 from dale.cli.recording import keep_failed_rows
 from dale.cli.terminal import print_failed_rows
 from dale.engine.journal import logging_once
@@ -41,6 +42,7 @@ class Desk:
         self._answer: str | None = None
         self._writes: list[LogEntry] = []
         self._warned: set[str] = set()
+        self._earlier = EarlierAnswers()
         self._log.listeners.append(lambda e: self._warned.update(e.output.warnings if e.output else ()))
         rows = [output for name, output in records.outputs.items() if name == "failed rows"]
         for output in [*files.outputs.values(), *rows]:
@@ -80,6 +82,7 @@ class Desk:
         receipt.plan_text, receipt.parameters = None, {}
         with (
             logging_once(self._registry, self._log),
+            self._earlier.guarded(),
             self._records.transaction(),
             self._registry.files.transaction(),
         ):
@@ -93,6 +96,8 @@ class Desk:
         self._writes = [e for e in entries if e.writes and e.status == "ok" and not e.off_plan]
         self.written = list(dict.fromkeys(name for entry in self._writes for name in entry.writes))
         self._log.notes += result.choices
+        for name in self.written:
+            self._earlier.keep(name, self._registry.files.outputs[name].path)
         try:
             plan = self.plan(task, result.handle)
         except InvalidPlanError:
@@ -102,6 +107,7 @@ class Desk:
         receipt.plan_text, receipt.parameters = plan.to_json(), resolve(plan.parameters, {})
         if "plan" in self._records.outputs:
             self._records.write_text("plan", plan.to_json())
+            self._earlier.keep("plan", self._records.outputs["plan"].path)
 
     def plan(self, task: str, handle: str | None) -> Plan:
         """The steps behind a handle. The last answer's also include its task's sheets and charts."""
