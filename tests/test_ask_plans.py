@@ -164,6 +164,29 @@ def test_a_stop_is_settled_in_one_more_request_and_the_person_is_told():
     assert choice.startswith("Step 1 (join) stopped: ") and choice.endswith('chose expect="many_to_many".')
 
 
+def net(credit, debit):
+    value = {"fn": "subtract", "args": [credit, debit]}
+    return {"primitive": "aggregate", "measures": [{"fn": "sum", "field": value, "as": "net"}]}
+
+
+def older(**collate):
+    return {"primitive": "filter_where", "predicate": {"field": "v", "op": "<", "value": "2.15.0", **collate}}
+
+
+FILLED = [{"fn": "coalesce", "args": [{"field": side}, 0]} for side in ("credit", "debit")]
+
+
+@pytest.mark.parametrize(
+    ("step", "repair", "told"),
+    [(net("credit", "debit"), net(*FILLED), "coalesce"), (older(), older(collate="natural"), "natural")],
+)
+def test_the_person_is_told_of_a_repair_that_is_no_parameter_of_the_step(step, repair, told):
+    session = start(book=[{"credit": 9, "v": "2.9.1"}, {"debit": 4, "v": "2.17.0"}])
+    assert send(session, step, finish=FINISH).failed
+    (choice,) = send(session, repair, replace=1).result.choices
+    assert told in choice.partition("The model chose")[2]
+
+
 def test_an_input_is_loaded_again_under_the_steps_that_used_it(tmp_path):
     (tmp_path / "s.csv").write_text("shop,total\nOslo,10\nOslo,20\nOslo,30\nOslo,soon\n")
     session = start(s=tmp_path / "s.csv")

@@ -51,6 +51,23 @@ def test_natural_order_reads_through_thousands_marks():
     assert order_of(["PHP 900.00", "PHP 1,200.50", "PHP 1,000,000.00"], collate="natural").is_sorted()
 
 
+@pytest.mark.parametrize(
+    "cells", [["1kg", "1.25kg", "1.5kg", "10kg"], ["$9.25", "$9.5", "$1,000"], ["1.9", "1.10"]]
+)
+def test_natural_order_reads_the_fraction_of_an_amount(cells):
+    assert order_of(cells, collate="natural").is_sorted()
+
+
+@pytest.mark.parametrize("nothing", [0, "0:00"])
+def test_a_gap_among_lengths_of_time_can_be_filled(nothing):
+    assert worked(fn("coalesce", A, nothing), [timedelta(hours=1), None]) == [timedelta(hours=1), timedelta()]
+
+
+def test_gaps_are_noticed_beside_a_third_field():
+    with pytest.raises(dale.TypeMismatchError, match="coalesce"):
+        worked(fn("add", fn("coalesce", A, 5), A, B), [900, None, None], [None, 40, 10])
+
+
 def test_lengths_of_time_are_read_from_text_and_from_clocks():
     minutes = {"9h 30m": 570, "37:15": 2235, "1 day, 0:01:00": 1441, "PT45M": 45, "-0:30:00": -30}
     lengths = [timedelta(minutes=each) for each in minutes.values()]
@@ -160,7 +177,8 @@ def test_a_currency_lasts_through_counts_percentages_and_rounding():
         for value in (fn("add", dollars, B), fn("coalesce", dollars, B)):
             with pytest.raises(dale.TypeMismatchError, match="to_number"):
                 value_in(table, value)
-    assert value_in(table, fn("add", fn("multiply", fn("to_number", A), 150), B)).cell(0) == 754
+    assert value_in(table, fn("add", fn("multiply", A, 150), B)).cell(0) == 754
+    assert value_in(table, fn("add", fn("to_number", A), B)).cell(0) == 9
     assert value_in(table, fn("greatest", A, {"field": "tax"})).cell(0) == 5
 
 

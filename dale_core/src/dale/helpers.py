@@ -4,7 +4,7 @@ Each is also reachable as `dale.NAME`.
 """
 
 from dale.catalog.twin import catalog_of, installed_code, locked_versions
-from dale.data.align import aligned, as_type, currency_of, one_type
+from dale.data.align import aligned, as_type, clashing_currencies, currency_of, one_type
 from dale.data.build import to_table
 from dale.data.columns import comparable, unify
 from dale.data.convert import common_type
@@ -145,6 +145,7 @@ __all__ = [
     "catalog_of",
     "cell_bytes",
     "cell_width",
+    "clashing_currencies",
     "clip",
     "column_named",
     "common_type",

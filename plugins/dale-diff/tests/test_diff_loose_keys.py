@@ -36,3 +36,18 @@ def test_two_spellings_that_each_find_their_match_do_not_stop():
     assert run("table_diff", **step) == []
     with pytest.raises(dale.DuplicateKeyError):
         run("table_diff", **step, match="loose")
+
+
+def test_a_blank_reference_pairs_with_nothing_but_a_blank_part_of_a_key_does():
+    left, right = [{"ref": "", "k": "a"}], [{"ref": "", "k": "A"}]
+    sides = {"left_handle": left, "right_handle": right}
+    assert len(run("reconcile", **sides, on=["ref"])) == 2
+    assert len(run("reconcile", **sides, on=["ref"], match="exact")) == 1
+    assert len(run("reconcile", **sides, on=["ref", "k"], match="loose")) == 1
+
+
+def test_a_number_and_its_text_in_a_mixed_field_are_a_near_miss():
+    step = {"handle": [{"k": 7}, {"k": "A"}], "other_handle": [{"k": "7"}, {"k": 8}], "field": "k"}
+    with pytest.raises(dale.TypeMismatchError, match="match"):
+        run("set_difference", **step)
+    assert run("set_difference", **step, match="loose") == {"A"}

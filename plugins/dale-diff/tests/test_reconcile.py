@@ -239,3 +239,8 @@ def test_one_name_stands_for_both_sides():
     left, right = [{"ref": "a"}, {"ref": "b"}], [{"ref": "b"}]
     rows = run("reconcile", left_handle=left, right_handle=right, on=["ref"])
     assert [(row["ref"], row["status"]) for row in rows] == [("a", "left_only"), ("b", "matched")]
+
+
+def test_days_of_tolerance_count_whole_days_between_a_date_and_a_time():
+    ledger, bank = [{"t": date(2025, 1, 2)}], [{"t": datetime(2025, 1, 5, 10)}]
+    assert [len(run("reconcile", **step(ledger, bank, t=days * 86_400))) for days in (3, 2)] == [1, 2]

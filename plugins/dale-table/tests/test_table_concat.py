@@ -1,6 +1,6 @@
 """concat gives the right answer, or a stop that each of its parameters settles."""
 
-from datetime import date
+from datetime import date, timedelta
 from decimal import Decimal
 
 import polars as pl
@@ -73,6 +73,7 @@ def test_one_number_that_changes_its_name_stops_even_if_both_are_kept():
 
 
 def test_placeholders_are_gaps_beside_numbers():
+    assert run("concat", handles=[[{"x": 1}], [{"x": "N/A"}, {"x": "-"}]]) == [{"x": 1}, *[{"x": None}] * 2]
     handles = [[{"x": 1}], [{"x": "n/a"}, {"x": "2"}]]
     assert stop(handles) == ["types"]
     assert [row["x"] for row in run("concat", handles=handles, types={"x": "number"})] == [1, None, 2]
@@ -148,6 +149,54 @@ def test_two_currencies_stop_until_they_are_named_or_said_to_be_one():
     ]
     assert priced("concat", handles=handles, types={"x": "number"}) == [{"x": 10}, {"x": 5000}]
     assert result_of("concat", handles=[handles[0], [{"x": 1}]]).traits["x"].unit == "$"
+
+
+def total_of(field, by=(), before=(), concat=None, **data):
+    steps = [
+        *before,
+        {"primitive": "concat", "handles": [step["name"] for step in before] or [*data], "name": "all"}
+        | (concat or {}),
+        {"primitive": "aggregate", "handle": "all", "name": "total", "by": [*by]}
+        | {"measures": [{"fn": "sum", "field": field, "as": "t"}]},
+    ]
+    return [row["t"] for row in dale.run_plan({"version": 1, "steps": steps}, **data).value]
+
+
+def test_a_currency_field_that_is_never_read_settles_nothing():
+    step = {"concat": {"currency_field": "in"}, "us": money(x=(10, "$")), "jp": money(x=(5000, "¥"))}
+    with pytest.raises(dale.TypeMismatchError, match="group or convert"):
+        total_of("x", **step)
+    assert total_of("x", ["in"], **step) == [10, 5000]
+
+
+@pytest.mark.parametrize("fn", ["multiply", "divide"])
+def test_one_constant_is_not_the_rate_of_two_currencies(fn):
+    def scaled(*factors):
+        return [
+            {"primitive": "select_fields", "handle": handle, "name": f"{handle}2"}
+            | {"add": [{"as": "y", "value": {"fn": fn, "args": ["x", factor]}}]}
+            for handle, factor in zip(data, factors, strict=True)
+        ]
+
+    data = {"us": money(x=(10, "$")), "eu": money(x=(20, "€"))}
+    with pytest.raises(dale.TypeMismatchError, match="currency"):
+        total_of("y", before=scaled(1.2, 1.2), **data)
+    assert total_of("y", before=scaled(1, 2), **data) == [50 if fn == "multiply" else 20]
+
+
+@pytest.mark.parametrize("inner", [{"Amount": 2}, {"amount": "2"}])
+def test_a_field_inside_records_is_not_split_unseen(inner):
+    data = {"jan": [{"o": {"amount": 1}}], "feb": [{"o": inner}]}
+    with pytest.raises(dale.TypeMismatchError, match="select_fields"):
+        total_of("o.amount", **data)
+    assert len(run("concat", handles=[*data.values()])) == 2
+
+
+def test_lengths_of_time_stack_with_their_text():
+    handles = [[{"x": timedelta(hours=30)}], [{"x": "08:00:00"}]]
+    with pytest.raises(dale.TypeMismatchError, match='"duration"'):
+        run("concat", handles=handles)
+    assert run("concat", handles=handles, types={"x": "duration"})[1] == {"x": timedelta(hours=8)}
 
 
 def test_unpivot_does_not_mix_currencies_unasked():

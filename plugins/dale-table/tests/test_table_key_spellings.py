@@ -14,6 +14,29 @@ def partners(ours, theirs, **params):
     return [row["n"] for row in run("join", left_handle=left, right_handle=right, **step)]
 
 
+@pytest.mark.parametrize(
+    ("ours", "theirs"),
+    [("O’Neil", "O'Neil"), ("A–1", "A-1"), ("007", "7"), ("7.0", "7"), ("İzmir", "izmir"), (7, "7")],
+)
+def test_a_respelt_key_stops_until_match_settles_it(ours, theirs):
+    keys = [ours, "x"], [theirs, "x"]
+    with pytest.raises(dale.TypeMismatchError, match="match"):
+        partners(*keys)
+    assert partners(*keys, match="loose") == [0, 1]
+    assert partners(*keys, match="exact") == [None, 1]
+
+
+def test_different_codes_do_not_stop():
+    assert partners(["070", "1.10", "007"], ["007", "700", "1.1"]) == [None, None, 0]
+
+
+def test_a_blank_part_of_a_key_matches_its_like():
+    sides = {"left_handle": [{"k": "a", "m": ""}], "right_handle": [{"k": "A", "m": ""}], "on": ["k", "m"]}
+    with pytest.raises(dale.TypeMismatchError, match="letter case"):
+        run("join", **sides)
+    assert len(run("join", **sides, match="loose")) == 1
+
+
 def test_blank_keys_do_not_pair_off_unasked():
     with pytest.raises(dale.TypeMismatchError, match="blank"):
         partners(["", "x"], ["", "", "x"])

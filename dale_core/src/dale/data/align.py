@@ -7,7 +7,8 @@ from functools import partial
 import polars as pl
 
 from dale.data.convert import TOO_LARGE, canonical_cells, cast_single, common_type, convert
-from dale.data.term import SCALAR_TEXT, Term
+from dale.data.durations import read_durations
+from dale.data.term import SCALAR_TEXT, Term, literal
 from dale.data.typed import PLAIN, Typed, shared_traits
 from dale.data.types import MIXED, NESTED, NUMBERS, TIMES, contains_kind, inner_types, zone_of
 from dale.errors import NumberOverflowError, TypeMismatchError, quote
@@ -51,6 +52,8 @@ def one_type(terms: Sequence[Term], *, allow_mixed: bool = False) -> list[Term]:
     if not allow_mixed and any(term.kind in TIMES for term in terms):
         # JSON has no times, so text beside times is read as one.
         terms = [term.times() if term.kind == "str" else term for term in terms]
+    if not allow_mixed and any(term.kind == "duration" for term in terms):
+        terms = list(map(_as_length, terms))
     if not allow_mixed:
         require_one_currency(terms)
     dtype = shared_type(terms, allow_mixed)
@@ -107,13 +110,22 @@ def currency_of(field: Typed) -> str | None:
     return None if field.traits.unit == "%" else field.traits.unit
 
 
+def clashing_currencies(fields: Sequence[Typed]) -> dict[str, int]:
+    """The place of a field in each currency, if there are several. No constant is the rate of two."""
+    by_factor: dict[str, dict[str, int]] = {}
+    for place, each in enumerate(fields):
+        unit, factor = each.traits.scaled or (currency_of(each), "")
+        if unit:
+            by_factor.setdefault(factor, {}).setdefault(unit, place)
+    return next((units for units in by_factor.values() if len(units) > 1), {})
+
+
 def require_one_currency(fields: Sequence[Typed]) -> None:
     """Amounts that were written in different currencies can be neither added nor compared."""
-    named = {currency_of(each): quote(each.name) for each in fields if currency_of(each)}
-    if len(named) > 1:
+    if named := {unit: quote(fields[place].name) for unit, place in clashing_currencies(fields).items()}:
         raise TypeMismatchError(
             f"{' and '.join(named.values())} are in different currencies. Multiply one by its exchange "
-            "rate. If that is a whole number, or they are one currency, wrap the amount in to_number.",
+            "rate. If that is done, or they are one currency, wrap it in to_number.",
             {"settle": []},
             found=list(named),
         )
@@ -122,6 +134,14 @@ def require_one_currency(fields: Sequence[Typed]) -> None:
 def is_time_and_day(time: Typed, day: Typed) -> bool:
     """Whether the first field holds times and the second dates, as such or as ISO 8601 text."""
     return (time.traits.time or time.dtype) == pl.Datetime and (day.traits.time or day.dtype) == pl.Date
+
+
+def _as_length(term: Term) -> Term:
+    """JSON has no durations, so a constant beside them may be 0, or text such as `1h 30m`."""
+    if term.constant is None or not (term.kind == "str" or (term.kind == "int" and term.constant[0] == 0)):
+        return term
+    length = read_durations(term.constant if term.kind == "str" else pl.Series(["0s"]))
+    return term if length.has_nulls() else term.becomes(literal(length), length.dtype)
 
 
 def _whole_digits(dtype: pl.DataType) -> int:

@@ -11,16 +11,19 @@ import polars as pl
 
 # A space inside a number sets thousands apart, which tells it from a telephone number.
 _NUMBER = r"[0-9](?:[0-9.,:']*[0-9])?(?:\s[0-9]{3}(?:[.,][0-9]+)?)*(?:[eE][-+]?[0-9]{1,3})?"
-_UNIT = r"[\p{L}\p{Sc}%°/²³'\"′″]{1,10}(?:\.\p{L}?)?"
+_UNIT = r"[\p{L}\p{M}\p{Sc}%°/²³'\"′″]{1,10}(?:\.\p{L}?)?"
 _LEAD = r"(?:[A-Za-z]{0,3}\p{Sc}\s*|(?:[A-Z]{3}|[^\s0-9#\p{Lu}]{1,3}\.?)\s+)"
 # What follows the lower end of a band, such as `5-9` or `65+`.
 _UPWARDS = rf"(?:\s*[-–]\s*|\s+to\s+)\p{{Sc}}?{_NUMBER}|\+"
+_NO_CENTS = "[.,/][-–=]"
 _AMOUNT = (
     rf"(?:[-+−(~≈<>≤≥]=?)?\s*{_LEAD}?[-−]?(?:(?:[0-9]+\s)?[0-9]+/[0-9]+|\.?{_NUMBER})"
-    rf"(?:[kKM%]?(?:{_UPWARDS}))?(?:\s*{_UNIT}(?:\s+{_NUMBER}\s*{_UNIT})*(?: ago)?)?[-)]?"
+    rf"(?:[kKM%]?(?:{_UPWARDS}))?(?:\s*{_UNIT}"
+    rf"(?:,?\s+(?:and )?{_NUMBER}\s*{_UNIT})*(?: ago| [0-9]+:[0-9:]+)?)?(?:[-)]|{_NO_CENTS})?"
 )
-_VERSION = r"[vV^~]?[0-9]+\.[0-9][^\s@]*"
-_IPV6 = r"[0-9a-fA-F:]*::[0-9a-fA-F:]*(?:/[0-9]+)?"
+_VERSION = r"(?:[vV^~]?[0-9]+\.[0-9][^\s@]*|v[0-9]+)"
+_IPV4 = r"^(?:[0-9]{1,3}\.){3}[0-9]{1,3}$"
+_IPV6 = r"(?:[0-9a-fA-F:]*::[0-9a-fA-F:]*|(?:[0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4})(?:/[0-9]+)?"
 _LENGTH = r"(?:[0-9.]+[dhms])+|[0-9]+h[0-9]{2}|P[0-9DTHMS]*[0-9][DHMS]"
 _DAY = r"[0-9]{1,4}[/.-][0-9]{1,2}[/.-][0-9]{1,4}(?:\s.*)?"
 _MONTH = (
@@ -35,18 +38,19 @@ _PLAIN = rf"^\s*(?:{_AMOUNT}|{_VERSION}|{_IPV6}|{_LENGTH}|{_PERIOD})\s*$"
 # A number with a mark or a currency in it is no label, and a street's name has capitals.
 _WORDED = (
     r"^[-−(]?(?:[^\s0-9]+\s*){0,2}(?:[0-9]+[.,']|\p{Sc}\s*)[0-9]\S*(?:\s\S+){0,3}$"
-    r"|^[0-9]+(?:\s[A-Za-z]+){1,2}\s[a-z]+$|^\p{L}{1,2}\.?\s+-?[0-9]+(?:\s[0-9]{3})*$"
+    r"|^[0-9]+(?:\s[A-Za-z]+){1,2}\s[a-z]+$"
+    rf"|^\p{{L}}{{1,2}}[./]?\s+-?{_NUMBER}$|^\p{{L}}+\.?\s*{_NUMBER}{_NO_CENTS}$"
 )
 # A capitalised word after a number is a street as often as a unit. A plural, or one of something, is a unit.
 _STREET = r"^(?:[2-9]|[1-9][0-9]+) \p{Lu}\p{Ll}{2,}[\p{Ll}--s]$"
-_NAMED = rf"^(?:(?:\p{{L}}[\p{{L}}\p{{M}}.]*\s+){{1,2}}|\p{{L}}{{1,3}}\.?)[1-9][0-9]{{0,14}}$|{_STREET}"
+_NAMED = rf"^(?:\p{{L}}[\p{{L}}\p{{M}}.]*\s+(?:\p{{L}}+s\s+)?|\p{{L}}{{1,3}}\.?)[1-9][0-9]{{0,14}}$|{_STREET}"
 _ABBREVIATED = r"^(?:[A-Z]{2,3}|\p{L}{2})\.?[0-9]"
 # Smaller numbers say nothing, since every count passes through them.
 _TELLING = 20
 QUANTITY = f"{_PLAIN}|{_WORDED}|{_NAMED}"
 # Even when they are spelt alike, these do not grow from left to right.
 _BACKWARDS = (
-    r"^[^0-9]*[-−(][^0-9A-Za-z]*[0-9]|[-)]\s*$|[0-9]\s*[AaPp]\.?[Mm]\.?\s*$"
+    r"^[^0-9]*[-−(][^0-9A-Za-z]*[0-9]|[^.,/][-)]\s*$|[0-9]\s*[AaPp]\.?[Mm]\.?\s*$"
     r"|^\s*[0-9]{1,2}(?:[/-][0-9]{1,2}[/-][0-9]{2}|\.[0-9]{1,2}\.[0-9]{4})"
 )
 # One point and then a unit make a fraction, where a version would have a whole number.
@@ -60,7 +64,7 @@ _DECIMAL = (
     r"^((?:[A-Z]{0,3}\p{Sc}|[A-Z]{2,3})\s?[0-9,]+)\.([0-9]+)$"
     r"|^([0-9,]+)\.([0-9]+)(\s*(?:[\p{Ll}\p{Sc}%°][^0-9]*|[A-Z]{1,3}))$"
 )
-NO_VALUE = r"(?i-u)^\s*(?:#?n[/.]?a\.?|nan|none|null|nil|unknown|tb[acd]|[-?]*)\s*$"
+NO_VALUE = r"(?i)^\s*(?:#?n[/.]?a\.?|nan|none|null|nil|unknown|tb[acd]|[-?]*)\s*$"
 # Dutch postcodes and seats have letters that vary where an amount would have its unit.
 _LETTERED = "^(?:[0-9]{4} ?[A-Z]{2}|[0-9]{1,3}[A-Z])$"
 _MULTIPLE = "[0-9] ?[KMGTB]B?$"
@@ -119,8 +123,14 @@ def misordered_pair(text: pl.Series) -> tuple[list[str], str] | None:
     # `PHP900` could be a label, but not beside `PHP1,200`.
     quantities = cells.filter(pl.col("sure").any().over(_words(cell))).select("cell").sort("cell")
     # A few quantities among names or street addresses are a coincidence.
+    # Words such as `Free` among amounts count for less than first names among months do.
     numbered = cells["cell"].str.contains("[0-9]").sum()
-    if 3 * quantities.height <= cells.height or 2 * quantities.height <= numbered:
+    rivals = (
+        max(numbered, 2 * cells.height // 3)
+        if quantities["cell"].str.contains("[0-9]").all()
+        else cells.height
+    )
+    if 2 * quantities.height <= rivals:
         return None
     if _are_codes(quantities.to_series()):
         return None
@@ -136,7 +146,7 @@ def misordered_pair(text: pl.Series) -> tuple[list[str], str] | None:
 
 def _misranked(a: pl.Expr, b: pl.Expr, amounts: pl.Expr) -> pl.Expr:
     """`amounts` is true where whole numbers with a name are no labels."""
-    doubtful = _layout(a) != _layout(b)
+    doubtful = (_layout(a) != _layout(b)) & ~(a.str.contains(_IPV4) & b.str.contains(_IPV4))
     for x, y in [(_rank(a), _rank(b)), (a.cast(pl.Float64, strict=False), b.cast(pl.Float64, strict=False))]:
         doubtful |= (((a < b) & (x > y)) | ((a > b) & (x < y))).fill_null(False)
     plain = _is_plain(a) & _is_plain(b) & (doubtful | a.str.contains(_BACKWARDS))
@@ -169,7 +179,8 @@ def _are_amounts(named: pl.Series) -> bool:
     sample = named.filter(named.hash(0) % (len(named) // _SAMPLE + 1) == 0).to_frame()
     # A lone letter, as in `E9`, is so often a label that every number has to be round.
     lone = cell.str.contains(r"^\p{L}[0-9]").all()
-    mostly_round = pl.when(lone).then(_is_round(cell).all()).otherwise(_is_round(cell).mean() > 0.5)
+    share = _is_round(cell).mean() - (number < 10).mean()
+    mostly_round = pl.when(lone).then(share == 1).otherwise(share > 0.5)
     far_apart = ((number >= _TELLING).mean() > 0.5) & (number.max() - number.min() > 4 * len(named))
     abbreviated = cell.str.contains(_ABBREVIATED).all() & (_words(cell).n_unique() == 1)
     return bool(sample.select(mostly_round | (abbreviated & far_apart)).item())
@@ -181,7 +192,7 @@ def _rank(text: pl.Expr) -> pl.Expr:
 
 
 def _words(text: pl.Expr) -> pl.Expr:
-    return text.str.replace_all("[0-9](?:[0-9.,]*[0-9])?", "0")
+    return text.str.replace_all(_NUMBER, "0")
 
 
 def _layout(text: pl.Expr) -> pl.Expr:
@@ -192,11 +203,11 @@ def _layout(text: pl.Expr) -> pl.Expr:
 
 
 def _are_codes(cells: pl.Series) -> bool:
-    """Whether all have their digits in the same places, or end in letters that are no unit."""
+    """Whether they have their digits in the same places, leading zeros, or letters that are no unit."""
     layout = re.sub("[0-9]", "[0-9]", pl.escape_regex(cells[0][:100]))
     if cells.head(1).str.contains(f"{_BACKWARDS}|^{_YEAR_LAST}$|[0-9][eE][-+]?[0-9]")[0]:
         return False
-    if cells.str.contains(f"^{layout}$").all():
+    if cells.str.contains(f"^{layout}$").all() or 2 * cells.str.contains("^0[0-9]+$").sum() > len(cells):
         return True
     lettered = cells.str.contains(_LETTERED).all() and not cells.str.contains(_MULTIPLE).all()
     return lettered and cells.str.replace("[0-9]+", "").n_unique() > 1

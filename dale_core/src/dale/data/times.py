@@ -5,6 +5,7 @@ from datetime import datetime
 
 import polars as pl
 
+from dale.data.quantities import NO_VALUE
 from dale.data.typed import PLAIN, Traits
 from dale.data.types import contains_kind, kind_of, list_items, record_parts, zone_of
 
@@ -30,6 +31,8 @@ def settle_traits(values: pl.Series) -> Traits:
     text = values.alias("").drop_nulls()
     # Most text is nothing of the kind, and cells from all over the field show that at once.
     sample = text.gather_every(len(text) // _SAMPLE + 1).to_list()
+    if any(sample) and all(re.match(NO_VALUE, cell) for cell in sample) and text.str.contains(NO_VALUE).all():
+        return Traits(vacant=True)
     if any(sample) and not any(re.match(_ISO, cell) for cell in sample):
         return PLAIN
     times = text.filter(text.str.contains(_ISO))

@@ -11,7 +11,7 @@ from dale.data.align import currency_of, one_type, require_one_currency
 from dale.data.query import Query
 from dale.data.rules import Rule
 from dale.data.term import SCALAR_TEXT, Term
-from dale.data.typed import Traits, first_doubt, shared_traits
+from dale.data.typed import PLAIN, Traits, first_doubt, shared_traits
 from dale.data.types import NESTED, TIMES
 from dale.errors import DaleError, NumberOverflowError, quote
 from dale.grammar.records import READERS, Fault, Function
@@ -85,7 +85,7 @@ def _described(result: Term, function: Function, terms: list[Term], options: Map
         result.stages.text_width += width
     # A time that was worked out from one with an offset is in UTC, and has lost its own calendar day.
     shifted = result.kind in TIMES and result.traits.shifted
-    traits = Traits(shifted=shifted, unit=_unit(function, terms))
+    traits = replace(_money(function, terms), shifted=shifted)
     return replace(
         result,
         name=f"{function.name}({terms[0].name[:40]})",
@@ -97,12 +97,24 @@ def _described(result: Term, function: Function, terms: list[Term], options: Map
     )
 
 
-def _unit(function: Function, terms: list[Term]) -> str | None:
+def _money(function: Function, terms: list[Term]) -> Traits:
+    """What is known of the result's currency."""
+    amounts = [term for term in terms if currency_of(term) or term.traits.scaled]
     if function.takes == "amount":
-        return next(filter(None, map(currency_of, terms)), None) or shared_traits(terms).unit
-    # A count or a percentage leaves an amount's currency as it is.
-    others = [term for term in terms if currency_of(term) or not (term.kind == "int" or term.traits.unit)]
-    return currency_of(others[0]) if function.scales and len(others) == 1 else None
+        return shared_traits(amounts or terms)
+    factors = [term for term in terms if term not in amounts]
+    if (
+        not function.scales
+        or len(amounts) != 1
+        or (function.scales == "first" and amounts[0] is not terms[0])
+    ):
+        return PLAIN
+    # A count or a percentage leaves the currency as it is. Any other field may be an exchange rate.
+    if any(t.constant is None and t.kind != "int" and not t.traits.unit for t in factors):
+        return PLAIN
+    constants = "".join(f"{function.name} {t.constant[0]};" for t in factors if t.constant is not None)
+    unit, earlier = amounts[0].traits.scaled or (str(currency_of(amounts[0])), "")
+    return Traits(scaled=(unit, earlier + constants)) if earlier + constants else Traits(unit=unit)
 
 
 def _missed(query: Query, missed: pl.Expr, what: str) -> str | None:

@@ -165,8 +165,7 @@ class Function(Record):
             name. By default that is the sum of the arguments'.
         may_miss: Whether it can give nothing for values that are present. The step then says how often.
         until_found: Whether an argument is needed only in rows where those before it are missing.
-        scales: Whether it rounds or scales an amount, which then keeps its currency. Any factor but a whole
-            number or a percentage may be an exchange rate, and leaves the currency unknown.
+        scales: Whether it rounds or scales its `first` argument, or `any` one, so that a currency is kept.
         symbol: An operator, such as `+`, that stands for it when a plan is explained.
     """
 
@@ -174,7 +173,7 @@ class Function(Record):
     may_miss: bool = False
     until_found: bool = False
     symbol: str = ""
-    scales: bool = False
+    scales: Literal["first", "any"] | None = None
 
     def option_at(self, place: int) -> str | None:
         """The name of the option that stands at this place among the arguments, if one does."""

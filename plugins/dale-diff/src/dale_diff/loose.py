@@ -9,12 +9,15 @@ import polars as pl
 import dale
 
 Match = Literal["exact", "loose"] | None
+# In a mixed field, 7 and "7" are spellings of one key.
+_SPELT = ("str", "mixed")
 
 
 def as_matched(keys: Sequence[dale.Column], match: Match) -> list[dale.Column]:
     """Stand-ins for the keys, which are equal when `match` says that the keys are."""
     return [
-        _loose(key) if match == "loose" and key.kind == "str" and not key.traits.time else key for key in keys
+        _loose(key, len(keys)) if match == "loose" and key.kind in _SPELT and not key.traits.time else key
+        for key in keys
     ]
 
 
@@ -25,28 +28,31 @@ def loosely(match: Match) -> str:
 
 def require_no_near_miss(left: Sequence[dale.Column], right: Sequence[dale.Column]) -> None:
     """Stop if any of these keys, which were not matched, would have been but for their spelling."""
-    text = [place for place, (a, b) in enumerate(zip(left, right, strict=True)) if a.kind == b.kind == "str"]
-    if not text or left[0].values.is_empty() or right[0].values.is_empty():
+    if not any(key.kind in _SPELT for key in left) or left[0].values.is_empty() or right[0].values.is_empty():
         return
-    a, b = dale.aligned_keys(left, right)
-    # ISO 8601 text may have been read as dates.
-    names, text = a.columns, [place for place in text if a.dtypes[place] == pl.String]
-    keys = [
-        dale.loose_key(pl.col(name)) if place in text else pl.col(name) for place, name in enumerate(names)
-    ]
-    ours = a.lazy().unique().select(*keys, ours=pl.struct(names))
-    theirs = b.lazy().unique().select(*keys, theirs=pl.struct(names))
+    a, b = (keys.unique() for keys in dale.aligned_keys(left, right))
+    names = a.columns
+    ours, theirs = _beside_loose(a, "ours"), _beside_loose(b, "theirs")
     near = ours.join(theirs, on=names).filter(pl.col("ours") != pl.col("theirs")).select("ours", "theirs")
     found = near.collect()
     if found.height:
-        one, other = found.sort("ours", "theirs").row(0)
-        place = next(place for place in text if one[names[place]] != other[names[place]])
+        first = found.sort("ours", "theirs").head(1)
+        one, other = first.row(0)
+        place = next(place for place, name in enumerate(names) if one[name] != other[name])
         raise dale.TypeMismatchError(
             f"Some values of {dale.quote(left[place].name)} {dale.NEAR_MISS}",
             {"field": left[place].name[:60], "settle": ["match"]},
-            found=[one[names[place]], other[names[place]]],
+            found=[dale.to_values(side.struct.unnest().to_series(place))[0] for side in first],
         )
 
 
-def _loose(key: dale.Column) -> dale.Column:
-    return replace(key, values=key.values.to_frame("key").select(dale.loose_key(pl.col("key"))).to_series())
+def _beside_loose(keys: pl.DataFrame, name: str) -> pl.LazyFrame:
+    loose = as_matched([dale.Column(key.name, key) for key in keys], "loose")
+    return dale.Table.of(loose).frame.with_columns(keys.to_struct(name)).lazy()
+
+
+def _loose(key: dale.Column, parts: int) -> dale.Column:
+    # A blank part of a longer key matches its like, as a middle name may be blank on both sides.
+    blank = pl.first().str.slice(0, 0) if parts > 1 else None
+    loose = dale.to_text(key.values).to_frame("key").select(pl.coalesce(dale.loose_key(pl.first()), blank))
+    return replace(key, values=loose.to_series())

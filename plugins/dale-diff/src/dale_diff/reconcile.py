@@ -1,5 +1,6 @@
 """Two ledgers, paired line by line."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Self
 
 import polars as pl
@@ -56,6 +57,9 @@ def _keys(
         left.columns(pair.left for pair in params.on),
         right.columns(pair.right for pair in params.on),
     )
+    if params.match is None and len(ours) == 1 and ours[0].kind == "str":
+        # A blank reference is no reference, in JSON as in CSV.
+        ours = [replace(ours[0], values=ours[0].values.replace("", None))]
     return as_matched(ours, params.match), as_matched(theirs, params.match)
 
 

@@ -1,7 +1,7 @@
 """Stacking tables."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from math import ceil
 from typing import Literal
@@ -11,9 +11,19 @@ from pydantic import Field
 
 import dale
 from dale_table.one_field import cell_bound, currencies, in_one_type
-from dale_table.spellings import Spellings, line_up, require_no_respelling
+from dale_table.spellings import Spellings, line_up, require_alike_inside, require_no_respelling
 
-_CONVERSIONS = {"text": "to_text", "number": "to_number", "time": "to_time"}
+_CONVERSIONS = {"text": "to_text", "number": "to_number", "time": "to_time", "duration": "to_duration"}
+# The conversion that suits a field of these types, beside text or by themselves.
+_CONVERTIBLE = {
+    frozenset(kinds.split()): conversion
+    for conversion, groups in {
+        "number": ["int", "decimal", "float", "bool int"],
+        "time": ["date", "datetime"],
+        "duration": ["duration", "time", "duration time"],
+    }.items()
+    for kinds in groups
+}
 # One field's term in each handle that has it.
 _Terms = dict[str, dale.Term]
 
@@ -23,7 +33,7 @@ class ConcatParams(dale.NewHandleParams):
     source_field: dale.NewField | None = Field(None, description="a new field for each row's handle name")
     rename: dict[str, dale.NewField] = Field({}, description="old name: new name, in any list")
     keep_apart: bool = Field(False, description="similar names or codes are different ones")
-    types: dict[str, Literal["text", "number", "time", "mixed"]] = Field({})
+    types: dict[str, Literal["text", "number", "time", "duration", "mixed"]] = Field({})
     currency_field: dale.NewField | None = Field(None, description="a new field for each row's currency")
 
 
@@ -42,6 +52,7 @@ def _stack(registry: dale.DataRegistry, params: ConcatParams) -> _Stack:
     spellings = line_up(tables, params.rename)
     if not params.keep_apart:
         require_no_respelling(tables, spellings, registry.wanted)
+        require_alike_inside(tables, registry.wanted)
     fields = _fields(queries, spellings, params)
     copies = Counter(params.handles)
     heights = {handle: table.max_rows * copies[handle] for handle, table in tables.items()}
@@ -49,7 +60,7 @@ def _stack(registry: dale.DataRegistry, params: ConcatParams) -> _Stack:
     chosen: dict[str, list[dale.Term]] = {handle: [] for handle in tables}
     for name, terms in [*fields.items(), *_added(queries, fields, params)]:
         alike = in_one_type(list(terms.values()))
-        stop = _disagreement(name, terms, alike[0].dtype, params)
+        stop = _disagreement(name, terms, alike[0].dtype, params, registry.wanted)
         if stop := stop or (_respelt_values(name, terms, queries, params) if registry.wanted(name) else None):
             if registry.wanted(name):
                 raise stop
@@ -82,9 +93,12 @@ def _fields(
             )
     for name, terms in fields.items():
         wanted = params.types.get(name, "")
+        typed = any(term.kind not in ("str", "null", "mixed") for term in terms.values())
         for handle, term in terms.items():
-            if term.kind == "str" and wanted in ("number", "time"):
-                # A loader reads `N/A` among numbers as missing, too.
+            # A loader reads `N/A` among numbers as missing, but leaves a field with nothing else as text.
+            if term.kind == "str" and term.traits.vacant and typed and not wanted:
+                term = replace(queries[handle].constant(None), name=term.name)
+            elif term.kind == "str" and wanted in ("number", "time", "duration"):
                 term = term.becomes(pl.when(~term.expr.str.contains(dale.NO_VALUE)).then(term.expr))
             converts = wanted in _CONVERSIONS and term.kind != "null"
             terms[handle] = _converted(queries[handle], term, wanted) if converts else term
@@ -95,7 +109,7 @@ def _converted(query: dale.Query, term: dale.Term, wanted: str) -> dale.Term:
     query.define(term.name, term)
     call = dale.FunctionCall(fn=_CONVERSIONS[wanted], args=[dale.FieldValue(field=term.name)])
     term = dale.term_of(call, query)
-    return replace(term, traits=replace(term.traits, unit=None))
+    return replace(term, traits=replace(term.traits, unit=None, scaled=None))
 
 
 def _added(
@@ -109,7 +123,10 @@ def _added(
     if params.currency_field:
         labels = {}
         for handle, query in queries.items():
-            units = currencies([terms[handle] for terms in fields.values() if handle in terms])
+            own = [terms[handle] for terms in fields.values() if handle in terms]
+            units = list(
+                dict.fromkeys([*currencies(own), *(t.traits.scaled[0] for t in own if t.traits.scaled)])
+            )
             if len(units) > 1:
                 raise dale.InvalidParamsError(
                     f"{dale.quote(handle)} has fields in several currencies, so 'currency_field' cannot name "
@@ -125,12 +142,15 @@ def _label(query: dale.Query, text: str | None) -> dale.Term:
 
 
 def _disagreement(
-    name: str, terms: _Terms, dtype: pl.DataType, params: ConcatParams
+    name: str, terms: _Terms, dtype: pl.DataType, params: ConcatParams, wanted: Callable[[str], bool]
 ) -> dale.DaleError | None:
     """The stop for a field that the tables hold in ways that cannot be added up or grouped together."""
     field = dale.clip(name, 60)
-    units = {unit: handle for handle, term in terms.items() if (unit := dale.currency_of(term))}
-    if len(units) > 1 and not params.currency_field:
+    units = {unit: [*terms][place] for unit, place in dale.clashing_currencies([*terms.values()]).items()}
+    # A currency field that no later step reads keeps nothing apart.
+    if units and not (
+        params.currency_field and any(map(wanted, filter(None, [params.currency_field, params.source_field])))
+    ):
         one, other, *_ = map(dale.quote, units.values())
         return dale.TypeMismatchError(
             f"{dale.quote(name)} is in one currency in {one} and in another in {other}. Set "
@@ -143,12 +163,13 @@ def _disagreement(
         return None
     (one, a), *others = ((handle, term) for handle, term in terms.items() if term.kind != "null")
     other, b = next(each for each in others if dale.common_type([a.dtype, each[1].dtype]) == dale.MIXED)
+    repair, choice = (
+        "Their values would never be equal. Set",
+        _CONVERTIBLE.get(frozenset({a.kind, b.kind} - {"str"})),
+    )
     if a.kind == b.kind == "datetime":
-        repair = "Only one has a time zone. Give the other its zone with to_time first, or set"
-    else:
-        repair = "Their values would never be equal. Set"
-    choice = '"time"' if {a.kind, b.kind} & {"date", "datetime"} else '"number"'
-    choices = f"{choice} to convert them, " if "str" in (a.kind, b.kind) else ""
+        repair, choice = "Only one has a time zone. Give the other its zone with to_time first, or set", None
+    choices = f'"{choice}" to convert them, ' if choice else ""
     return dale.TypeMismatchError(
         f"{dale.quote(name)} is {a.kind} in {dale.quote(one)} but {b.kind} in {dale.quote(other)}. {repair} "
         f'"types": {{"{field}": "text"}} for codes, {choices}or "mixed" to leave each value as it is.',

@@ -84,23 +84,26 @@ def many_to_many(left: Side, key: object) -> dale.DuplicateKeyError:
 def require_no_near_miss(registry: dale.DataRegistry, left: Side, right: Side, both_ways: bool) -> None:
     """Raise if a text key has no match, but would have one but for its spelling, or is blank."""
     names = [f"k{place}" for place in range(len(left.keys))]
-    text = [name for name, key in zip(names, left.keys, strict=True) if left.table.schema[key] == pl.String]
+    types = {name: left.table.schema[key] for name, key in zip(names, left.keys, strict=True)}
+    text = {name: pl.col(name) for name in names if types[name] == pl.String}
+    # In a mixed field, 7 and "7" are spellings of one key too.
+    mixed = [name for name in names if types[name] == dale.MIXED]
+    text |= {name: pl.col(name).map_batches(dale.to_text, pl.String, is_elementwise=True) for name in mixed}
     if not text:
         return
     held = [side.hold(registry) for side in (left, right)]
-    if all(held) and all(_in_one_case(left, right, names.index(name)) for name in text):
+    if all(held) and not mixed and all(_in_one_case(left, right, names.index(name)) for name in text):
         return
-    loose = [dale.loose_key(pl.col(name)) if name in text else pl.col(name) for name in names]
+    # A blank part of a longer key matches its like, as a middle name may be blank on both sides.
+    loose = [dale.loose_key(text[name]).fill_null("").alias(name) if name in text else name for name in names]
     a, b = (
         side.present_keys.unique() if is_held else side.present_keys
         for side, is_held in zip((left, right), held, strict=True)
     )
-    # A blank part of a longer key matches its like, as a missing middle name does.
-    loose = [key.fill_null("") if name in text else key for name, key in zip(names, loose, strict=True)]
     near = a.select(*loose, a=pl.struct(names)).join(b.select(*loose, b=pl.struct(names)), on=names)
     pairs = left.table.extended(near.select("a", "b").unique(), None, right.table)
     found = pairs.rows.run(pairs.lazy)
-    if len(names) == 1 and (found["a"].struct.field("k0").str.strip_chars() == "").any():
+    if [*types.values()] == [pl.String] and (found["a"].struct.field("k0").str.strip_chars() == "").any():
         raise dale.TypeMismatchError(
             f'{_named(left)} is blank in rows of both sides. Set "match": "loose" to leave those rows '
             'unmatched, as a missing key is, or "exact" to pair them with each other.',

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import combinations, islice, product
 
@@ -65,6 +65,34 @@ def require_no_respelling(
                 'If they are two, set "keep_apart": true.',
                 {"field": a[:60], "settle": ["rename", "keep_apart"]},
             )
+
+
+def require_alike_inside(tables: Mapping[str, dale.Table], wanted: Callable[[str], bool]) -> None:
+    """Stop if a later step names a field inside records, which two tables spell or type differently."""
+    # Records that are only carried along may differ as they like.
+    if wanted(dale.hidden_name()):
+        return
+    first: dict[str, tuple[str, str, pl.DataType]] = {}
+    for handle, table in tables.items():
+        for path, dtype in (
+            each for top in table.schema.items() for each in _inside(*top) if wanted(each[0])
+        ):
+            one, spelling, theirs = first.setdefault(_folded(path), (handle, path, dtype))
+            clash = dale.MIXED not in (theirs, dtype) and dale.common_type([theirs, dtype]) == dale.MIXED
+            if one != handle and (clash or spelling != path):
+                raise dale.TypeMismatchError(
+                    f"{dale.quote(one)} has {dale.quote(spelling)} as {dale.kind_of(theirs)}, where "
+                    f"{dale.quote(handle)} has {dale.quote(path)} as {dale.kind_of(dtype)}. "
+                    "If they are one field, take each out of its record with select_fields first. "
+                    'If not, set "keep_apart": true.',
+                    {"field": path[:60], "settle": ["keep_apart"]},
+                )
+
+
+def _inside(name: str, dtype: pl.DataType) -> Iterator[tuple[str, pl.DataType]]:
+    for part, inner in pl.Schema(dtype.to_schema()).items() if isinstance(dtype, pl.Struct) else ():
+        yield f"{name}.{part}", inner
+        yield from _inside(f"{name}.{part}", inner)
 
 
 def _without(names: tuple[str, ...], others: tuple[str, ...]) -> list[str]:

@@ -48,8 +48,7 @@ def _says(params: UnpivotParams) -> str:
 
 
 def _require_one_currency(terms: list[dale.Term]) -> None:
-    units = {unit: term.name for term in terms if (unit := dale.currency_of(term))}
-    if len(units) > 1:
+    if units := {unit: terms[place].name for unit, place in dale.clashing_currencies(terms).items()}:
         one, other, *_ = map(dale.quote, units.values())
         raise dale.TypeMismatchError(
             f"{one} and {other} are in different currencies, so their values cannot be added up. Leave one "

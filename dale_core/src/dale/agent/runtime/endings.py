@@ -13,6 +13,7 @@ from dale.engine.steps import handle_name
 from dale.errors import ExportError, InvalidParamsError, clip, quote
 
 NOTE_BYTES = 2000
+_DROPPED = "The model chose to leave that step out."
 
 
 def answer_of(ending: Ending, runner: Runner) -> str | None:
@@ -79,13 +80,14 @@ def choices_of(runner: Runner, since: int) -> list[str]:
 
     The task began after `since` entries of the log. The host's own loads, which may stop too, came before.
     """
-    stops = [entry for entry in runner.log.entries if entry.error and entry.error.details.get("settle")]
+    # Whatever the model does about a row that is at fault is a choice too.
+    stops = [e for e in runner.log.entries if e.error and e.error.details.keys() & {"settle", "row"}]
     stops = [entry for entry in stops if entry.step > since or not (entry.reads or entry.off_plan)]
     steps = [step for step in runner.draft.accepted if step.entries]
     told, explained = [], set[Step]()
     for stop in stops:
         assert stop.error is not None
-        settling, before = stop.error.details["settle"], list(parts_of(dict(stop.params)))
+        settling, before = stop.error.details.get("settle", ()), list(parts_of(dict(stop.params)))
         picks = {
             step: {k: v for k, v in parts_of(step.bound) if k in settling and (k, v) not in before}
             for step in steps
@@ -93,7 +95,10 @@ def choices_of(runner: Runner, since: int) -> list[str]:
         }
         explained.update(step for step in picks if picks[step])
         chosen = "; ".join(_spelt(pick) for pick in picks.values() if pick)
-        how = f"The model chose {chosen}." if chosen else "The model then changed the plan."
+        # The repair may be a function, or a step before, so it is told in the steps' own words.
+        repairs = [step.entries[0].says for step in steps if step.entries[0].step > stop.step]
+        changed = f"The model chose to {clip('; '.join(repairs[:3]), 600)}." if repairs else _DROPPED
+        how = f"The model chose {chosen}." if chosen else changed
         place = f"Step {stop.step} ({stop.primitive})"
         if chosen or stop.step > since:
             told.append(f"{place} stopped: {stop.error.safe_message.removeprefix(f'{place}: ')} {how}")

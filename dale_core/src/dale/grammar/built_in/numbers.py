@@ -30,8 +30,9 @@ _ZERO_DIVISOR = Fault(
 
 
 def _only_one_present(*terms: Term) -> pl.Expr | None:
+    """Of two fields, whether just one is there. Of more, whether some are and some are not."""
     present = [term.expr.is_not_null() for term in terms if term.constant is None]
-    return pl.sum_horizontal(present) == 1 if len(present) > 1 else None
+    return pl.any_horizontal(present) & ~pl.all_horizontal(present) if len(present) > 1 else None
 
 
 def _several_amounts(*terms: Term) -> pl.Expr:
@@ -40,7 +41,7 @@ def _several_amounts(*terms: Term) -> pl.Expr:
 
 
 _GAPS = Fault(
-    "only one has an amount, and the result would be missing beside a gap. To count a gap as zero, wrap each "
+    "one lacks an amount, and the result would be missing beside a gap. To count a gap as zero, wrap each "
     "field in coalesce with 0. To leave those rows without a result, guard it with a case on is_not_null.",
     _only_one_present,
     most=True,
@@ -211,7 +212,7 @@ NUMBER_FUNCTIONS = [
         "number",
         "number",
         symbol="×",
-        scales=True,
+        scales="any",
         example=([5, 2], 10),
     ),
     Function(
@@ -222,6 +223,7 @@ NUMBER_FUNCTIONS = [
         "float",
         faults=[_ZERO_DIVISOR],
         symbol="÷",
+        scales="first",
         example=([5, 2], 2.5),
     ),
     Function(
@@ -231,6 +233,7 @@ NUMBER_FUNCTIONS = [
         "number",
         "float",
         may_miss=True,
+        scales="first",
         example=([5, 0], None),
     ),
     Function(
@@ -250,7 +253,7 @@ NUMBER_FUNCTIONS = [
         "number",
         {"digits": whole_number(-18, 18), "halves": one_of("away", "even")},
         [_OVERFLOW],
-        scales=True,
+        scales="first",
         example=([2.5], 3),
     ),
     Function(
@@ -260,7 +263,7 @@ NUMBER_FUNCTIONS = [
         "number",
         "int",
         faults=[_OVERFLOW],
-        scales=True,
+        scales="first",
         example=([2.5], 2),
     ),
     Function(
@@ -270,7 +273,7 @@ NUMBER_FUNCTIONS = [
         "number",
         "int",
         faults=[_OVERFLOW],
-        scales=True,
+        scales="first",
         example=([2.5], 3),
     ),
     Function(
