@@ -47,6 +47,7 @@ QUANTITIES = [
     ["R900", "R1200"],
     ["Rp 9", "Rp 10"],
     ["RM 950.00", "PHP 1,200.50"],
+    ["Naira 950.00", "1200"],
     ["9 Days", "10 Days"],
     ["900K", "3M"],
     ["9V", "12V"],
@@ -134,11 +135,13 @@ def test_other_text_sorts_as_text(values):
 
 
 @pytest.mark.parametrize("word", ["E", "INV", "Room ", "user"])
-@pytest.mark.parametrize("numbers", [[2, 9, 10, 100], range(1, 3000), range(990, 1010)])
+@pytest.mark.parametrize("numbers", [[2, 9, 10, 11, 100], range(1, 3000), range(990, 1010)])
 def test_labels_that_were_counted_off_sort_as_text(word, numbers):
     cells = [f"{word}{number}" for number in numbers]
     order = dale.sort_order(table_of(cells), [dale.SortKey(field="v")])
     assert [cells[row] for row in order] == sorted(cells)
+    above = TypeAdapter(dale.Predicate).validate_python(["v", ">", f"{word}1000"])
+    assert dale.matches(above, table_of(cells)).to_list() == [cell > f"{word}1000" for cell in cells]
 
 
 def test_a_few_words_do_not_hide_the_amounts():

@@ -41,13 +41,15 @@ _WORDED = (
     r"|^[0-9]+(?:\s[A-Za-z]+){1,2}\s[a-z]+$"
     rf"|^\p{{L}}{{1,2}}[./]?\s+-?{_NUMBER}$|^\p{{L}}+\.?\s*{_NUMBER}{_NO_CENTS}$"
 )
+_MARKED = r"^\p{L}+\.?\s?[0-9]+(?:,[0-9]{3}|[.,][0-9]{2})+$"
 # A capitalised word after a number is a street as often as a unit. A plural, or one of something, is a unit.
 _STREET = r"^(?:[2-9]|[1-9][0-9]+) \p{Lu}\p{Ll}{2,}[\p{Ll}--s]$"
 _NAMED = rf"^(?:\p{{L}}[\p{{L}}\p{{M}}.]*\s+(?:\p{{L}}+s\s+)?|\p{{L}}{{1,3}}\.?)[1-9][0-9]{{0,14}}$|{_STREET}"
 _ABBREVIATED = r"^(?:[A-Z]{2,3}|\p{L}{2})\.?[0-9]"
 # Smaller numbers say nothing, since every count passes through them.
 _TELLING = 20
-QUANTITY = f"{_PLAIN}|{_WORDED}|{_NAMED}"
+_SURE = f"{_PLAIN}|{_WORDED}"
+QUANTITY = f"{_SURE}|{_NAMED}"
 # Even when they are spelt alike, these do not grow from left to right.
 _BACKWARDS = (
     r"^[^0-9]*[-−(][^0-9A-Za-z]*[0-9]|[^.,/][-)]\s*$|[0-9]\s*[AaPp]\.?[Mm]\.?\s*$"
@@ -70,11 +72,11 @@ _LETTERED = "^(?:[0-9]{4} ?[A-Z]{2}|[0-9]{1,3}[A-Z])$"
 _MULTIPLE = "[0-9] ?[KMGTB]B?$"
 _SAMPLE = 2_000
 _ALPHABETICAL = 'For alphabetical order, set "collate": "text".'
-NATURAL_REPAIR = (
+_NATURAL_REPAIR = (
     'Set "collate": "natural" to compare each run of digits as a whole number, as versions and addresses '
     f"need. For amounts with fractions, convert it with to_number. {_ALPHABETICAL}"
 )
-CONVERT_REPAIR = (
+_CONVERT_REPAIR = (
     "Convert it with to_duration or to_time, or strip its signs and units with replace, read it with "
     f"to_number and bring it to one unit. {_ALPHABETICAL}"
 )
@@ -94,15 +96,7 @@ def natural_order(text: pl.Expr) -> pl.Expr:
     return natural_key(padded.str.replace("(\U0010ffff[0-9]{18})[0-9]*", "$1"))
 
 
-def misordered(a: pl.Expr, b: pl.Expr) -> pl.Expr:
-    """Whether two cells, with no others to judge by, are quantities that alphabetical order may misrank."""
-    telling = [cell.str.contains(_NAMED) & (_whole(cell) >= _TELLING) for cell in (a, b)]
-    amounts = telling[0] & telling[1] & (_is_round(a) | _is_round(b) | a.str.contains(_ABBREVIATED))
-    codes = a.str.contains(_LETTERED) & b.str.contains(_LETTERED) & (_words(a) != _words(b))
-    return _misranked(a, b, amounts) & (~codes | (a.str.contains(_MULTIPLE) & b.str.contains(_MULTIPLE)))
-
-
-def is_natural(a: pl.Expr, b: pl.Expr) -> pl.Expr:
+def _is_natural(a: pl.Expr, b: pl.Expr) -> pl.Expr:
     """Whether natural order ranks two quantities rightly: they have one unit, and only whole numbers."""
     odd = [cell.str.contains(rf"{_BACKWARDS}|{_NOT_WHOLE}|^{_YEAR_LAST}$|^{_IPV6}$") for cell in (a, b)]
     versions = a.str.contains(f"^{_VERSION}$") & b.str.contains(f"^{_VERSION}$")
@@ -112,49 +106,63 @@ def is_natural(a: pl.Expr, b: pl.Expr) -> pl.Expr:
 def misordered_pair(text: pl.Series) -> tuple[list[str], str] | None:
     """Two cells that show why a field of quantities cannot be put in alphabetical order, and the repair."""
     text, cell = text.alias("cell").drop_nulls(), pl.col("cell")
-    if not text.str.contains(QUANTITY).any() or _are_codes(text):
+    amounts = _are_amounts(text)
+    if not (amounts or text.str.contains(_SURE).any()) or _are_codes(text):
         return None
     cells = text.unique().to_frame().filter(~cell.str.contains(NO_VALUE))
-    named = cell.str.contains(_NAMED)
-    amounts = _are_amounts(cells.filter(named).to_series())
-    cells = cells.with_columns(sure=_is_plain(cell) | cell.str.contains(_WORDED) | (named & amounts))
-    if not cells["sure"].any():
-        return None
+    cells = cells.with_columns(
+        sure=_is_plain(cell) | cell.str.contains(_WORDED) | (cell.str.contains(_NAMED) & amounts)
+    )
     # `PHP900` could be a label, but not beside `PHP1,200`.
     quantities = cells.filter(pl.col("sure").any().over(_words(cell))).select("cell").sort("cell")
-    # A few quantities among names or street addresses are a coincidence.
-    # Words such as `Free` among amounts count for less than first names among months do.
-    numbered = cells["cell"].str.contains("[0-9]").sum()
-    rivals = (
-        max(numbered, 2 * cells.height // 3)
-        if quantities["cell"].str.contains("[0-9]").all()
-        else cells.height
-    )
-    if 2 * quantities.height <= rivals:
+    # A few quantities among names or street addresses are a coincidence. Beside numbers, a cell without
+    # digits, such as `Free`, counts for less.
+    rivals = cells.height
+    if quantities["cell"].str.contains("[0-9]").all():
+        rivals = max(int(cells["cell"].str.contains("[0-9]").sum()), 2 * rivals // 3)
+    if 2 * quantities.height <= rivals or _are_codes(quantities.to_series()):
         return None
-    if _are_codes(quantities.to_series()):
+    return _first_misranked(quantities.with_columns(other=cell.shift(-1)), amounts)
+
+
+def miscompared_pair(pairs: pl.DataFrame) -> tuple[list[str], str] | None:
+    """Like `misordered_pair`, for the pairs `cell` and `other` that a comparison ranks."""
+    cells = pl.concat([pairs["cell"], pairs["other"]])
+    if cells.is_empty() or _are_codes(cells):
         return None
-    # A sample mostly shows the fault, and spares judging every cell.
-    for step in dict.fromkeys([quantities.height // _SAMPLE + 1, 1]):
-        neighbours = quantities.gather_every(step).with_columns(next=cell.shift(-1))
-        pairs = neighbours.filter(_misranked(cell, pl.col("next"), pl.lit(amounts)))
-        if pairs.height:
-            natural = neighbours.select(is_natural(cell, pl.col("next")).all()).item()
-            return list(pairs.row(0)), NATURAL_REPAIR if natural else CONVERT_REPAIR
+    amounts = _are_amounts(cells)
+    return _first_misranked(pairs.filter(pl.any_horizontal(pl.all().str.contains(_SURE)) | amounts), amounts)
+
+
+def _first_misranked(pairs: pl.DataFrame, amounts: bool) -> tuple[list[str], str] | None:
+    a, b = pl.col("cell"), pl.col("other")
+    # A sample mostly shows the fault, and spares judging every pair.
+    for some in (_sample(pairs), pairs)[pairs.height <= _SAMPLE :]:
+        found = some.filter(_misranked(a, b, amounts)).sort(a, b)
+        if found.height:
+            natural = some.select(_is_natural(a, b).all()).item()
+            return list(found.row(0)), _NATURAL_REPAIR if natural else _CONVERT_REPAIR
     return None
 
 
-def _misranked(a: pl.Expr, b: pl.Expr, amounts: pl.Expr) -> pl.Expr:
-    """`amounts` is true where whole numbers with a name are no labels."""
+def _sample(rows: pl.DataFrame) -> pl.DataFrame:
+    """Hashing picks the same rows whatever their order."""
+    return rows.filter(rows.hash_rows(0) % (rows.height // _SAMPLE + 1) == 0)
+
+
+def _misranked(a: pl.Expr, b: pl.Expr, amounts: bool) -> pl.Expr:
+    """Whether alphabetical order may misrank two cells. With `amounts`, a named number is no label."""
     doubtful = (_layout(a) != _layout(b)) & ~(a.str.contains(_IPV4) & b.str.contains(_IPV4))
     for x, y in [(_rank(a), _rank(b)), (a.cast(pl.Float64, strict=False), b.cast(pl.Float64, strict=False))]:
         doubtful |= (((a < b) & (x > y)) | ((a > b) & (x < y))).fill_null(False)
     plain = _is_plain(a) & _is_plain(b) & (doubtful | a.str.contains(_BACKWARDS))
     worded = a.str.contains(_WORDED) | b.str.contains(_WORDED)
-    alike = (_words(a) == _words(b)) & (worded | amounts.fill_null(False))
-    # `RM 900` is an amount beside `PHP 1,200.50`, but `BA 117` is a flight beside `LH 9`.
-    marked = [cell.str.contains(r"^\p{L}{1,3}\.?\s?[0-9]+(?:,[0-9]{3}|[.,][0-9]{2})+$") for cell in (a, b)]
-    return (a != b) & (plain | ((alike | (marked[0] & marked[1])) & doubtful))
+    alike = (_words(a) == _words(b)) & (worded | amounts)
+    marked = [cell.str.contains(_MARKED) for cell in (a, b)]
+    bare = [cell.str.contains(f"^{_NUMBER}$") for cell in (a, b)]
+    # `RM 950.00` is an amount beside `PHP 1,200.50` or `900`, but `BA 117` is a flight beside `LH 9`.
+    money = (marked[0] | marked[1] | amounts) & (bare[0] | bare[1]) | (marked[0] & marked[1])
+    return (a != b) & (plain | ((alike | money) & doubtful))
 
 
 def _is_plain(text: pl.Expr) -> pl.Expr:
@@ -170,18 +178,19 @@ def _is_round(text: pl.Expr) -> pl.Expr:
     return (number >= _TELLING) & ((number % 5 == 0) | (number % 100 == 99))
 
 
-def _are_amounts(named: pl.Series) -> bool:
-    """Whether distinct whole numbers with a name are mostly round, or far apart after one abbreviation."""
-    if len(named) < 2:
-        return False
+def _are_amounts(cells: pl.Series) -> bool:
+    """Whether the whole numbers with a name are mostly round, or far apart after one abbreviation."""
     cell, number = pl.first(), _whole(pl.first())
-    # Hashing picks the same sample whatever the order of the cells.
-    sample = named.filter(named.hash(0) % (len(named) // _SAMPLE + 1) == 0).to_frame()
+    distinct = cells.unique().to_frame()
+    sample = _sample(distinct).filter(cell.str.contains(_NAMED))
+    if sample.height < 2:
+        return False
+    count = sample.height * (distinct.height // _SAMPLE + 1)
     # A lone letter, as in `E9`, is so often a label that every number has to be round.
     lone = cell.str.contains(r"^\p{L}[0-9]").all()
     share = _is_round(cell).mean() - (number < 10).mean()
     mostly_round = pl.when(lone).then(share == 1).otherwise(share > 0.5)
-    far_apart = ((number >= _TELLING).mean() > 0.5) & (number.max() - number.min() > 4 * len(named))
+    far_apart = ((number >= _TELLING).mean() > 0.5) & (number.max() - number.min() > 4 * count)
     abbreviated = cell.str.contains(_ABBREVIATED).all() & (_words(cell).n_unique() == 1)
     return bool(sample.select(mostly_round | (abbreviated & far_apart)).item())
 

@@ -13,8 +13,9 @@ from dale.data.align import aligned, is_time_and_day, require_one_currency
 from dale.data.column import Column
 from dale.data.durations import read_durations
 from dale.data.from_python import to_series
-from dale.data.quantities import CONVERT_REPAIR, NATURAL_REPAIR, QUANTITY, is_natural, misordered
+from dale.data.quantities import QUANTITY, miscompared_pair
 from dale.data.query import Query, as_written
+from dale.data.rules import Rule
 from dale.data.term import Term
 from dale.data.times import LOCAL, settle_traits
 from dale.data.typed import Collate
@@ -67,7 +68,7 @@ def compare(left: Term, op: str, right: Term, collate: Collate | None = None) ->
 
 
 def orderable(left: Term, right: Term, collate: Collate | None = None) -> tuple[pl.Expr, pl.Expr]:
-    """Stand-ins that are ordered as the values are. Quantities held as text stop a row that they misrank."""
+    """Stand-ins that are ordered as the values are. Text that they would misrank stops the query."""
     if left.kind == "tuple":
         raise left.mismatch("single values")
     if collate and left.kind == right.kind == "str":
@@ -80,16 +81,23 @@ def orderable(left: Term, right: Term, collate: Collate | None = None) -> tuple[
     # The start of a time, such as "2024", is ranked rightly among ISO text.
     if any(one.traits.time and other.constant is not None for one, other in ((a, b), (b, a))):
         return a.expr, b.expr
-    a, b = a.staged(), b.staged()
-    problem = (
-        f"is a quantity held as text, and alphabetical order may rank it wrongly against {quote(b.name)}. "
-    )
-    bad = misordered(a.expr, b.expr)
-    # Of two faults the first is blamed, so natural order is offered only if it suits every row in doubt.
-    a.stages.explain(
-        bad & ~is_natural(a.expr, b.expr), a.name, a.expr, problem + CONVERT_REPAIR, TypeMismatchError
-    )
-    return a.checked(a, bad, problem + NATURAL_REPAIR).expr, b.expr
+    a, b = a.becomes(a.stages.stage(a.expr)), b.staged()
+    suspect = a.expr.str.contains(QUANTITY) & b.expr.str.contains(QUANTITY)
+
+    def evidence(rows: pl.LazyFrame) -> pl.LazyFrame:
+        return rows.filter(suspect).with_columns(cell=a.expr, other=b.expr).select("cell", "other").unique()
+
+    return a.stages.watch(a.expr, suspect, Rule(_judge_comparison, (a.name, b.name)), evidence), b.expr
+
+
+def _judge_comparison(pairs: pl.DataFrame, name: str, other: str) -> None:
+    if found := miscompared_pair(pairs):
+        raise TypeMismatchError(
+            f"{quote(name)} holds quantities as text, which alphabetical order would misrank against "
+            f"{quote(other)}. {found[1]}",
+            {"field": name[:60], "settle": ["collate"]},
+            found=found[0],
+        )
 
 
 def between(field: Term, low: Term, high: Term, collate: Collate | None) -> pl.Expr:
