@@ -166,6 +166,8 @@ def test_a_plain_header_is_no_stop(text):
         ("item,1,2,3\nrope,7,5,9\nnail,4,4,2\n", 0, (2, 3)),
         ("Sales,2025\nitem,n\nrope,7\nnail,4\n", 2, (3, 2)),
         ("Staff list,March\nname,city\nAnn,Ayr\nBob,Rye\n", 2, (3, 2)),
+        ("Ann,red\nBob,blue\nCy,red\n", 0, (2, 3)),
+        (",1.5,2.5,3.5\n7,1,2,8\n8,4,5,1\n9,3,3,3\n", 0, (3, 4)),
         ("cord,2024\nrope,7\nnail,4\n", 0, (2, 3)),
     ],
 )

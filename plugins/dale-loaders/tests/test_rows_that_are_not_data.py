@@ -91,6 +91,7 @@ def test_proven_totals_are_skipped_wherever_they_stand(lines, kept):
         ("k,t,n/a,x,1/b,y,2/Subtotal,,7/c,x,4/d,y,5", "totals", 4, [1, 2, 4, 5]),
         ("k,n/Ann,1/Bob,2/Suma,3", "totals", 4, [1, 2]),
         ("k,n/a,1/b,3/Total,4/Mean,2", "totals", 5, [1, 3]),
+        ("k,n/a,10/b,20/Total Tools,30", "totals", 4, [10, 20]),
         ("k,n/a,10/b,20/Total Donations,45", "totals", 4, [10, 20]),
         ("k,rain/a,10/b,20/Total rain,45", "totals", 4, [10, 20]),
         ("k,n/a,10/b,20/c,9/d,15/Total Quux,70", "totals", 6, [10, 20, 9, 15]),
@@ -169,6 +170,12 @@ def test_a_row_in_doubt_stops_and_both_repairs_work(lines, option, line, kept):
         "k,n/a,1/b,2/c,3",
         "k,n/a,10/b,20/c,30/d,60",
         "k,n/a,1/b,2/,9",
+        "k,n/a,10/,30/b,20",
+        "k,n/a,1/,2/b,3/,4",
+        "party,share/a,50/b,27/c,14/d,9",
+        "day,pump,n/2025-01-01,Shell,50/2025-01-08,Total,50/2025-01-15,Esso,40/2025-01-22,BP,45",
+        "due,task,n/2025-01-01,a,1/2025-01-02,b,2/TBD,c,/2025-01-04,d,4",
+        "event,n/step,3/step,1/step,2/end,7",
         "shop,n/Aldi,10/Lidl,20/Total Wine,35",
         "test,n/HDL,50/LDL,100/Total cholesterol,190",
         "k,t,n/Al,x,10/Bo,y,20/Total Fitness,,7",
@@ -319,6 +326,12 @@ def test_sums_carried_over_a_page_are_not_data():
     assert last_column(lines) == [10, 20, 5]
 
 
+def test_a_heading_over_parts_of_another_row_is_not_just_skipped():
+    lines = "k,n/Food,100/Of which:,/fruit,20/meat,30/Rent,55"
+    assert stop_of(text(lines), labels="skip").details["settle"][0] == "skip_rows"
+    assert last_column(lines, skip_rows=[3, 4, 5]) == [100, 55]
+
+
 def test_one_stop_names_every_row_that_its_options_decide():
     lines = "k,n/Income,/a,9/b,3/Total income,12/Costs,/c,5/d,2/Total costs,7/Net profit,5"
     stop = stop_of(text(lines))
@@ -359,3 +372,18 @@ def test_a_second_table_of_words_shows_in_a_name_that_it_repeats():
     lines = "name,town/Al,Ayr/Bo,Rye//team,Name/red,Cy/blue,Di"
     assert stop_of(text(lines)).details["settle"] == ["table"]
     assert [last_column(lines, table=n) for n in (1, 2)] == [["Ayr", "Rye"], ["Cy", "Di"]]
+
+
+@pytest.mark.parametrize("place", ["top", "middle", "invoice"])
+def test_sums_with_no_label_of_a_total_are_found_in_a_streamed_file(place):
+    amounts = [n % 89 + 1 for n in range(40_000)]
+    records = [f"a shop with a long name,item {n % 7},{amount}" for n, amount in enumerate(amounts)]
+    whole, half = sum(amounts), sum(amounts[:20_000])
+    lines = {
+        "top": [f"Company,everything,{whole}", *records],
+        "middle": [*records[:20_000], f",,{half}", *records[20_000:], f",,{whole - half}"],
+        "invoice": [*records, f"Net,x,{whole}", "VAT,y,900", f"Gross,z,{whole + 900}"],
+    }[place]
+    content = "\n".join(["shop,item,n", *lines, ""])
+    assert stop_of(content).details["settle"][0] == "totals"
+    assert load(content, totals="skip").frame["n"].to_list() == amounts

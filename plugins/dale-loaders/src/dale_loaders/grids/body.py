@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import polars as pl
 
 import dale
-from dale_loaders.grids import labels, totals
+from dale_loaders.grids import labels, totals, words
 from dale_loaders.grids.block import Block, Finding, all_of, any_of, block_of, places, where
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header
@@ -77,6 +77,8 @@ def data_rows(grid: Grid, header: Header, params: LayoutParams) -> tuple[Grid, H
         grid, block = _without(grid, block, places(range(block.height)[-params.footer_rows :]))
     if block.height:
         grid, block = _one_table(grid, block, params)
+    if params.labels != "keep":
+        _require_no_breakdown(grid, block, params.file)
     grid, block = _only_data(grid, block, params)
     if short is not None and params.short_rows is None:
         _require_even(grid, block, short, params.file)
@@ -156,6 +158,19 @@ def _unsure(undecided: list[_Found], params: LayoutParams) -> dale.LoadError:
         problem += f" If another table starts there, set range to '1:{line - 1}' or '{line}:'."
         settle.append("range")
     return stop(params.file, problem, settle, line=line, found=[cell for cell in grid.cells.row(row) if cell])
+
+
+def _require_no_breakdown(grid: Grid, block: Block, file: str) -> None:
+    """Stop at a heading such as `Of which:`. To skip it alone would count the rows under it twice."""
+    if block.lone.is_empty():
+        return
+    heads = block.cells[block.lone].select(pl.coalesce(pl.all()).str.contains(words.PART)).to_series()
+    for row in block.lone.filter(heads).head(1):
+        problem = (
+            f"has a heading on {grid.place(row)} over rows that are parts of another. List it and them in "
+            "skip_rows, or set labels to 'keep' to load them all."
+        )
+        raise stop(file, problem, ["skip_rows", "labels"], line=grid.lines()[row])
 
 
 def _require_even(grid: Grid, block: Block, lines: pl.Series, file: str) -> None:

@@ -14,6 +14,7 @@ from dale_loaders.source import stop
 # How many of the first columns may hold such labels.
 LEVELS = 3
 _ROWS_SEARCHED = 2_000
+_FEW_LABELS = 4
 
 
 def require_no_ditto(
@@ -21,13 +22,14 @@ def require_no_ditto(
 ) -> None:
     """Stop if the plan uses one of these first columns, and its gaps may stand for the label above."""
     names, starts = [], None
-    for name, whole in texts.items():
+    for name, whole in list(texts.items())[:-1]:
         text = whole.head(_ROWS_SEARCHED)
         if not _is_written_once(text, starts):
             break
         names.append(name)
         starts = text.is_not_null()
-    if any(map(wanted, names)):
+    # Labels and figures alone have nothing to tell a group's rows apart.
+    if any(map(wanted, names)) and (len(texts) > 2 or usual_shape([*texts.values()][1]) != "number"):
         problem = (
             f"has empty cells in {listed(names)} that may mean the label above them, first on "
             f"{place(texts[names[0]].is_null().arg_true()[0])}. Set fill_down to "
@@ -55,7 +57,7 @@ def _is_written_once(text: pl.Series, outer: pl.Series | None) -> bool:
     if len(labels) < 2 or not filled[0] or (outer is not None and (outer & ~filled).any()):
         return False
     # A label that is written out twice running is not being left out.
-    if (text == text.shift(1)).any() or (outer is None and labels.n_unique() * 2 <= len(labels)):
+    if (text == text.shift(1)).any() or (outer is None and labels.n_unique() < min(len(labels), _FEW_LABELS)):
         return False
     runs = int((filled & ~filled.shift(-1, fill_value=True)).sum())
     is_amount = usual_shape(text) == "number" and not labels.str.contains("^[0-9]+$").all()

@@ -5,7 +5,7 @@ from math import isclose, prod
 
 import polars as pl
 
-from dale_loaders.grids.block import Block, is_word, places, where
+from dale_loaders.grids.block import Block, any_of, is_word, places, where
 from dale_loaders.grids.shapes import is_gap, shape_of
 from dale_loaders.grids.sums import (
     COLUMNS_SUMMED,
@@ -19,7 +19,8 @@ from dale_loaders.grids.sums import (
 
 _MAX_ROWS = 20_000
 _ROWS_SEARCHED = 2_000
-_MAX_STATEMENT_ROWS = 200
+_EDGE_ROWS = 12
+_ROWS_OUTWEIGHED = 200
 _COLUMNS_TRIED = 4
 
 # The row of each sum, and the number of rows that it stands for.
@@ -30,33 +31,64 @@ def unlabelled_totals(block: Block, *, vouched: bool) -> pl.Series:
     """The rows that may be sums. A grand total that is not the sum of all the rows has `vouched` for some."""
     if block.height < 3:
         return places()
-    rows = _whole_groups(block, vouched) if block.first and block.last and block.height <= _MAX_ROWS else None
-    if rows is None and block.first:
-        top = Block(block.cells.head(_ROWS_SEARCHED), block.labels)
-        rows = _hollow_sums(top)
-        rows = _hollow_sums(block) if rows is not None and top.height < block.height else rows
-    if rows is None and block.last and _ends_in_sum(block):
+    is_long = block.height > _ROWS_SEARCHED
+    # A batch cannot show a whole sum, but it can show that one is worth looking for.
+    rows = _whole_groups(block, vouched) if block.first and block.last else _towering(block, _edges(block))
+    if rows.is_empty() and block.first:
+        rows = _hollow_sums(Block(block.cells.head(_ROWS_SEARCHED), block.labels))
+        rows = _hollow_sums(block) if len(rows) and is_long else rows
+    if rows.is_empty() and block.height > _ROWS_OUTWEIGHED and block.columns[0].has_nulls():
+        unnamed = where(block.columns[0].is_null())
+        few = unnamed.head(_EDGE_ROWS)
+        rows = unnamed if len(_towering(block, few)) == len(few) else rows
+    if rows.is_empty() and block.last and _ends_in_sum(block):
         return places([block.height - 1])
-    return places() if rows is None else rows
+    return rows
 
 
-def _whole_groups(block: Block, vouched: bool) -> pl.Series | None:
+def _edges(block: Block) -> pl.Series:
+    """The table's first row and its last few, as far as this block has them."""
+    last = range(max(block.height - _EDGE_ROWS, 1), block.height) if block.last else ()
+    return places([*[0] * block.first, *last])
+
+
+def _towering(block: Block, rows: pl.Series) -> pl.Series:
+    """Those of a few rows that have a figure as large as very many others together."""
+    if rows.is_empty() or block.height <= _ROWS_OUTWEIGHED:
+        return places()
+    others = places(range(0, block.height, block.height // _ROWS_OUTWEIGHED))
+    both = pl.concat([rows, others.filter(~others.is_in(rows.implode()))])
+    sizes = [as_floats(text.gather(both))[0].abs() for text in figure_columns(block)[-_COLUMNS_TRIED:]]
+    large = [each[: len(rows)] > rest for each in sizes if (rest := each[len(rows) :].sum())]
+    return rows.filter(any_of(large, len(rows)))
+
+
+def _whole_groups(block: Block, vouched: bool) -> pl.Series:
     """The sums, if the table falls wholly into groups that each have one."""
-    columns = [as_floats(text)[0].fill_null(0).to_list() for text in figure_columns(block)[-_COLUMNS_TRIED:]]
+    edges = _edges(block) if block.height > _MAX_ROWS else None
+    if edges is not None and _towering(block, edges).is_empty():
+        return places()
+    figures = [as_floats(text)[0].fill_null(0) for text in figure_columns(block)[-_COLUMNS_TRIED:]]
+    if edges is None:
+        columns, lines = [each.to_list() for each in figures], list(range(block.height))
+    else:
+        # In a long table, the rows between the edges count as one.
+        columns = [[each[0], each[1:-_EDGE_ROWS].sum(), *each[-_EDGE_ROWS:]] for each in figures]
+        lines = [0, 1, *edges[1:]]
     finders: list[Callable[[Sequence[float]], _Groups]] = [_sum_of_rest, _leading, _trailing]
-    for find in finders + [_carried] * (block.height <= _MAX_STATEMENT_ROWS and "word" in block.shapes):
+    for find in finders + [_carried] * ("word" in block.shapes):
         odds: dict[tuple[int, ...], float] = {}
         for values in columns:
             groups = find(values)
             sums = {values[row]: parts for row, parts in groups.items() if parts > 1}
             if 2 * len(sums) >= min(len(groups), 4) > 0:
-                grain, rows = grain_of(values[:100]), tuple(sorted(groups))
+                grain, rows = grain_of(values[:100]), tuple(lines[row] for row in sorted(groups))
                 own = prod(abs(total) / grain * rarity(parts) for total, parts in list(sums.items())[:10])
                 odds[rows] = odds.get(rows, 1) * own
         for rows, own in odds.items():
             if own >= _odds_needed(block, places(rows), vouched) * (10 if find is _carried else 1):
                 return places(rows)
-    return None
+    return places()
 
 
 def _leading(values: Sequence[float]) -> _Groups:
@@ -87,7 +119,9 @@ def _groups(values: Sequence[float], order: Sequence[int]) -> _Groups:
 
 def _sum_of_rest(values: Sequence[float]) -> _Groups:
     peak = max(values, key=abs)
-    return {values.index(peak): sum(map(bool, values)) - 1} if isclose(2 * peak, sum(values)) else {}
+    # Among shares of a whole, one may well be a half.
+    is_sum = isclose(2 * peak, sum(values)) and peak not in (0.5, 50)
+    return {values.index(peak): sum(map(bool, values)) - 1} if is_sum else {}
 
 
 def _carried(values: Sequence[float]) -> _Groups:
@@ -108,7 +142,7 @@ def _odds_needed(block: Block, rows: pl.Series, vouched: bool) -> float:
     others = block.other_than(rows)
     labels = [(each.gather(rows), each.filter(others)) for each, shape in pairs if shape != "number"]
     if labels and is_gap(labels[0][0]).all() and not is_gap(labels[0][1]).any():
-        return 0
+        return 0 if len(rows) > 1 or rows[0] in (0, block.height - 1) else UNLIKELY / 10
     if any(is_word(each.gather(rows)).all() for each in block.values) or (vouched and len(rows) > 1):
         return 0
     if len(rows) > 1:
@@ -118,7 +152,7 @@ def _odds_needed(block: Block, rows: pl.Series, vouched: bool) -> float:
         )
         return 0 if any(own.n_unique() == 1 for own in own_labels) else 10 * UNLIKELY
     if rows[0] in block.apart:
-        return 0 if rows[0] == block.height - 1 else UNLIKELY / 10
+        return UNLIKELY / 10
     # One payment may well settle several charges, but it has a date, a number or a kind as they do.
     is_numbered = block.shapes[0] == "number" and len(pairs) > 1 and not _is_sum_too(block, rows)
     is_dated = any(shape == "date" and shape_of(each[rows[0]] or "") == "date" for each, shape in pairs)
@@ -133,7 +167,7 @@ def _is_sum_too(block: Block, rows: pl.Series) -> bool:
     return first[rows[0]] is None or compare(block, rows, [(first, None)]).some[0]
 
 
-def _hollow_sums(block: Block) -> pl.Series | None:
+def _hollow_sums(block: Block) -> pl.Series:
     """The rows that lack a cell in some column, if most of them are sums."""
     for place, column in enumerate(block.columns[:_COLUMNS_TRIED]):
         if 0 < column.null_count() * 3 <= block.height and (not place or block.shapes[place] != "number"):
@@ -141,7 +175,7 @@ def _hollow_sums(block: Block) -> pl.Series | None:
             sums = compare(block, rows)
             if sums.every.sum() * 2 > len(rows) and (sums.parts.filter(sums.every) - 1).sum() > 1:
                 return rows.filter(sums.every)
-    return None
+    return places()
 
 
 def _ends_in_sum(block: Block) -> bool:
@@ -151,7 +185,8 @@ def _ends_in_sum(block: Block) -> bool:
     lacks = [not cell and column.null_count() == 1 for cell, column in zip(cells, block.columns, strict=True)]
     filled = [cell for cell in cells if cell]
     # A row with figures and nothing to say whose they are is no record, whatever they add up to.
-    if lacks[0] and sum(lacks) > 1 and not any(map(str.isalpha, "".join(filled))):
+    unnamed = any(lack and shape != "number" for lack, shape in zip(lacks[1:], block.shapes[1:], strict=True))
+    if lacks[0] and unnamed and not any(map(str.isalpha, "".join(filled))):
         return True
     tails = [as_floats(text.tail(20))[0] for text in figure_columns(block)[:COLUMNS_SUMMED] if text[-1]]
     if not tails or any(abs(each[-1] or 0) < 0.9 * abs(float(each[:-1].sum())) for each in tails):

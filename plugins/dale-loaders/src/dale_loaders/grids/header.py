@@ -182,7 +182,10 @@ def _rival(rows: list[Row], place: int) -> int | None:
     if not is_heading(row, below):
         if len(below) > 1 and below[0].is_words and below[0].heads_values(below[1:]):
             return below[0].line
-        return 0 if _counts_up(row, below) else None
+        # A table of figures by row and column leaves only its corner empty.
+        has_corner = not row.cells[0] and len(row.filled) == len(row.cells) - 1 > 2
+        is_crossed = has_corner and len(below) > 2 and all(other.cells[0] for other in below)
+        return 0 if is_crossed or _counts_up(row, below) else None
     if _has_data_on_top(row, below):
         return 0
     if row.heads_values(below) or row.heads_by_year(below):
@@ -196,6 +199,8 @@ def _rival(rows: list[Row], place: int) -> int | None:
     if all(re.fullmatch("[a-z][a-z_0-9]*", cell) for cell in row.filled):
         # No title is written as a program names its columns.
         return None
+    if not row.familiar and row.recurs([other for other in below if other.cells != row.cells]):
+        return 0
     if len(below) > 1 and _names_better(below[0], row, below[1:]):
         return below[0].line
     for above, (other, following) in zip([row, *below[:3]], pairwise(below), strict=False):
@@ -229,7 +234,7 @@ def _counts_up(row: Row, below: list[Row]) -> bool:
     """Whether a row's numbers run 1, 2, 3 or are its only years, as the names of periods would."""
     numbers = [int(cell) for cell in row.filled if re.fullmatch("[0-9]{1,4}", cell)]
     if len(numbers) > 2 and all(after == before + 1 for before, after in pairwise(numbers)):
-        return row.kinds[0] != "number" or numbers[0] == 0
+        return row.kinds[0] != "number" or numbers[0] == 0 or len(numbers) > 5
     return ("year", "number") in row.beside(below) and all("year" not in other.kinds for other in below)
 
 

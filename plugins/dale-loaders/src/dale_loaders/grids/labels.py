@@ -17,7 +17,7 @@ _MARKED = r"^(?:[*†‡©¹²³]|# |\(?[0-9a-z]\) |\[[0-9]\]|(?i:notes?|sources
 # Every longer word has a capital, as in a name or a title.
 _NAME = r"^(?:(?:[^\s\p{Ll}]\S*|\S{1,3})(?: +|$))+$"
 _COUNT = re.compile(r"(?i)(?:(?:row|record|line) )?count|(?:number of |no\. of )?(?:rows|records)")
-_TRAILER = re.compile(r"(?i)t|tr|trlr?|trailer|footer|eof|end|z|9+")
+_TRAILER = re.compile(r"(?i)(trlr?|trailer|footer|eof)|t|tr|end|z|9+")
 _CLOSES_COLUMN = rf"(?i)^(?:{words.TOTAL}|sum|count|notes?|sources?)(?::| +\W?[0-9])"
 _MAX_FOOTER = 30
 _MAX_LABEL_ROWS = 3
@@ -101,7 +101,7 @@ def lone_texts(block: Block) -> Finding:
             among_phrases |= here & bool(
                 top.str.contains(_NAME).not_().sum() * 2 > len(top) and top.str.contains(" ").any()
             )
-            restyled |= here & _is_restyled(text, top)
+            restyled |= here & _is_restyled(text, top) & (len(block.columns) > 2)
             usual = rest.str.count_matches(" ", literal=True).max() or 0
             longer += (text.str.count_matches(" ", literal=True).cast(pl.Int64) - usual) * here.cast(pl.Int64)
     # A lone number or date among its like is a record with gaps.
@@ -139,8 +139,18 @@ def misfits(block: Block) -> Finding:
     if block.shapes[0] in ("number", "date"):
         rows = where(first >= "A")
         rows = rows.filter(is_word(first.gather(rows)))
+        if rows.is_empty():
+            return Finding()
         odd = [is_word(column.gather(rows)) for column in block.values[1:]]
-        found = rows.filter(any_of([*odd, block.is_hollow(rows)], len(rows))) if len(rows) else rows
+        # A record with `TBD` for its date may lack figures too, but it has its words.
+        pairs = zip(block.columns, block.shapes, strict=True)
+        odd += [
+            each.gather(rows).is_null()
+            for each, shape in pairs
+            if shape == "word" and each.null_count() <= len(rows)
+        ]
+        odd += [block.is_hollow(rows) & (rows == block.height - 1) & block.last]
+        found = rows.filter(any_of(odd, len(rows)))
         return Finding(unsure=found if 2 * len(found) > len(rows) else places())
     rows = where(first.str.ends_with(":"))
     if block.last and re.fullmatch(r"(?i)notes?|sources?|[*†‡]+", first[-1] or "") and _ends_in_prose(block):
@@ -174,17 +184,11 @@ def trailer(block: Block) -> Finding:
     label, *cells = (column[-1] or "" for column in block.columns)
     # The count may take in the header and the trailer, and only a whole table can be counted.
     counts = {int(cell) - block.height for cell in cells if re.fullmatch("[0-9]{1,18}", cell)}
-    if _COUNT.fullmatch(label):
-        found = -1 in counts and sum(map(bool, cells)) == 1
-    else:
-        is_odd = (
-            _TRAILER.fullmatch(label)
-            and label not in (kinds := block.columns[0][int(block.height > 3) : -1])
-            and kinds.n_unique() == 1
-        )
-        found = bool(is_odd) and (
-            len(label) > 1 or not block.first or bool(counts & {-1, 0, 1}) or not all(cells)
-        )
+    found = bool(_COUNT.fullmatch(label)) and -1 in counts and sum(map(bool, cells)) == 1
+    if code := _TRAILER.fullmatch(label):
+        kinds = block.columns[0][int(block.height > 3) : -1]
+        fits = bool(code[1] or counts & {-1, 0, 1}) or not (block.first and all(cells))
+        found = fits and kinds.n_unique() == 1 and kinds[0] != label
     return Finding(unsure=places([block.height - 1] if found else []))
 
 

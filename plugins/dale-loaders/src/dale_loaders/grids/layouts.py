@@ -14,7 +14,8 @@ _DATES = (
     (f"{_DAY}(/){_DAY}(/)[0-9]{{2}}", "%1{}%2{}%y"),
     (r"[0-3][0-9](\.)[01][0-9](\.)[0-9]{2}", "%1{}%2{}%y"),
     (rf"{_DAY}([-/ ]|\. |){_MONTH}([-/ ]|, |){_YEAR}", "%d{}%B{}%Y"),
-    (f"{_DAY}([-/ ]){_MONTH}([-/ ])[0-9]{{2}}", "%d{}%B{}%y"),
+    (f"{_DAY}([-/ ]|){_MONTH}([-/ ]|)[0-9]{{2}}", "%d{}%B{}%y"),
+    (f"{_MONTH}( ){_DAY}(, )[0-9]{{2}}", "%B{}%d{}%y"),
     (f"{_MONTH}([-/ ]){_DAY}([-/ ]|, ?){_YEAR}", "%B{}%d{}%Y"),
     (f"{_YEAR}([-/ ]){_MONTH}([-/ ]){_DAY}", "%Y{}%B{}%d"),
     (f"{_YEAR}(年){_DAY}(月){_DAY}日", "%Y{}%m{}%d日"),
@@ -38,6 +39,8 @@ FRILLS = (
     (r"(?:UTC|GMT)([-+])([0-9](?::[0-9]{2})?)$", "${1}0${2}"),
     (r"(?:UTC|GMT)([-+][0-9:]{2,5})(?: \([^()]*\))?$", "${1}"),
     (r" ?(?:UTC|GMT)$", "Z"),
+    (r"([-+][0-9]{2}:[0-9]{2}|Z)\[[A-Za-z_/]+\]$", "${1}"),
+    (r" ['’]([0-9]{2})$", " ${1}"),
 )
 # Dates that are not read unasked, and whose order as text would be wrong.
 _DATE_LIKE = re.compile(
@@ -48,7 +51,7 @@ _DATE_LIKE = re.compile(
     re.IGNORECASE,
 )
 _MAY_BE_DATE = re.compile(
-    rf"[0-9]+[-/. 年]|[0-9]+[a-z]{{2,9}}(?:[-/. ,]|{_YEAR})|{_MONTH}|mon|tue|wed|thu|fri|sat|sun",
+    rf"[0-9]+[-/. 年]|[0-9]+[a-z]{{2,9}}(?:[-/. ,]|[0-9]{{2}})|{_MONTH}|mon|tue|wed|thu|fri|sat|sun",
     re.IGNORECASE,
 )
 _LAYOUTS = [(re.compile(date + _TIME, re.IGNORECASE), layout) for date, layout in _DATES]

@@ -132,7 +132,7 @@ class Fields:
         used = [name for name in names[:LEVELS] if name in typist.names and typist.is_filled(name)]
         if len(names) > 1 and any(typist.tallies[name].filled < typist.tallies[name].height for name in used):
             piece = typist.pieces[0]
-            texts = piece.texts(names[: min(LEVELS, len(names) - 1)])
+            texts = piece.texts(names[: LEVELS + 1])
             require_no_ditto(texts, piece.place, self.registry.wanted, self.params.file)
 
     def _require_same_names(self) -> None:

@@ -9,7 +9,7 @@ from dale_loaders.grids import words
 from dale_loaders.grids.block import Block, Finding, any_of, places, where
 from dale_loaders.grids.grid import UNSAVED
 from dale_loaders.grids.group_sums import unlabelled_totals
-from dale_loaders.grids.sums import UNLIKELY, Figures, compare
+from dale_loaders.grids.sums import UNLIKELY, Figures, Sums, compare
 from dale_loaders.grids.suspects import LABEL_COLUMNS
 
 _ROWS_SEARCHED = 2_000
@@ -26,6 +26,7 @@ class _Labelled:
         plain: The label is `Total` or the like, and nothing more.
         among_values: It is in a column of numbers or dates.
         is_record: Words or dates follow it, as they would in a row of data.
+        has_key: A cell before it, such as a date, differs from those above and below.
         formulas: Formulas that were never calculated follow it.
     """
 
@@ -33,11 +34,31 @@ class _Labelled:
     plain: pl.Series
     among_values: pl.Series
     is_record: pl.Series
+    has_key: pl.Series
     formulas: pl.Series
     figures: Figures
 
     def says(self, pattern: str) -> pl.Series:
         return self.label.str.contains(f"(?i){pattern}")
+
+
+@dataclass(frozen=True, eq=False)
+class _Hints:
+    """For each of those rows: how much it looks like a total.
+
+    Attributes:
+        total: The label has a word for a total, and not just one such as `All`.
+        named: It can only be a total's, as `Total for March` is and `Total Wine` is not.
+        likely: It is that, or reads like it, as `Total Donations` does.
+        hollow: The row lacks a cell that the others have.
+        usual: Whether most of the rows are sums.
+    """
+
+    total: pl.Series
+    named: pl.Series
+    likely: pl.Series
+    hollow: pl.Series
+    usual: bool
 
 
 def totals(block: Block) -> Finding:
@@ -66,34 +87,51 @@ def labelled_totals(block: Block) -> Finding:
         return Finding()
     row = _read_labels(block, rows)
     sums = compare(block, rows, row.figures)
-    total, free = row.says(words.TOTAL), ~row.is_record
-    # `Total for March` can only be a total, but `Total Wine` may be a name.
+    hints = _hints(block, rows, row, sums)
+    sure, unsure = _proven(row, sums, hints), _suspected(block, rows, row, sums, hints)
+    if (sure | unsure).any():
+        # Where there is one total, less will do for others.
+        alike = row.label.is_in(row.label.filter((sure | unsure) & hints.usual).implode())
+        unsure |= ~row.is_record & (sums.some | alike | (hints.likely & sums.largest))
+    return Finding(rows.filter(sure)).doubting(rows.filter(unsure))
+
+
+def _hints(block: Block, rows: pl.Series, row: _Labelled, sums: Sums) -> _Hints:
+    total = row.says(words.TOTAL)
     named = row.plain | (total & _is_explained(block, rows, row.label)) | row.says("forward")
-    hollow = (block.is_hollow(rows) | (row.among_values & row.plain)) & free
-    several = sums.parts > 1
+    hollow = (block.is_hollow(rows) | (row.among_values & row.plain)) & ~row.is_record
     # In a long table some `Total Wine` will have a gap or match by chance, so such rows count as a group.
     hollow &= row.plain | (hollow.sum() * 2 >= len(rows))
-    usual = sums.some.sum() * 2 >= len(rows)
-    repeated = (sums.some & (named | total)).sum() > 1
-    sure = named & free & (row.formulas | (hollow & row.plain & (sums.some | row.among_values)))
-    sure |= named & (free | repeated) & (several | (sums.some & repeated)) & (usual | hollow)
-    sure |= total & free & several & usual & ((sums.odds >= UNLIKELY) | repeated)
+    likely = named | (total & row.says(words.OFTEN_SUMMED))
+    return _Hints(total, named, likely, hollow, sums.some.sum() * 2 >= len(rows))
 
-    likely = (sums.every & several & (free | (sums.odds >= UNLIKELY))) | (sums.halves & (len(rows) > 1))
-    likely |= row.plain & (several | (sums.largest & free))
-    unsure = likely & (likely.sum() * 2 >= len(rows))
-    unsure |= hollow & (named | ~total | sums.largest | sums.some | (not row.figures))
+
+def _proven(row: _Labelled, sums: Sums, hints: _Hints) -> pl.Series:
+    """The less a label says, and the more its row looks like a record, the more the sum must show."""
+    free, several = ~row.is_record, sums.parts > 1
+    matches = sums.some & (hints.named | hints.total)
+    repeated = matches.sum() > 1 and (matches & (several | hints.hollow)).any()
+    bare = hints.named & free & (hints.hollow | ~row.has_key)
+    sure = bare & (row.formulas | (hints.hollow & row.plain & (sums.some | row.among_values)))
+    sure |= bare & (several | (sums.some & repeated)) & (hints.usual | hints.hollow)
+    strong = several & hints.usual & ((sums.odds >= UNLIKELY) | ((matches & several).sum() > 1))
+    return sure | (strong & ((hints.total & free) | (hints.named & repeated)))
+
+
+def _suspected(block: Block, rows: pl.Series, row: _Labelled, sums: Sums, hints: _Hints) -> pl.Series:
+    """The rows whose figures, gaps or place fit their label."""
+    free, several = ~row.is_record, sums.parts > 1
+    fits = (sums.every & several & (free | (sums.odds >= UNLIKELY))) | (sums.halves & (len(rows) > 1))
+    fits |= row.plain & (several | (sums.largest & free & ~row.has_key))
+    unsure = fits & (fits.sum() * 2 >= len(rows))
+    unsure |= hints.hollow & (hints.likely | ~hints.total | sums.largest | sums.some | (not row.figures))
     unsure |= row.plain & row.says(words.CERTAIN) & (free | sums.largest)
     unsure |= row.says(words.PART) | (row.says(words.BALANCE) & ~_is_balance_alone(rows, row.figures))
-    at_end = (rows == block.height - 1) & block.last
-    at_edge = at_end | ((rows == 0) & block.first) | rows.is_in(block.apart.implode())
-    unsure |= free & at_end & (row.plain | (sums.largest & (named | sums.near | (total & sums.towers))))
-    unsure |= free & at_edge & sums.mean & row.says(words.MEAN) & (at_end | (block.height > 3))
-    unsure |= free & total & sums.largest & rows.is_in(block.apart.implode())
-    if (sure | unsure).any():
-        alike = row.label.is_in(row.label.filter((sure | unsure) & usual).implode())
-        unsure |= free & (sums.some | alike | (named & sums.largest))
-    return Finding(rows.filter(sure)).doubting(rows.filter(unsure))
+    at_end, apart = (rows == block.height - 1) & block.last, rows.is_in(block.apart.implode())
+    large = sums.largest & (hints.likely | sums.near | (hints.total & sums.towers))
+    unsure |= free & ((at_end & (row.plain | large)) | (apart & hints.total & sums.largest))
+    at_edge = at_end | ((apart | ((rows == 0) & block.first)) & (block.height > 3))
+    return unsure | (free & ~row.has_key & at_edge & sums.mean & row.says(words.MEAN))
 
 
 def _with_label(block: Block) -> pl.Series:
@@ -117,7 +155,7 @@ def _with_label(block: Block) -> pl.Series:
 
 
 def _read_labels(block: Block, rows: pl.Series) -> _Labelled:
-    past_label = plain = among_values = is_record = formulas = any_of([], len(rows))
+    past_label = plain = among_values = is_record = has_key = formulas = any_of([], len(rows))
     figures: Figures = []
     labels = pl.repeat("", len(rows), eager=True)
     for column, shape in zip(block.columns, block.shapes, strict=True):
@@ -130,11 +168,14 @@ def _read_labels(block: Block, rows: pl.Series) -> _Labelled:
         elif column.head(_ROWS_SEARCHED).drop_nulls().n_unique() > 1:
             fits = own.str.contains(r"\pL" if shape == "word" else r"\w")
             is_record = is_record | (past_label & ~label & fits)
+        above, below = (column.gather((rows + step).clip(0, block.height - 1)) for step in (-1, 1))
+        is_new = (own.ne_missing(above) | (rows == 0)) & (own.ne_missing(below) | (rows == block.height - 1))
+        has_key = has_key | (~past_label & ~label & (own != "") & is_new & (shape != "number"))
         labels = own.zip_with(label & ~past_label, labels)
         plain = plain | own.str.contains(words.PLAIN)
         among_values = among_values | (label & ~past_label & (shape in ("number", "date")))
         past_label = past_label | label
-    return _Labelled(labels, plain, among_values, is_record, formulas, figures)
+    return _Labelled(labels, plain, among_values, is_record, has_key, formulas, figures)
 
 
 def _is_explained(block: Block, rows: pl.Series, labels: pl.Series) -> pl.Series:

@@ -33,10 +33,12 @@ TOTAL_WORDS = (
 )
 # What follows `Total` in the label of a sum, and not in a name such as `Total Wine`.
 SUMMED = (
-    r"(?i)[:(]|[0-9]|[^s]s\b|(?:ed|ing|ure|ment|able)\b|\b(?:for|of|to|all|amount|balance|budget|cash|cost"
-    r"|count|credit|debit|due|equity|expense|gross|ht|income|net|paid|pay|price|profit|qty|quantity|revenue"
-    r"|spen[dt]|sum|tax|time|ttc|value|vat|volume|weight|year|ytd|usd|eur|gbp)\b"
+    r"(?i):|\b(?:for|of|to|all|amount|asset|balance|budget|cash|charge|cost|count|credit|debit|due|equity"
+    r"|expenditure|expense|fee|gross|hour|ht|income|item|liabilitie|net|order|paid|pay|payment|price|profit"
+    r"|qty|quantity|revenue|sale|spen[dt]|sum|tax|time|ttc|unit|value|vat|volume|weight|year|ytd)s?\b"
 )
+# What more often does: a plural, a period, a unit or a word such as `received`.
+OFTEN_SUMMED = r"(?i)[(0-9]|(?:[^s]s|ed|ing|ment|able|usd|eur|gbp)\b"
 # Rows that are data by themselves, but belong with the totals of a table that has some.
 WORKED_OUT = (
     rf"{_START}(?:(?:opening|beginning|starting|previous) balance(?: as .*| on .*)?|anfangssaldo"
@@ -54,7 +56,7 @@ STATISTIC = (
 # What a report says about itself.
 REMARK = (
     r"(?i)\b(?:page [0-9]|generated|exported|printed|prepared|updated|downloaded|extracted|copyright"
-    r"|confidential|unaudited|provisional|figures|amounts|values|totals|rounding|end of|as (?:of|at))"
+    r"|confidential|unaudited|provisional|figures|amounts|totals|rounding|end of|as (?:of|at))"
     r"|^[0-9,]+ (?:record|row|item|result|line|entrie)s?\b"
 )
 
