@@ -12,6 +12,7 @@ from dale_dask.unread import UnreadError, unreadable
 
 Tables = Sequence[dale.Table]
 _SAMPLE = 400
+_FIRST_ROWS = 10_000
 
 
 def keep(task: Task, tables: Tables) -> Result:
@@ -80,16 +81,19 @@ def try_beside(
 ) -> Result:
     """Plan the step on these rows and a stand-in for its other table. The result says if that was enough."""
 
-    def beside(other: dale.Table) -> dale.Table:
+    def beside(own: dale.Table, other: dale.Table) -> dale.Table:
         if whole:
-            return task.step.run("broadcast", [other, tables[0]])
-        first = dale.with_place(tables[0], dale.row_numbers(tables[0].height).cast(pl.Int64))
+            return task.step.run("broadcast", [other, own])
+        first = dale.with_place(own, dale.row_numbers(own.height).cast(pl.Int64))
         return task.step.run("broadcast_first", [first, other])
 
+    if tables[0].height > 4 * _FIRST_ROWS:
+        # A key that repeats mostly does so early, and the error costs less there.
+        beside(tables[0].head(_FIRST_ROWS), shape)
     try:
-        made = beside(unreadable(shape, rows, counted, widths))
+        made = beside(tables[0], unreadable(shape, rows, counted, widths))
     except (UnreadError, dale.CostGateError):
-        beside(shape)
+        beside(tables[0], shape)
         return Result()
     return Result(report=Report(result=made.max_rows <= rows))
 
@@ -183,10 +187,14 @@ def _ranks(task: Task, table: dale.Table) -> tuple[pl.DataFrame, list[bool]]:
 
 
 def _dealt(frame: pl.DataFrame, bucket: str, buckets: int) -> Result:
-    shares = frame.partition_by(bucket, as_dict=True, include_key=False)
+    # Rows that fit in the processor's cache are dealt much faster.
+    runs = [
+        run.partition_by(bucket, as_dict=True, include_key=False)
+        for run in frame.iter_slices(max(2**17, 4096 * buckets))
+    ]
     result, none = Result(), frame.clear().drop(bucket)
     for number in range(buckets):
-        result.add(shares.pop((number,), none))
+        result.add(pl.concat([none, *(run.pop((number,), none) for run in runs)]))
     return result
 
 

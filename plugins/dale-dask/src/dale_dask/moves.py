@@ -209,7 +209,7 @@ class Moves:
         return size <= self.workers.piece // 16
 
     def _buckets(self, size: int) -> int:
-        return min(max(ceil(2 * size / self.workers.piece), 2 * self.workers.slots), _MOST_BUCKETS)
+        return min(max(ceil(4 * size / self.workers.piece), 2 * self.workers.slots), _MOST_BUCKETS)
 
     def _runs(self, sizes: Sequence[int], piece: int) -> list[tuple[int, int]]:
         """Neighbours that together make up a `piece`, while every worker still has some."""
@@ -228,7 +228,7 @@ class Moves:
         reports = [report for done in dealt for report in done.reports]
         sizes = [sum(bucket) for bucket in zip(*(each.sizes for each in reports), strict=True)]
         self.workers.shuffled += sum(sum(each.sizes) for each in reports)
-        runs = self._runs(sizes, self.workers.piece)
+        runs = self._runs(sizes, self.workers.piece // 2)
         shares: list[list[tuple[int, list[Any]]]] = [[(0, []) for _ in dealt] for _ in runs]
         for side, done in enumerate(dealt):
             # All the cuts of one result are asked for together, so that it is read back from disk only once.

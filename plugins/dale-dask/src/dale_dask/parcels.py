@@ -3,11 +3,15 @@
 import io
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from pickle import PickleBuffer
+from typing import Any, Literal, SupportsIndex
 
 import polars as pl
 
 import dale
+
+# A longer column is seldom a small slice of another, and takes time to copy.
+_FEW_ROWS = 100_000
 
 
 class Parcel:
@@ -16,8 +20,10 @@ class Parcel:
     def __init__(self, frame: pl.DataFrame) -> None:
         self.frame = frame
 
-    def __reduce__(self) -> tuple[Callable[[bytes], "Parcel"], tuple[bytes]]:
-        return _unpacked, (_packed(self.frame, "lz4"),)
+    def __reduce_ex__(self, protocol: SupportsIndex) -> tuple[Callable[[bytes], "Parcel"], tuple[object]]:
+        data = _packed(self.frame, "lz4")
+        # Dask sends a buffer as it is, where it would copy bytes.
+        return _unpacked, (PickleBuffer(data) if int(protocol) >= 5 else data,)
 
 
 def _packed(frame: pl.DataFrame, compression: Literal["lz4", "uncompressed"]) -> bytes:
@@ -27,7 +33,7 @@ def _packed(frame: pl.DataFrame, compression: Literal["lz4", "uncompressed"]) ->
 
 
 def _unpacked(data: bytes) -> Parcel:
-    return Parcel(pl.read_ipc(data))
+    return Parcel(pl.read_ipc(bytes(data)))
 
 
 def _copied(values: pl.Series) -> pl.Series:
@@ -36,7 +42,7 @@ def _copied(values: pl.Series) -> pl.Series:
         return pl.read_ipc(_packed(values.to_frame(), "uncompressed")).to_series()
     if values.dtype == pl.String:
         return values + ""
-    return values.head(1).append(values.slice(1)).rechunk()
+    return values if len(values) > _FEW_ROWS else values.head(1).append(values.slice(1)).rechunk()
 
 
 @dataclass(frozen=True)

@@ -296,8 +296,8 @@ class Step:
         """Both sides, with the one that is likely the smaller stored, so that its size is known."""
         spreads = list(self._inputs)
         small = int(spreads[1].likely_rows <= spreads[0].likely_rows)
-        filtered = spreads[small].counted and not spreads[1 - small].counted
-        if filtered and not self._worth_copying(split, spreads, small):
+        filtered = spreads[small].rows >= spreads[small].first_rows and not spreads[1 - small].counted
+        if filtered and spreads[small].counted and not self._worth_copying(split, spreads, small):
             # A filter may have cut the other side down further.
             small = 1 - small
         tells = not spreads[small].counted or 8 * spreads[small].rows < spreads[1 - small].rows
