@@ -27,12 +27,6 @@ def keep(task: Task, tables: Tables) -> Result:
     return result.add(frame, sum(report.widths.values()))
 
 
-def work_out(task: Task, tables: Tables) -> Result:
-    """Make the rows, only to meet their faults."""
-    tables[0].rows.build()
-    return Result()
-
-
 def slices(count: int, task: Task, tables: Tables) -> Result:
     """Store the rows as so many parcels."""
     frame, result = tables[0].frame, Result()
@@ -58,7 +52,7 @@ def apply(stage: dale.Stage, fields: Sequence[str] | None, task: Task, tables: T
     schema = dict(dale.without_place(made).schema)
     if fields is not None:
         made = made.keeping({*fields, dale.PLACE}.__contains__)
-    result = keep(task, [made])
+    result = keep(task, [task.after_chain(made, task.job.tail)])
     result.report.schema = schema
     return result
 
@@ -99,19 +93,39 @@ def try_beside(
 
 
 def scatter(side: int, merged: bool, buckets: int, task: Task, tables: Tables) -> Result:
-    """Deal the rows into buckets by key. With a sieve, drop those whose key the other side surely lacks."""
+    """Deal the rows into buckets by key."""
     name = dale.hidden_name()
     table = task.step.hashed(side, tables[0], name, merged)
-    plan, number = table.lazy, pl.col(name)
-    if task.extra is not None:
-        sieve: pl.Series = task.extra.frame().to_series()
+    bucket = ((pl.col(name) // 2**32) % buckets).cast(pl.UInt32)
+    return _dealt(table.extended(table.lazy.with_columns(bucket)).frame, name, buckets)
 
-        def passes(numbers: pl.Series) -> pl.Series:
-            return sieve.gather(numbers)
 
-        plan = plan.filter(_slot(number, len(sieve)).map_batches(passes, pl.Boolean, is_elementwise=True))
-    bucket = ((number // 2**32) % buckets).cast(pl.UInt32)
-    return _dealt(table.extended(plan.with_columns(bucket)).frame, name, buckets)
+def sift(side: int, task: Task, tables: Tables) -> Result:
+    """Store the rows, less those whose key the sieve shows that the other side lacks."""
+    name = dale.hidden_name()
+    table = task.step.hashed(side, tables[0], name)
+    sieve: pl.Series = task.extra.frame().to_series()
+
+    def passes(numbers: pl.Series) -> pl.Series:
+        return sieve.gather(numbers)
+
+    kept = _slot(pl.col(name), len(sieve)).map_batches(passes, pl.Boolean, is_elementwise=True)
+    return keep(task, [table.extended(table.lazy.filter(kept).drop(name))])
+
+
+def start(key: str | None, task: Task, tables: Tables) -> Result:
+    """Store the step's partial results. The report has the least and the greatest of a whole-number `key`."""
+    result = apply("start", None, task, tables)
+    if key and (keys := result.frame()[key]).len() and not keys.has_nulls():
+        result.report.result = keys.min(), keys.max()
+    return result
+
+
+def cut_at(field: str, starts: Sequence[int], task: Task, tables: Tables) -> Result:
+    """Deal the rows into the ranges of a whole number that have these starts."""
+    frame, name = tables[0].frame, dale.hidden_name()
+    bucket = pl.Series(starts, dtype=pl.Int64).search_sorted(frame[field], "right") - 1
+    return _dealt(frame.with_columns(bucket.alias(name)), name, len(starts))
 
 
 def slots(side: int, size: int, task: Task, tables: Tables) -> Result:

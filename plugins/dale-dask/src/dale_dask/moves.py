@@ -164,14 +164,7 @@ class Moves:
             share.insert(position, whole.shares[0][0])
         return Dealt(spreads, [Input(each.recipe) for each in spreads], shares)
 
-    def by_key(
-        self,
-        spreads: Sequence[Spread],
-        link: Link,
-        merged: bool,
-        sieves: Sequence[Future[Any] | None],
-        first: int = 0,
-    ) -> Dealt:
+    def by_key(self, spreads: Sequence[Spread], link: Link, merged: bool, first: int = 0) -> Dealt:
         """The rows of a step's tables, from its `first`, in shares by key. Each has later places."""
         buckets = self._buckets(sum(each.size for each in spreads))
         offsets = [sum(each.span for each in spreads[:side]) for side in range(len(spreads))]
@@ -182,20 +175,26 @@ class Moves:
                 placed=True,
                 offset=offsets[side],
                 link=link,
-                extra=sieves[side],
             )
             for side, spread in enumerate(spreads)
         ]
         return self._regrouped(dealt, spreads, offsets)
 
-    def sieve(self, spread: Spread, link: Link, side: int) -> Future[Any] | None:
-        """What tells the keys that a table may have from most of those that it lacks, if that is small."""
-        size = min(max(spread.rows, 64) * _SLOTS_A_KEY, _MOST_SLOTS)
-        if size < 4 * spread.rows or 8 * spread.rows > self.workers.room:
-            return None
-        filled = self.passes.over(spread, partial(actions.slots, side, size), link=link)
+    def by_starts(self, spread: Spread, field: str, starts: Sequence[int]) -> Dealt:
+        """Stored rows in ranges of a whole number. If those are the parts' own, hardly a row moves."""
+        done = self.passes.over(spread, partial(actions.cut_at, field, starts), placed=True)
+        return self._regrouped([done], [spread], [0], in_place=True)
+
+    def sifted(self, spread: Spread, other: Spread, link: Link, side: int) -> Spread:
+        """One side of a step, less most rows whose keys the stored `other` lacks, if that is small enough."""
+        size = min(max(other.rows, 64) * _SLOTS_A_KEY, _MOST_SLOTS)
+        if size < 4 * other.rows or 8 * other.rows > self.workers.room:
+            return spread
+        filled = self.passes.over(other, partial(actions.slots, 1 - side, size), link=link)
         self.workers.shuffled += sum(each.sizes[0] for each in filled.reports)
-        return self.workers.submit(actions.sieve_of, size, *filled.results)
+        sieve = self.workers.submit(actions.sieve_of, size, *filled.results)
+        done = self.passes.over(spread, partial(actions.sift, side), placed=True, link=link, extra=sieve)
+        return replace(self.collected(done, spread.shape), numbered_in=spread, first_rows=spread.first_rows)
 
     def fetch(self, spread: Spread) -> Iterator[pl.DataFrame]:
         """Stored rows in order, as the driver can take them: a task's worth at a time."""
@@ -224,11 +223,13 @@ class Moves:
             size += each
         return list(pairwise([*starts, len(sizes)]))
 
-    def _regrouped(self, dealt: Sequence[Done], spreads: Sequence[Spread], offsets: Sequence[int]) -> Dealt:
+    def _regrouped(
+        self, dealt: Sequence[Done], spreads: Sequence[Spread], offsets: Sequence[int], in_place: bool = False
+    ) -> Dealt:
         reports = [report for done in dealt for report in done.reports]
         sizes = [sum(bucket) for bucket in zip(*(each.sizes for each in reports), strict=True)]
-        self.workers.shuffled += sum(sum(each.sizes) for each in reports)
-        runs = self._runs(sizes, self.workers.piece // 2)
+        self.workers.shuffled += sum(sum(each.sizes) - max(each.sizes) * in_place for each in reports)
+        runs = self._runs(sizes, self.workers.piece // (4 if in_place else 2))
         shares: list[list[tuple[int, list[Any]]]] = [[(0, []) for _ in dealt] for _ in runs]
         for side, done in enumerate(dealt):
             # All the cuts of one result are asked for together, so that it is read back from disk only once.

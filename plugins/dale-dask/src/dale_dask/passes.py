@@ -67,6 +67,7 @@ class Passes:
 
     def count(self, spread: Spread, below: Sequence[int] = ()) -> list[int]:
         """The number of rows, or of those before each of these places."""
+        spread = (below and spread.numbered_in) or spread
         done = self.over(spread, partial(actions.count, below), placed=bool(below))
         return [sum(counts) for counts in zip(*(report.rows for report in done.reports), strict=True)]
 
@@ -77,8 +78,6 @@ class Passes:
                 check()
             raise dale.LoadError("A worker could not read its piece of a file, or had no room for it.")
         if fault.link is not None:
-            if spread.unsifted:
-                self.over(spread.unsifted(), actions.work_out)
             link = spread.recipe.chain[fault.link]
             earlier = spread.before(fault.link)
             self._renumber(error, [self.count(earlier, [place])[0] + 1 for _, place in fault.places])

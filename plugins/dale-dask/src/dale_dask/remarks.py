@@ -48,7 +48,7 @@ def _apart(moves: Moves, link: Link, step: dale.SplitStep, spreads: Sequence[Spr
         return moves.as_they_are(spreads[0])
     if not step.keys()[0]:
         return None
-    dealt = moves.by_key(spreads, link, False, [None] * len(spreads))
+    dealt = moves.by_key(spreads, link, False)
     return dealt if max(dealt.sizes) <= moves.workers.room else None
 
 

@@ -52,7 +52,7 @@ class Spread:
         share: A guess at how much of `rows` there really is.
         first_rows: The rows that there were before any filter.
         pending: For a join that has no parts yet, gives the whole table once its chain is known.
-        unsifted: If a filter ran ahead of that join, gives the table without that, for numbering its rows.
+        numbered_in: If rows that cannot match were dropped, the table whose places these rows have.
     """
 
     recipe: Recipe
@@ -67,7 +67,7 @@ class Spread:
     share: float = 1
     first_rows: int = 0
     pending: Callable[["Spread"], "Spread"] | None = None
-    unsifted: Callable[[], "Spread"] | None = None
+    numbered_in: "Spread | None" = None
 
     @property
     def ordered(self) -> bool:
@@ -122,6 +122,11 @@ class Spread:
             sizes=None,
             share=self.share * (1 if share is None else share),
         )
+
+    def followed_by(self, chain: Chain, shape: dale.Table) -> "Spread":
+        """These rows after a whole chain, which gives this shape."""
+        recipe, widths = self.recipe.then(chain), widths_of(shape, [self])
+        return replace(self, recipe=recipe, shape=shape, widths=widths, counted=False, sizes=None)
 
     def where(self, tests: Sequence[pl.Expr]) -> "Spread":
         """The rows that pass these tests."""

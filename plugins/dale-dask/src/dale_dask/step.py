@@ -6,13 +6,14 @@ from contextlib import suppress
 from copy import copy
 from dataclasses import replace
 from functools import partial
-from typing import Any, Literal
+from itertools import pairwise
+from typing import Literal
 
-from distributed import Future
+import polars as pl
 
 import dale
 from dale_dask import actions, waiting
-from dale_dask.chains import Link
+from dale_dask.chains import Chain, Link
 from dale_dask.errors import PieceError, cannot_split, too_common
 from dale_dask.moves import Dealt, Moves
 from dale_dask.parcels import Report
@@ -60,6 +61,8 @@ class Step:
         self._may_wait = step.later.uses <= 1
         # For each side that was tried by itself, whether every task can be given all of it.
         self._fit: dict[int, bool] = {}
+        # What follows a join that has waited, in the same query, and the shape that it gives.
+        self._tail: tuple[Chain, dale.Table] | None = None
         self._said: list[Report | dale.Table] = []
         self._whole = step.run("plain", step.shapes, dry=True)
         self._shape = self._whole.head(0).keeping(step.later.wants)
@@ -180,7 +183,7 @@ class Step:
         (spread,) = self._inputs
         if len(spread.parts) == 1:
             return self._in_one_piece()
-        partials = self._partials(declared)
+        partials, _ = self._partials(declared)
         shape = dale.without_place(self._step.dry("merge", [placed_shape(partials.shape)]))
         dealt = self._moves.together([partials])
         job = self._workers.job(partial(actions.apply, "merge", shape.names), dealt.inputs, link=self._link)
@@ -204,9 +207,8 @@ class Step:
         if not spreads[whole].counted:
             spreads[whole] = self._moves.stored(spreads[whole])
         copies = self._worth_copying(split, spreads, whole)
-        if not (
-            (copies and whole) or (self._step.later.filtered and split.filterable and self._gate == "ask")
-        ):
+        puts_off = not self._tail and split.filterable and (copies or self._step.later.filtered)
+        if not ((copies and whole) or puts_off):
             return None
         tried = list(spreads)
         if copies:
@@ -228,12 +230,14 @@ class Step:
         (self._workers.copies[self._link.number],) = self._moves.together([spreads[1]]).spreads
         self._workers.shuffled += spreads[1].size * self._workers.count
         widths, share = widths_of(self._shape, spreads), waiting.kept_share(split, spreads, 0)
-        return spreads[0].then(self._link, self._shape, widths, share)
+        spread = spreads[0].then(self._link, self._shape, widths, share)
+        return self._moves.stored(spread.followed_by(*self._tail)) if self._tail else spread
 
-    def _joined(self, spreads: Sequence[Spread]) -> Spread:
-        """The result of a join that has waited, from what is now wanted of its sides."""
+    def _joined(self, spreads: Sequence[Spread], chain: Chain, shape: dale.Table) -> Spread:
+        """The result of a join that has waited, from what is now wanted of its sides, and after a chain."""
         step = copy(self)
         step._inputs, step._gate, step._fit = list(spreads), "open", dict(self._fit)
+        step._tail = chain, shape
         # A chain finds its second table by the link's number, and this one may differ from the last.
         step._link = self._passes.linked(self._link)
         try:
@@ -249,13 +253,14 @@ class Step:
         spreads = self._sized(split) if len(self._inputs) == 2 else self._inputs
         if all(len(each.parts) == 1 for each in spreads):
             return self._in_one_piece()
-        for whole in sorted(range(len(spreads)), key=lambda side: spreads[side].rows):
-            if self._worth_copying(split, spreads, whole):
-                with suppress(PieceError):
-                    return self._broadcast(spreads, whole)
+        if copied := self._beside_a_copy(split, spreads):
+            return copied
         if not self._step.keys()[0] or self._moves.is_small(sum(each.size for each in spreads)):
             return self._in_one_piece()
-        dealt = self._moves.by_key(spreads, self._link, False, self._sieves(split, spreads))
+        sifted = self._sifted(split, spreads)
+        if sifted != spreads and (copied := self._beside_a_copy(split, sifted)):
+            return copied
+        dealt = self._moves.by_key(sifted, self._link, False)
         # A key that is too common for one worker is no trouble if its rows can stay where they are.
         for whole in range(len(spreads)) if max(dealt.sizes) > self._workers.room else ():
             if self._can_copy(split, spreads, whole):
@@ -263,21 +268,36 @@ class Step:
                     return self._broadcast(spreads, whole)
         return self._finish(self._applying("run" if len(dealt.shares) > 1 else "plain"), dealt)
 
-    def _partials(self, declared: dale.Partial) -> Spread:
+    def _beside_a_copy(self, split: dale.ByKey, spreads: Sequence[Spread]) -> Spread | None:
+        for whole in sorted(range(len(spreads)), key=lambda side: spreads[side].rows):
+            if self._worth_copying(split, spreads, whole):
+                with suppress(PieceError):
+                    return self._broadcast(spreads, whole)
+        return None
+
+    def _partials(self, declared: dale.Partial) -> tuple[Spread, Callable[[], Dealt]]:
+        """The partial results, and what deals them by key."""
         (spread,) = self._inputs
         spread = self._moves.ordered(spread) if declared.in_order or self._picks_spellings() else spread
         shape = dale.without_place(self._step.dry("start", [placed_shape(spread.shape)]))
-        start = partial(actions.apply, "start", None)
+        keys = self._step.keys(merged=True)[0][:1]
+        key = next((key for key in keys if isinstance(key, str) and shape.schema.get(key) == pl.Int64), None)
+        start = partial(actions.start, key)
         done = self._passes.over(spread, start, placed=True, link=self._link, gate=self._gate)
         self._note(done, self._start)
         self._said = [*done.reports]
         self._workers.excuse(self._link.number, done.reports)
-        return self._moves.collected(done, shape)
+        partials = self._moves.collected(done, shape)
+        ranges = [report.result for report in done.reports if report.rows[0]]
+        if key and all(ranges) and all(a[0] < b[0] and a[1] <= b[0] for a, b in pairwise(ranges)):
+            # The rows came in the order of the key, as ids often do.
+            return partials, partial(self._moves.by_starts, partials, key, [low for low, _ in ranges])
+        return partials, partial(self._moves.by_key, [partials], self._link, True)
 
     def _from_partials(self, declared: dale.Partial) -> Spread:
-        partials = self._partials(declared)
+        partials, by_key = self._partials(declared)
         if self._step.keys(merged=True)[0] and len(partials.parts) > 1:
-            dealt = self._moves.by_key([partials], self._link, True, [None])
+            dealt = by_key()
         else:
             self._workers.shuffled += partials.size
             dealt = self._moves.together([partials])
@@ -296,8 +316,9 @@ class Step:
         """Both sides, with the one that is likely the smaller stored, so that its size is known."""
         spreads = list(self._inputs)
         small = int(spreads[1].likely_rows <= spreads[0].likely_rows)
-        filtered = spreads[small].rows >= spreads[small].first_rows and not spreads[1 - small].counted
-        if filtered and spreads[small].counted and not self._worth_copying(split, spreads, small):
+        # A side that has kept most of its rows would rule out few of the other's.
+        most = spreads[small].counted and 4 * spreads[small].rows > spreads[small].first_rows
+        if most and not spreads[1 - small].counted and not self._worth_copying(split, spreads, small):
             # A filter may have cut the other side down further.
             small = 1 - small
         tells = not spreads[small].counted or 8 * spreads[small].rows < spreads[1 - small].rows
@@ -317,8 +338,10 @@ class Step:
             return False
         copied, other = spreads[whole], spreads[1 - whole]
         tasks = len(other.parts) or max(other.size // self._workers.piece, self._workers.slots)
-        few = copied.rows <= max(_FEW_ROWS, other.likely_rows // tasks)
-        return not self._step.keys()[0] or (few and copied.size <= self._workers.piece // 2)
+        # Each task indexes the copy anew, which costs as much for a row as moving about six bytes does.
+        moved = max(other.likely_rows, other.size / 6 if other.sizes else 0)
+        few = copied.rows <= max(_FEW_ROWS, moved / tasks)
+        return not self._step.keys()[0] or (few and copied.size <= self._workers.piece)
 
     def _broadcast(self, spreads: Sequence[Spread], whole: int) -> Spread:
         """Run the step on each part of one side, beside all of the other."""
@@ -328,18 +351,22 @@ class Step:
             action = partial(actions.apply_beside_first, len(other.parts), self._shape.names)
         if whole not in self._fit:
             # The copied side may be unfit by itself, which is quickly found.
+            self._fit[whole] = False
             waiting.price_beside(self._moves, self._link, spreads, whole)
+            self._fit[whole] = True
         spread = self._finish(action, dealt)
         self._workers.shuffled += copied.size * min(self._workers.count, len(other.parts))
         return spread
 
-    def _sieves(self, split: dale.ByKey, spreads: Sequence[Spread]) -> list[Future[Any] | None]:
-        sieves: list[Future[Any] | None] = [None] * len(spreads)
+    def _sifted(self, split: dale.ByKey, spreads: Sequence[Spread]) -> list[Spread]:
+        """The sides, less most of the rows of a much larger one that cannot match."""
+        sifted = list(spreads)
         for side in split.droppable if len(spreads) == 2 else ():
             other = spreads[1 - side]
             if other.sizes is not None and 2 * other.rows < spreads[side].rows:
-                sieves[side] = self._moves.sieve(other, self._link, 1 - side)
-        return sieves
+                sifted[side] = self._moves.sifted(spreads[side], other, self._link, side)
+                self._fit.pop(side, None)
+        return sifted
 
     def _in_one_piece(self) -> Spread:
         spreads = [each if len(each.parts) == 1 else self._moves.stored(each) for each in self._inputs]
@@ -351,8 +378,11 @@ class Step:
     def _finish(self, action: Action, dealt: Dealt, priced: bool = True) -> Spread:
         """Run the step's last stage on each share."""
         self._require_room(dealt)
+        tail, shape = self._tail or ((), self._shape)
         gate = self._gate if priced else "skip"
-        job = self._workers.job(action, dealt.inputs, len(dealt.shares), link=self._link, gate=gate)
+        job = self._workers.job(
+            action, dealt.inputs, len(dealt.shares), link=self._link, gate=gate, tail=tail
+        )
         done = self._passes.run(job, dealt.shares, dealt.spreads)
         if priced:
             self._note(done, partial(self._finish, action, dealt))
@@ -363,7 +393,7 @@ class Step:
             return self._inputs[0].keeping(self._shape.names)
         if any(report.schema != dict(self._whole.schema) for report in done.reports):
             raise UnevenError
-        spread = self._moves.collected(done, self._shape)
+        spread = self._moves.collected(done, shape)
         if len(self._inputs) == 1:
             return spread
         return replace(spread, first_rows=max(each.first_rows for each in self._inputs))

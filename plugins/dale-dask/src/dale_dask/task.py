@@ -4,12 +4,13 @@ import pickle
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import reduce
 from typing import Any, Literal
 
 import polars as pl
 
 import dale
-from dale_dask.chains import Link, Where, after
+from dale_dask.chains import Chain, Link, Where, after
 from dale_dask.code import worker_catalog
 from dale_dask.parcels import Fault, Report, Result
 from dale_dask.spread import PART_SPAN, Recipe
@@ -34,6 +35,7 @@ class Job:
     Attributes:
         code: The driver's plugins. A worker that joins late is held to them too.
         wanted: If given, the task keeps its evidence on these rules in place of its result.
+        tail: What follows the step in the same query.
         copied: For each link of a chain that has a second table, by its number, how that is made.
     """
 
@@ -44,6 +46,7 @@ class Job:
     link: Link | None = None
     gate: Literal["ask", "open", "skip"] = "skip"
     wanted: Sequence[tuple[int, dale.Rule]] = ()
+    tail: Chain = ()
     copied: Mapping[int, Recipe] = field(default_factory=dict)
 
 
@@ -116,6 +119,9 @@ class Task:
         }
         return result
 
+    def after_chain(self, table: dale.Table, chain: Chain) -> dale.Table:
+        return reduce(self._after, chain, table)
+
     def _act(self, tables: Sequence[dale.Table]) -> Result:
         with self._hearing(self.job.link.number if self.job.link else -1).held():
             return self.job.action(self, tables)
@@ -128,10 +134,7 @@ class Task:
         return link.step(self._catalog, self.job.limits)
 
     def _table(self, side: int) -> dale.Table:
-        table = self._source(side)
-        for link in self.job.inputs[side].recipe.chain:
-            table = self._after(table, link)
-        return self._placed(table, side)
+        return self._placed(self.after_chain(self._source(side), self.job.inputs[side].recipe.chain), side)
 
     def _source(self, side: int) -> dale.Table:
         recipe, sources = self.job.inputs[side].recipe, self._sources[side]

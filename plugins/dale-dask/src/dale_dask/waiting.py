@@ -1,12 +1,12 @@
 """Lets a step wait for later ones, so that they run as one query and a filter can go first."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import partial
 
 import dale
 from dale_dask import actions
-from dale_dask.chains import Link, early_tests
+from dale_dask.chains import Chain, Link, early_tests
+from dale_dask.errors import ClusterError
 from dale_dask.moves import Moves
 from dale_dask.spread import Recipe, Spread, placed_shape, widths_of
 from dale_dask.unread import UnreadError
@@ -38,7 +38,7 @@ def price_beside(
     if small.size <= moves.workers.room // 2:
         dealt = moves.together([moves.stored(small)])
     else:
-        dealt = moves.by_key([small.settled()], link, False, [None], first=whole)
+        dealt = moves.by_key([small.settled()], link, False, first=whole)
     action = partial(actions.try_beside, whole, large.shape, large.rows, large.counted, large.widths)
     job = moves.workers.job(action, dealt.inputs, link=link, gate="ask")
     reports = moves.passes.run(job, dealt.shares, dealt.spreads).reports
@@ -52,33 +52,26 @@ def pending(
     large: int,
     shape: dale.Table,
     step: dale.SplitStep,
-    join: Callable[[Sequence[Spread]], Spread],
+    join: Callable[[Sequence[Spread], Chain, dale.Table], Spread],
 ) -> Spread:
-    """The result of a join that has passed its checks. It is made from its sides less what filters drop."""
+    """The result of a join that has passed its checks. `join` makes it, in one query with its chain."""
     assert isinstance(step.split, dale.ByKey)
     names = [set(each.shape.names) for each in spreads]
     own = [names[side] - names[1 - side] if side in step.split.filterable else set() for side in (0, 1)]
 
-    def settled(sifts: bool, spread: Spread) -> Spread:
+    def settled(spread: Spread) -> Spread:
         chain = spread.recipe.chain
-        tests = early_tests(shape, spread.rows, chain, step.catalog) if sifts else []
-        early = [dale.split_tests(tests, fields)[0] for fields in own]
+        if all(isinstance(link, tuple) for link in chain):
+            return join(spreads, chain, spread.shape)
+        tests = early_tests(shape, spread.rows, chain, step.catalog)
+        early = [side.where(dale.split_tests(tests, its)[0]) for side, its in zip(spreads, own, strict=True)]
         try:
-            made = join([side.where(its) for side, its in zip(spreads, early, strict=True)])
+            return join(early, chain, spread.shape)
+        except ClusterError:
+            raise
         except dale.DaleError:
-            if not any(early):
-                raise
-            # The error counts only the rows that were left.
-            return settled(False, spread)
-        return replace(
-            made,
-            recipe=made.recipe.then(chain),
-            shape=spread.shape,
-            counted=made.counted and not any(isinstance(link, Link) for link in chain) and not tests,
-            widths={name: made.widths.get(name, width) for name, width in spread.widths.items()},
-            sizes=None if chain else made.sizes,
-            unsifted=partial(settled, False, spread) if any(early) else None,
-        )
+            # That error counted only the rows that were left. It comes again when these are read.
+            return join(spreads, (), shape).followed_by(chain, spread.shape)
 
     return Spread(
         Recipe(placed_shape(shape)),
@@ -89,7 +82,7 @@ def pending(
         widths_of(shape, spreads),
         share=spreads[large].share * kept_share(step.split, spreads, large),
         first_rows=spreads[large].first_rows,
-        pending=partial(settled, True),
+        pending=settled,
     )
 
 

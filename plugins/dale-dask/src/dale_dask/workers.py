@@ -91,7 +91,8 @@ class Workers:
 
     def run(self, job: Job, shares: Sequence[Share], extra: Future[Any] | None = None) -> Done:
         """Run a job on each share, and wait for all."""
-        links = [link for each in job.inputs for link in each.recipe.chain if isinstance(link, Link)]
+        chains = [job.tail, *(each.recipe.chain for each in job.inputs)]
+        links = [link for chain in chains for link in chain if isinstance(link, Link)]
         copied = {link.number: self.copies[link.number] for link in links if len(link.shapes) > 1}
         job = replace(job, copied={number: each.recipe for number, each in copied.items()})
         copies = [list(each.parts[0]) for each in copied.values()]
