@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from dale.cli.ask import SavePlan, review_names
-from dale.cli.inputs import open_plan, open_registry, side_files
+from dale.cli.inputs import is_folder, open_plan, open_registry, side_files
 from dale.cli.options import (
     AsJson,
     FailedRows,
@@ -55,6 +55,7 @@ __all__ = [
     "Sets",
     "Yes",
     "approver",
+    "is_folder",
     "open_plan",
     "open_registry",
     "plain",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -18,6 +19,8 @@ if TYPE_CHECKING:
     from dale.engine.registry import DataRegistry
     from dale.plans.plan import Plan
 
+_SLASHES = ("/", os.sep)
+
 
 def open_registry(
     files: Iterable[str] | None,
@@ -27,8 +30,12 @@ def open_registry(
     max_bytes: int | None = None,
     private: bool = False,
     keep_formulas: bool = False,
+    parts: str | None = None,
 ) -> DataRegistry:
-    """A registry with these `PATH` or `NAME=PATH` arguments registered, and nothing loaded yet."""
+    """A registry with these `PATH` or `NAME=PATH` arguments registered, and nothing loaded yet.
+
+    With `parts`, an output may be a folder of files that have this suffix.
+    """
     from dale.engine.limits import RegistryLimits
     from dale.engine.registry import DataRegistry
 
@@ -36,7 +43,10 @@ def open_registry(
     for name, path in _named(files).items():
         registered.register(name, path)
     for name, path in _named(outs, outputs=True).items():
-        registered.register_output(name, path, escape_formulas=not keep_formulas)
+        if parts and is_folder(path):
+            registered.register_folder(name, path, parts)
+        else:
+            registered.register_output(name, path, escape_formulas=not keep_formulas)
     if len({output.path.resolve() for output in registered.outputs.values()}) < len(registered.outputs):
         raise BadParameter("The plan and each output need a path of their own.")
     for name in registered.outputs:
@@ -103,6 +113,10 @@ def _meant_by(argument: str, output: bool) -> list[tuple[str, Path | str]]:
     is_named = separator and name and Path(name).name == name and stamp(Path(argument)) is None
     if ADDRESS.match(rest if is_named else argument) and (output or not is_named):
         raise BadParameter("An address can only be an input, and needs a name: NAME=postgresql://...")
+    if output and argument.endswith(_SLASHES):
+        # A `Path` would lose the slash, which marks a folder that is yet to be made.
+        folder = Path(rest if is_named else argument).expanduser()
+        return [(name if is_named else folder.resolve().name, f"{folder}{os.sep}")]
     if is_named:
         return [(name, rest if not rest or ADDRESS.match(rest) else Path(rest).expanduser())]
     path = Path(argument)
@@ -115,6 +129,11 @@ def _stem(path: Path) -> str:
     if stamp(path) and path.is_dir():
         return path.resolve().name
     return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+
+
+def is_folder(path: str | os.PathLike[str]) -> bool:
+    """Whether a path is a folder, or is written like one."""
+    return os.fspath(path).endswith(_SLASHES) or (bool(path) and Path(path).is_dir())
 
 
 def exists(path: str) -> bool:

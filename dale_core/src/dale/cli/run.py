@@ -75,12 +75,18 @@ def run_with(
     report: Path | None = None,
     failed_rows: Path | None = None,
     keep_formulas: bool = False,
+    parts: str | None = None,
 ) -> None:
-    """Do as `dale run` does with these options, but have `executor` run the plan."""
+    """Do as `dale run` does with these options, but have `executor` run the plan.
+
+    With `parts`, an output may be a folder, which the executor fills with files of that suffix.
+    """
     from dale.cli.recording import recording
 
     steps = open_plan(plan, sets)
-    registry = open_registry(files, out, max_rows=max_rows, max_bytes=max_bytes, keep_formulas=keep_formulas)
+    registry = open_registry(
+        files, out, max_rows=max_rows, max_bytes=max_bytes, keep_formulas=keep_formulas, parts=parts
+    )
     records = side_files(registry, {"log": log_file, "report": report, "failed rows": failed_rows}, plan)
     if steps.task:
         say(f"Task: {steps.task}")

@@ -52,7 +52,7 @@ class SplitStep:
         shapes: An empty table for each handle that the call names.
         gate: With `ask`, a piece over the `limits` raises `CostGateError`. With `skip`, none is priced.
         estimates: The price of each piece so far.
-        notes: Those of the last piece, as are `warnings`.
+        last: What the last piece gave, with its notes, warnings and remarks.
     """
 
     def __init__(
@@ -71,8 +71,7 @@ class SplitStep:
             self.split = split_of(self.call)
         self.gate: Literal["ask", "open", "skip"] = "skip"
         self.estimates: list[CostEstimate] = []
-        self.notes: tuple[str, ...] = ()
-        self.warnings: tuple[str, ...] = ()
+        self.last: Table | None = None
 
     def keys(self, merged: bool = False) -> Keys:
         """The keys of each handle or, if `merged`, those of the partial results."""
@@ -197,7 +196,7 @@ class SplitStep:
             table = new_table(registry, call, call.primitive.fn(registry, call.params))
             if estimate or not call.primitive.cost_estimator:
                 check_rows(registry, call, table, estimate)
-        self.notes, self.warnings = table.notes, table.warnings
+        self.last = table
         # The registry is about to go, and with it its account of the room that is left.
         room = registry.free_bytes
         table.rows.room = lambda: room

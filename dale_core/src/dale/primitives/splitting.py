@@ -79,7 +79,7 @@ class ByRow:
     With several handles, the rows of each follow those of the one before.
 
     Attributes:
-        keeps_rows: Whether no row is dropped, so that the result's size is known beforehand. A check that
+        keeps_rows: Whether no row is dropped, so that a result too large is seen beforehand. A check that
             says so, and has the fields of its input, must pass its rows on unchanged.
         run: Works on a piece and carries `PLACE` through, where `needs` does not promise that.
         first: Is given the whole handles before any piece is. It may count their rows, and raise.
@@ -109,7 +109,7 @@ class ByKey:
         droppable: The positions of the handles whose rows change nothing unless the other has their key.
         filterable: The positions of the handles whose own fields come through unchanged, so that a filter on
             those gives the same result before the step as after it.
-        keeps_rows: As for `ByRow`.
+        keeps_rows: As for `ByRow`, of the first handle.
         first: As for `ByRow`.
     """
 

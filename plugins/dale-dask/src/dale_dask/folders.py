@@ -1,6 +1,5 @@
 """An output that is a folder of Parquet parts, which the workers write themselves."""
 
-import os
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -15,11 +14,6 @@ from dale_dask.spread import Spread
 from dale_dask.task import Task
 
 SUFFIX = ".parquet"
-
-
-def is_folder(path: str | os.PathLike[str]) -> bool:
-    """Whether a path is a folder, or is written like one."""
-    return os.fspath(path).endswith(("/", os.sep)) or Path(path).is_dir()
 
 
 class FolderExport:

@@ -76,6 +76,12 @@ class Moves:
         most = table.max_rows
         return Spread(Recipe(shape), files, shape, most, rows.counted, widths, file=table, first_rows=most)
 
+    def is_at_hand(self, table: dale.Table) -> bool:
+        """Whether the workers can have a table of the driver's with next to nothing being sent."""
+        if table.rows.is_built:
+            return self.is_small(table.nbytes)
+        return bool(table.rows.pieces) or _can_be_sliced(table)
+
     def stored(self, spread: Spread) -> Spread:
         """The rows worked out and kept on the workers, so that their size is known."""
         if spread.sizes is not None:

@@ -62,6 +62,19 @@ class Fault:
     places: tuple[tuple[int, int], ...] = ()
 
 
+@dataclass(frozen=True)
+class Said:
+    """What a step said of its result, and how many remarks it offered."""
+
+    notes: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+    remarks: int = field(default=0, compare=False)
+
+    @classmethod
+    def of(cls, table: dale.Table) -> "Said":
+        return cls(table.notes, table.warnings, len(table.remarks))
+
+
 @dataclass
 class Report:
     """What the driver hears of a task. It holds no rows, except those in an error.
@@ -84,8 +97,7 @@ class Report:
     ties: int = 1
     met: dict[tuple[int, dale.Rule], bool] = field(default_factory=dict)
     estimates: list[dale.CostEstimate] = field(default_factory=list)
-    notes: tuple[str, ...] = ()
-    warnings: tuple[str, ...] = ()
+    said: Said = field(default_factory=Said)
     refused: bool = False
     fault: Fault | None = None
     result: Any = None

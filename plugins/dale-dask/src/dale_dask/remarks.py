@@ -13,26 +13,26 @@ from dale_dask.parcels import Report, Result
 from dale_dask.spread import Spread
 from dale_dask.task import Task
 
-Said = list[str | None]
+Remarks = list[str | None]
 
 
-def on_demand(count: int, work: Callable[[], Said]) -> tuple[Callable[[], str | None], ...]:
+def on_demand(count: int, work: Callable[[], Remarks]) -> tuple[Callable[[], str | None], ...]:
     """So many remarks, which one piece of work gives together."""
     once = cache(work)
     return tuple(partial(lambda n: next(iter(once()[n:]), None), n) for n in range(count))
 
 
-def on_the_driver(step: dale.SplitStep, tables: Sequence[dale.Table]) -> Said:
+def on_the_driver(step: dale.SplitStep, tables: Sequence[dale.Table]) -> Remarks:
     """The remarks on tables that the driver holds anyway."""
     return [remark() for remark in step.run("plain", tables, dry=True).remarks]
 
 
-def on_the_workers(moves: Moves, link: Link, step: dale.SplitStep, inputs: Sequence[Spread]) -> Said:
+def on_the_workers(moves: Moves, link: Link, step: dale.SplitStep, inputs: Sequence[Spread]) -> Remarks:
     """The remarks on tables of any size. One that is no `dale.Remark` needs all the rows in one task."""
     spreads, shown = [each.settled() for each in inputs], step.run("plain", step.shapes, dry=True).remarks
     counted = [each for each in shown if isinstance(each, dale.Remark)]
     with suppress(PieceError):
-        if len(counted) == len(shown) and (dealt := _apart(moves, link, step, spreads)):
+        if 0 < len(counted) == len(shown) and (dealt := _apart(moves, link, step, spreads)):
             pieces = _heard(moves, link, dealt, counts=True)
             totals = [tuple(map(sum, zip(*each, strict=True))) for each in zip(*pieces, strict=False)]
             return [each.words(*n) if n[0] else None for each, n in zip(counted, totals, strict=False)]

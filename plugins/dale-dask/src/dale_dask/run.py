@@ -9,8 +9,9 @@ from typing import Any, Protocol
 from distributed import Client
 
 import dale
+from dale.cli import is_folder
 from dale_dask.cluster import connected
-from dale_dask.folders import SUFFIX, is_folder
+from dale_dask.folders import SUFFIX
 from dale_dask.runner import Runner
 from dale_dask.workers import Workers
 

@@ -9,6 +9,7 @@ from dale_dask import remarks
 from dale_dask.chains import Link
 from dale_dask.errors import cannot_split
 from dale_dask.folders import FolderExport
+from dale_dask.forecast import Forecast, Steps, gathers, split_on_workers
 from dale_dask.moves import Moves
 from dale_dask.passes import Passes
 from dale_dask.rows import SpreadRows
@@ -25,11 +26,11 @@ class Runner:
 
     _workers: Workers
     _moves: Moves
+    _forecast: Forecast
 
     def __init__(self, registry: dale.DataRegistry, connect: Callable[[], Workers], recorded: bool) -> None:
         self._recorded = recorded
         self._registry, self._connect = registry, connect
-        self._steps: Sequence[tuple[str, dale.Call, dale.Later | None]] = ()
 
     @property
     def summary(self) -> str:
@@ -37,29 +38,27 @@ class Runner:
         team = f"{self._workers.count:,} worker{'s' * (self._workers.count != 1)}"
         return f"Ran on {team}, which shuffled {self._workers.shuffled:,} bytes."
 
-    def begin(self, steps: Sequence[tuple[str, dale.Call, dale.Later | None]]) -> None:
+    def begin(self, steps: Steps) -> None:
         """Reach the cluster, now that the plan is known to be sound and before any data is read."""
-        self._steps, self._workers = steps, self._connect()
+        self._workers = self._connect()
         self._moves = Moves(Passes(self._workers))
+        self._forecast = Forecast(self._moves, self._registry, steps)
 
     def loaded(self, call: dale.Call, table: dale.Table) -> None:
-        """Refuse at once a plan that would take all of a large file's rows to a step that cannot split."""
-        whole = {call.new_handle: table} if table.rows.counted else {}
-        loads = [n for n, (_, each, _) in enumerate(self._steps) if each.new_handle == call.new_handle]
-        for label, step, later in self._steps[loads[0] + 1 :] if loads else ():
-            given = [whole[name] for name in step.references.handle_names if name in whole]
-            whole.pop(step.new_handle, None)
-            if not given:
-                continue
-            split, wanted = self._split(step), dale.needs_of(step, later or dale.Later()).wants
-            if _gathers(step, split):
-                try:
-                    self._require_room([each.keeping(wanted) for each in given])
-                except dale.DaleError as error:
-                    error.origin = dale.LogEntry(0, step.primitive.name, "", {}, label=label)
-                    raise
-            if isinstance(split, dale.InOrder) or getattr(split, "keeps_rows", False):
-                whole[step.new_handle] = given[0].keeping(wanted)
+        """Refuse at once a plan that would take too many of the files' rows to a step that cannot split."""
+        if not (self._forecast.is_needed and call.new_handle):
+            return
+        tables = {name: self._registry.stored(name) for name in self._registry.handle_names()}
+        self._forecast.check(
+            call,
+            {
+                name: self._spread(each, lambda _: True)
+                for name, each in {**tables, call.new_handle: table}.items()
+                if _can_spread(each)
+                and not isinstance(each.rows, SpreadRows)
+                and self._moves.is_at_hand(each)
+            },
+        )
 
     def take(
         self,
@@ -75,7 +74,7 @@ class Runner:
             spread = self._spread(tables[0], lambda _: True)
             link = self._link(call, params, [spread], later, blame)
             return FolderExport(self._moves, link, spread, files, outputs[0])
-        if self._split(call) is not None and all(map(_can_spread, tables)):
+        if split_on_workers(call) is not None and all(map(_can_spread, tables)):
             wanted = [dale.needs_of(call, later or dale.Later(), name).wants for name in names]
             spreads = list(map(self._spread, tables, wanted))
             link = self._link(call, params, spreads, later, blame)
@@ -86,7 +85,7 @@ class Runner:
                     return Step(self._moves, link, step, spreads, self._remarks(link, step, tables, spreads))
                 except UnevenError:
                     pass
-        if _gathers(call, None):
+        if gathers(call, None):
             self._gather(call, later)
         return None
 
@@ -103,16 +102,11 @@ class Runner:
 
     def _remarks(
         self, link: Link, step: dale.SplitStep, tables: Sequence[dale.Table], spreads: Sequence[Spread]
-    ) -> Callable[[], remarks.Said] | None:
+    ) -> Callable[[], remarks.Remarks] | None:
         if all(table.rows.is_built for table in tables):
             return partial(remarks.on_the_driver, step, tables)
         # The workers would have to keep the step's inputs until the run ends.
         return partial(remarks.on_the_workers, self._moves, link, step, spreads) if self._recorded else None
-
-    def _split(self, call: dale.Call) -> dale.Split | None:
-        """How the call splits, unless it uses code of the host's own, which no worker has."""
-        owners = {call.primitive.distribution, *(record.distribution for record in call.references.records)}
-        return None if "host" in owners else dale.split_of(call)
 
     def _spread(self, table: dale.Table, wanted: Callable[[str], bool]) -> Spread:
         kept = table.keeping(wanted)
@@ -129,22 +123,10 @@ class Runner:
                 stored = self._moves.stored(table.rows.spread)
                 table.rows.spread, table = stored, table.with_rows(SpreadRows(self._moves, stored))
             tables.append(table.keeping(wanted))
-        self._require_room([table for table in tables if table.rows.counted])
-
-    def _require_room(self, tables: Sequence[dale.Table]) -> None:
-        size = sum(table.max_bytes for table in tables if not table.rows.is_built)
+        size = sum(table.max_bytes for table in tables if table.rows.counted and not table.rows.is_built)
         room = min(self._registry.free_bytes, self._workers.room)
         if size > room:
             raise cannot_split(size, room)
-
-
-def _gathers(call: dale.Call, split: dale.Split | None) -> bool:
-    """Whether one process must hold all of a step's rows. An exporter takes them as they come."""
-    if split is None:
-        return call.new_handle is not None
-    if not isinstance(split, dale.ByKey) or split.partial or split.broadcast or callable(split.keys):
-        return False
-    return not split.keys[0]
 
 
 def _can_spread(table: dale.Table) -> bool:

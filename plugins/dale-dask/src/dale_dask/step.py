@@ -16,8 +16,8 @@ from dale_dask import actions, waiting
 from dale_dask.chains import Chain, Link
 from dale_dask.errors import PieceError, cannot_split, too_common
 from dale_dask.moves import Dealt, Moves
-from dale_dask.parcels import Report
-from dale_dask.remarks import Said, on_demand
+from dale_dask.parcels import Said
+from dale_dask.remarks import Remarks, on_demand
 from dale_dask.rows import SpreadRows
 from dale_dask.spread import Spread, placed_shape, widths_of
 from dale_dask.task import Action, Input
@@ -51,7 +51,7 @@ class Step:
         link: Link,
         step: dale.SplitStep,
         inputs: Sequence[Spread],
-        remarks: Callable[[], Said] | None,
+        remarks: Callable[[], Remarks] | None,
     ) -> None:
         self._remarks = remarks
         self._moves, self._passes, self._workers = moves, moves.passes, moves.workers
@@ -63,7 +63,7 @@ class Step:
         self._fit: dict[int, bool] = {}
         # What follows a join that has waited, in the same query, and the shape that it gives.
         self._tail: tuple[Chain, dale.Table] | None = None
-        self._said: list[Report | dale.Table] = []
+        self._said: list[Said] = []
         self._whole = step.run("plain", step.shapes, dry=True)
         self._shape = self._whole.head(0).keeping(step.later.wants)
         spec, split = step.call.primitive, step.split
@@ -98,12 +98,13 @@ class Step:
     def run(self) -> dale.Table:
         self._gate = "open"
         spread = self._result if isinstance(self._result, Spread) else self._resumed(self._result)
-        said = self._said or [self._whole]
+        said = self._said or [Said.of(self._whole)]
+        remarks = max(len(self._whole.remarks), *(each.remarks for each in said))
         return self._shape.changed(
             frame=SpreadRows(self._moves, spread),
             notes=tuple(dict.fromkeys(note for each in said for note in each.notes)),
             warnings=tuple(dict.fromkeys(warning for each in said for warning in each.warnings)),
-            remarks=on_demand(len(self._whole.remarks), self._remarks) if self._remarks else (),
+            remarks=on_demand(remarks, self._remarks) if self._remarks else (),
         )
 
     def _resumed(self, resume: Callable[[], Spread]) -> Spread:
@@ -227,10 +228,8 @@ class Step:
         self._estimates = estimates
         if not (copies and whole):
             return waiting.pending(spreads, 1 - whole, self._shape, self._step, self._joined)
-        (self._workers.copies[self._link.number],) = self._moves.together([spreads[1]]).spreads
+        spread = waiting.looked_up(self._moves, self._link, split, spreads, self._shape)
         self._workers.shuffled += spreads[1].size * self._workers.count
-        widths, share = widths_of(self._shape, spreads), waiting.kept_share(split, spreads, 0)
-        spread = spreads[0].then(self._link, self._shape, widths, share)
         return self._moves.stored(spread.followed_by(*self._tail)) if self._tail else spread
 
     def _joined(self, spreads: Sequence[Spread], chain: Chain, shape: dale.Table) -> Spread:
@@ -285,7 +284,7 @@ class Step:
         start = partial(actions.start, key)
         done = self._passes.over(spread, start, placed=True, link=self._link, gate=self._gate)
         self._note(done, self._start)
-        self._said = [*done.reports]
+        self._said = [report.said for report in done.reports]
         self._workers.excuse(self._link.number, done.reports)
         partials = self._moves.collected(done, shape)
         ranges = [report.result for report in done.reports if report.rows[0]]
@@ -386,7 +385,7 @@ class Step:
         done = self._passes.run(job, dealt.shares, dealt.spreads)
         if priced:
             self._note(done, partial(self._finish, action, dealt))
-        self._said = [*done.reports] if priced else [*self._said, *done.reports]
+        self._said = [*(() if priced else self._said), *(report.said for report in done.reports)]
         if len(dealt.shares) > 1 and self._speaks_of_pieces():
             return self._in_one_piece()
         if self._only_checks:
@@ -400,8 +399,7 @@ class Step:
 
     def _speaks_of_pieces(self) -> bool:
         """Whether notes or warnings depend on the rows, and the step could word them about all of those."""
-        usual = self._whole.notes, self._whole.warnings
-        differ = any((each.notes, each.warnings) != usual for each in self._said)
+        differ = any(each != Said.of(self._whole) for each in self._said)
         return differ and sum(each.size for each in self._inputs) <= self._workers.room // 2
 
     def _note(self, done: Done, resume: Callable[[], Spread]) -> None:

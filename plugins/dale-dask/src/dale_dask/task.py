@@ -12,7 +12,7 @@ import polars as pl
 import dale
 from dale_dask.chains import Chain, Link, Where, after
 from dale_dask.code import worker_catalog
-from dale_dask.parcels import Fault, Report, Result
+from dale_dask.parcels import Fault, Report, Result, Said
 from dale_dask.spread import PART_SPAN, Recipe
 
 _FAILURES = (dale.DaleError, pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -109,9 +109,9 @@ class Task:
             result = Result()
             for number, rule in self.job.wanted:
                 result.add(self._hearings.get(number, dale.Hearing()).evidence.get(rule, pl.DataFrame()))
-        if self._step:
-            report, step = result.report, self._step
-            report.estimates, report.notes, report.warnings = step.estimates, step.notes, step.warnings
+        result.report.estimates = self._step.estimates if self._step else []
+        if self._step and self._step.last is not None:
+            result.report.said = Said.of(self._step.last)
         result.report.met = {
             (number, rule): suspect
             for number, hearing in self._hearings.items()

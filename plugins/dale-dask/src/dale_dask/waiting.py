@@ -47,6 +47,14 @@ def price_beside(
     return reports[0].estimates
 
 
+def looked_up(
+    moves: Moves, link: Link, split: dale.ByKey, spreads: Sequence[Spread], shape: dale.Table
+) -> Spread:
+    """The first table after a join to all of the second, which each task gets a copy of."""
+    (moves.workers.copies[link.number],) = moves.together([moves.stored(spreads[1])]).spreads
+    return spreads[0].then(link, shape, widths_of(shape, spreads), _kept_share(split, spreads, 0))
+
+
 def pending(
     spreads: Sequence[Spread],
     large: int,
@@ -80,13 +88,13 @@ def pending(
         spreads[large].rows,
         False,
         widths_of(shape, spreads),
-        share=spreads[large].share * kept_share(step.split, spreads, large),
+        share=spreads[large].share * _kept_share(step.split, spreads, large),
         first_rows=spreads[large].first_rows,
         pending=settled,
     )
 
 
-def kept_share(split: dale.ByKey, spreads: Sequence[Spread], large: int) -> float:
+def _kept_share(split: dale.ByKey, spreads: Sequence[Spread], large: int) -> float:
     """A guess at how much of the large side finds a partner: as much as filters have left of the other."""
     small = spreads[1 - large]
     return min(small.likely_rows / max(small.first_rows, 1), 1) if large in split.droppable else 1

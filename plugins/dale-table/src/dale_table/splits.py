@@ -20,6 +20,25 @@ def select_fields(params: Any) -> dale.Split:
     return dale.ByRow(keeps_rows=True, run=run)
 
 
+def unpivot(params: Any) -> dale.Split:
+    if params.fields:
+        return dale.ByRow(keeps_rows=True)
+
+    def run(piece: dale.Piece) -> dale.Table:
+        return piece.run(
+            *piece.bare, fields=[name for name in piece.shapes[0].names if name not in params.keep]
+        )
+
+    # Only the first rows of the whole table say whether a field is a total.
+    return dale.ByRow(keeps_rows=True, run=run, first=dale.Piece.run)
+
+
+def concat(params: Any) -> dale.Split:
+    # Whether a code has two spellings shows only in all the values together.
+    compares = "text" in params.types.values() and not params.keep_apart
+    return dale.ByRow(keeps_rows=True, first=dale.Piece.run if compares else None)
+
+
 def require_rows(params: Any) -> dale.Split:
     def count(piece: dale.Piece) -> None:
         if params.min_rows:
@@ -124,6 +143,7 @@ def join(params: Any) -> dale.Split:
         broadcast=partial(beside_a_whole_side, "many_to_one") if left_splits else None,
         broadcast_first=partial(beside_a_whole_side, "one_to_many") if right_splits else None,
         droppable=tuple(side for side in (0, 1) if droppable[side]),
+        keeps_rows=params.how in ("left", "full"),
         filterable=()
         if params.how == "full"
         else (0, 1)
@@ -141,5 +161,6 @@ def join_lookup(params: Any) -> dale.Split:
         run=run,
         broadcast=run,
         droppable=(0, 1) if params.how == "inner" else (1,),
+        keeps_rows=params.how == "left",
         filterable=(0,),
     )
