@@ -51,3 +51,7 @@ def test_a_number_and_its_text_in_a_mixed_field_are_a_near_miss():
     with pytest.raises(dale.TypeMismatchError, match="match"):
         run("set_difference", **step)
     assert run("set_difference", **step, match="loose") == {"A"}
+    step = {"handle": [{"k": 7}, {"k": 9}], "other_handle": [{"k": "7"}, {"k": 8}], "field": "k"}
+    with pytest.raises(dale.TypeMismatchError, match="match"):
+        run("set_difference", **step)
+    assert run("set_difference", **step, match="loose") == {9}

@@ -103,11 +103,8 @@ def _money(function: Function, terms: list[Term]) -> Traits:
     if function.takes == "amount":
         return shared_traits(amounts or terms)
     factors = [term for term in terms if term not in amounts]
-    if (
-        not function.scales
-        or len(amounts) != 1
-        or (function.scales == "first" and amounts[0] is not terms[0])
-    ):
+    scaled = function.scales == "any" or (function.scales == "first" and amounts == terms[:1])
+    if not scaled or len(amounts) != 1:
         return PLAIN
     # A count or a percentage leaves the currency as it is. Any other field may be an exchange rate.
     if any(t.constant is None and t.kind != "int" and not t.traits.unit for t in factors):

@@ -13,11 +13,14 @@ Match = Literal["exact", "loose"] | None
 _SPELT = ("str", "mixed")
 
 
-def as_matched(keys: Sequence[dale.Column], match: Match) -> list[dale.Column]:
-    """Stand-ins for the keys, which are equal when `match` says that the keys are."""
+def as_matched(keys: Sequence[dale.Column], others: Sequence[dale.Column], match: Match) -> list[dale.Column]:
+    """Stand-ins for one side's keys, which equal the other side's when `match` says that the keys do."""
+    if match != "loose":
+        return list(keys)
+    mixed = {place for place, other in enumerate(others) if other.kind == "mixed"}
     return [
-        _loose(key, len(keys)) if match == "loose" and key.kind in _SPELT and not key.traits.time else key
-        for key in keys
+        _loose(key, len(keys)) if place in mixed or (key.kind in _SPELT and not key.traits.time) else key
+        for place, key in enumerate(keys)
     ]
 
 
@@ -28,7 +31,8 @@ def loosely(match: Match) -> str:
 
 def require_no_near_miss(left: Sequence[dale.Column], right: Sequence[dale.Column]) -> None:
     """Stop if any of these keys, which were not matched, would have been but for their spelling."""
-    if not any(key.kind in _SPELT for key in left) or left[0].values.is_empty() or right[0].values.is_empty():
+    spelt = any(key.kind in _SPELT for key in (*left, *right))
+    if not spelt or left[0].values.is_empty() or right[0].values.is_empty():
         return
     a, b = (keys.unique() for keys in dale.aligned_keys(left, right))
     names = a.columns
@@ -47,7 +51,7 @@ def require_no_near_miss(left: Sequence[dale.Column], right: Sequence[dale.Colum
 
 
 def _beside_loose(keys: pl.DataFrame, name: str) -> pl.LazyFrame:
-    loose = as_matched([dale.Column(key.name, key) for key in keys], "loose")
+    loose = as_matched([dale.Column(key.name, key) for key in keys], (), "loose")
     return dale.Table.of(loose).frame.with_columns(keys.to_struct(name)).lazy()
 
 

@@ -48,7 +48,7 @@ class Pairing:
     @classmethod
     def by_key(cls, left: Sequence[dale.Column], right: Sequence[dale.Column], match: Match) -> Self:
         """Pair rows whose keys are unique on each side. A missing key is a key like any other."""
-        left, right = as_matched(left, match), as_matched(right, match)
+        left, right = as_matched(left, right, match), as_matched(right, left, match)
         if match == "loose" or any(a.dtype != b.dtype for a, b in zip(left, right, strict=True)):
             # Distinct keys can become equal in the other side's type, as two spellings of one time do.
             for side, keys in zip((left, right), dale.aligned_keys(left, right), strict=True):

@@ -60,7 +60,7 @@ def _keys(
     if params.match is None and len(ours) == 1 and ours[0].kind == "str":
         # A blank reference is no reference, in JSON as in CSV.
         ours = [replace(ours[0], values=ours[0].values.replace("", None))]
-    return as_matched(ours, params.match), as_matched(theirs, params.match)
+    return as_matched(ours, theirs, params.match), as_matched(theirs, ours, params.match)
 
 
 @dale.once_per_step

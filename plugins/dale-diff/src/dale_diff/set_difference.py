@@ -67,7 +67,7 @@ def set_difference(registry: dale.DataRegistry, params: SetDifferenceParams) -> 
             theirs = other.columns(column.name for column in ours)
         except dale.FieldNotFoundError as error:
             raise error.within(f"Handle {dale.quote(params.other_handle)} needs other_field") from None
-    left, right = as_matched(ours, params.match), as_matched(theirs, params.match)
+    left, right = as_matched(ours, theirs, params.match), as_matched(theirs, ours, params.match)
     if len(left) != len(right):
         left, right = [whole_key(left)], [whole_key(right)]
     a, b = dale.aligned_keys(left, right)

@@ -1,40 +1,19 @@
 """Stacking tables."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from math import ceil
-from typing import Literal
 
 import polars as pl
-from pydantic import Field
 
 import dale
+from dale_table.concat_checks import Terms, disagreement, respelt_values
+from dale_table.concat_params import ConcatParams
 from dale_table.one_field import cell_bound, currencies, in_one_type
 from dale_table.spellings import Spellings, line_up, require_alike_inside, require_no_respelling
 
 _CONVERSIONS = {"text": "to_text", "number": "to_number", "time": "to_time", "duration": "to_duration"}
-# The conversion that suits a field of these types, beside text or by themselves.
-_CONVERTIBLE = {
-    frozenset(kinds.split()): conversion
-    for conversion, groups in {
-        "number": ["int", "decimal", "float", "bool int"],
-        "time": ["date", "datetime"],
-        "duration": ["duration", "time", "duration time"],
-    }.items()
-    for kinds in groups
-}
-# One field's term in each handle that has it.
-_Terms = dict[str, dale.Term]
-
-
-class ConcatParams(dale.NewHandleParams):
-    handles: list[dale.ListHandle] = Field(min_length=1, max_length=1000)
-    source_field: dale.NewField | None = Field(None, description="a new field for each row's handle name")
-    rename: dict[str, dale.NewField] = Field({}, description="old name: new name, in any list")
-    keep_apart: bool = Field(False, description="similar names or codes are different ones")
-    types: dict[str, Literal["text", "number", "time", "duration", "mixed"]] = Field({})
-    currency_field: dale.NewField | None = Field(None, description="a new field for each row's currency")
 
 
 @dataclass(frozen=True)
@@ -60,11 +39,12 @@ def _stack(registry: dale.DataRegistry, params: ConcatParams) -> _Stack:
     chosen: dict[str, list[dale.Term]] = {handle: [] for handle in tables}
     for name, terms in [*fields.items(), *_added(queries, fields, params)]:
         alike = in_one_type(list(terms.values()))
-        stop = _disagreement(name, terms, alike[0].dtype, params, registry.wanted)
-        if stop := stop or (_respelt_values(name, terms, queries, params) if registry.wanted(name) else None):
+        if stop := disagreement(name, terms, alike[0].dtype, params, registry.wanted):
             if registry.wanted(name):
                 raise stop
             continue
+        if registry.wanted(name) and (stop := respelt_values(name, terms, queries, params)):
+            raise stop
         size += dale.cell_width(alike[0].dtype) * (rows - sum(heights[handle] for handle in terms))
         for (handle, own), term in zip(terms.items(), alike, strict=True):
             chosen[handle].append(replace(term, name=name))
@@ -79,8 +59,8 @@ def _stack(registry: dale.DataRegistry, params: ConcatParams) -> _Stack:
 
 def _fields(
     queries: Mapping[str, dale.Query], spellings: Spellings, params: ConcatParams
-) -> dict[str, _Terms]:
-    fields: dict[str, _Terms] = {}
+) -> dict[str, Terms]:
+    fields: dict[str, Terms] = {}
     for handle, names in spellings.items():
         for name, own in names.items():
             fields.setdefault(name, {})[handle] = queries[handle].field(own)
@@ -113,8 +93,8 @@ def _converted(query: dale.Query, term: dale.Term, wanted: str) -> dale.Term:
 
 
 def _added(
-    queries: Mapping[str, dale.Query], fields: Mapping[str, _Terms], params: ConcatParams
-) -> Iterator[tuple[str, _Terms]]:
+    queries: Mapping[str, dale.Query], fields: Mapping[str, Terms], params: ConcatParams
+) -> Iterator[tuple[str, Terms]]:
     """The fields that say where each row is from, and in what currency."""
     if all(query.table.is_shapeless for query in queries.values()):
         return
@@ -141,87 +121,6 @@ def _label(query: dale.Query, text: str | None) -> dale.Term:
     return replace(term, traits=dale.Traits())
 
 
-def _disagreement(
-    name: str, terms: _Terms, dtype: pl.DataType, params: ConcatParams, wanted: Callable[[str], bool]
-) -> dale.DaleError | None:
-    """The stop for a field that the tables hold in ways that cannot be added up or grouped together."""
-    field = dale.clip(name, 60)
-    units = {unit: [*terms][place] for unit, place in dale.clashing_currencies([*terms.values()]).items()}
-    # A currency field that no later step reads keeps nothing apart.
-    if units and not (
-        params.currency_field and any(map(wanted, filter(None, [params.currency_field, params.source_field])))
-    ):
-        one, other, *_ = map(dale.quote, units.values())
-        return dale.TypeMismatchError(
-            f"{dale.quote(name)} is in one currency in {one} and in another in {other}. Set "
-            '"currency_field" to give each row its currency, and then group or convert by that. If they '
-            f'are one currency, set "types": {{"{field}": "number"}}.',
-            {"field": field, "settle": ["currency_field", "types"]},
-            found=list(units),
-        )
-    if dtype != dale.MIXED or name in params.types or any(term.kind == "mixed" for term in terms.values()):
-        return None
-    (one, a), *others = ((handle, term) for handle, term in terms.items() if term.kind != "null")
-    other, b = next(each for each in others if dale.common_type([a.dtype, each[1].dtype]) == dale.MIXED)
-    repair, choice = (
-        "Their values would never be equal. Set",
-        _CONVERTIBLE.get(frozenset({a.kind, b.kind} - {"str"})),
-    )
-    if a.kind == b.kind == "datetime":
-        repair, choice = "Only one has a time zone. Give the other its zone with to_time first, or set", None
-    choices = f'"{choice}" to convert them, ' if choice else ""
-    return dale.TypeMismatchError(
-        f"{dale.quote(name)} is {a.kind} in {dale.quote(one)} but {b.kind} in {dale.quote(other)}. {repair} "
-        f'"types": {{"{field}": "text"}} for codes, {choices}or "mixed" to leave each value as it is.',
-        {"field": field, "settle": ["types"]},
-    )
-
-
-def _respelt_values(
-    name: str, terms: _Terms, queries: Mapping[str, dale.Query], params: ConcatParams
-) -> dale.DaleError | None:
-    """The stop for values that fit one type, but that one table has written in another way."""
-    field = dale.clip(name, 60)
-    if handle := _with_bare_percentages(terms, queries):
-        return dale.TypeMismatchError(
-            f"{dale.quote(name)} has numbers above 1 in {dale.quote(handle)}, but percentages in another "
-            "list, where 12% is 0.12. If they are percentages too, divide them by 100 first. To stack them "
-            f'as they are, set "types": {{"{field}": "number"}}.',
-            {"field": field, "settle": ["types"]},
-        )
-    if params.types.get(name) != "text" or params.keep_apart or all(t.kind != "str" for t in terms.values()):
-        return None
-    texts = pl.concat(
-        queries[handle].column(term).values.unique() for handle, term in terms.items() if term.kind == "str"
-    )
-    padded = texts.filter(texts.str.contains("^0[0-9]+$"))
-    twins = padded.filter(padded.str.replace("^0+([0-9])", "$1").is_in(texts.implode())).sort()
-    if twins.is_empty():
-        return None
-    return dale.TypeMismatchError(
-        f"{dale.quote(name)} has a code both with and without its leading zeros. If those are one code, set "
-        f'"types": {{"{field}": "number"}}. If they are two, set "keep_apart": true.',
-        {"field": field, "settle": ["types", "keep_apart"]},
-        found=twins[0],
-    )
-
-
-def _with_bare_percentages(terms: _Terms, queries: Mapping[str, dale.Query]) -> str | None:
-    """A handle that has numbers such as 15 where another's were written like 12%."""
-    if all(term.traits.unit != "%" for term in terms.values()):
-        return None
-    bare = {
-        handle: term for handle, term in terms.items() if term.dtype.is_numeric() and not term.traits.unit
-    }
-    return next(
-        (handle for handle, term in bare.items() if _occurs(term.expr.abs() > 1, queries[handle])), None
-    )
-
-
-def _occurs(mask: pl.Expr, query: dale.Query) -> bool:
-    return query.filter(mask).head(1).height > 0
-
-
 def _one_below_another(pieces: list[dale.Table], order: list[str | None]) -> dale.Table:
     present = {name for piece in pieces for name in piece.schema}
     names = [name for name in order if name in present]
@@ -234,7 +133,7 @@ def _one_below_another(pieces: list[dale.Table], order: list[str | None]) -> dal
 
 
 def _notes(
-    tables: Mapping[str, dale.Table], spellings: Spellings, fields: Mapping[str, _Terms]
+    tables: Mapping[str, dale.Table], spellings: Spellings, fields: Mapping[str, Terms]
 ) -> Iterator[str]:
     if fields and any(table.open_ended and not table.max_rows for table in tables.values()):
         yield "One list is empty. Any field that it might have had is missing."
