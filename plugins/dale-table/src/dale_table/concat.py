@@ -8,6 +8,7 @@ from math import ceil
 import polars as pl
 
 import dale
+from dale_table import splits
 from dale_table.concat_checks import Terms, disagreement, respelt_values
 from dale_table.concat_params import ConcatParams
 from dale_table.one_field import cell_bound, currencies, in_one_type
@@ -169,7 +170,7 @@ def _says(params: ConcatParams) -> str:
     # All names are needed to notice one spelt two ways. Polars still reads only the fields in use.
     needs="all",
     says=_says,
-    splits=lambda params: dale.ByRow(keeps_rows=True),
+    splits=splits.concat,
     creates_handle=True,
     keywords="stack append union combine together files",
     example=dale.Example(

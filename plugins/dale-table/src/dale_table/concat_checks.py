@@ -68,9 +68,8 @@ def respelt_values(
         )
     if params.types.get(name) != "text" or params.keep_apart or all(t.kind != "str" for t in terms.values()):
         return None
-    texts = pl.concat(
-        queries[handle].column(term).values.unique() for handle, term in terms.items() if term.kind == "str"
-    )
+    sides = (queries[handle].select([term]).rows for handle, term in terms.items() if term.kind == "str")
+    texts = pl.concat(rows.run(rows.plan.unique()).to_series().alias("") for rows in sides)
     padded = texts.filter(texts.str.contains("^0[0-9]+$"))
     twins = padded.filter(padded.str.replace("^0+([0-9])", "$1").is_in(texts.implode())).sort()
     if twins.is_empty():

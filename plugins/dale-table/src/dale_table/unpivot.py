@@ -7,6 +7,7 @@ import polars as pl
 from pydantic import Field
 
 import dale
+from dale_table import splits
 from dale_table.one_field import cell_bound, in_one_type
 from dale_table.total_fields import total_among
 
@@ -65,7 +66,7 @@ def _require_one_currency(terms: list[dale.Term]) -> None:
     decimals=True,
     needs=lambda params: "named" if params.fields else "all",
     says=_says,
-    splits=lambda params: dale.ByRow(),
+    splits=splits.unpivot,
     creates_handle=True,
     keywords="melt reshape wide long columns to rows",
     example=dale.Example(
