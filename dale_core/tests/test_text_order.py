@@ -48,6 +48,8 @@ QUANTITIES = [
     ["Rp 9", "Rp 10"],
     ["RM 950.00", "PHP 1,200.50"],
     ["Naira 950.00", "1200"],
+    ["KSh 987", "KSh 1234"],
+    ["987 Kenyan Shillings", "1234 Kenyan Shillings"],
     ["9 Days", "10 Days"],
     ["900K", "3M"],
     ["9V", "12V"],

@@ -38,14 +38,14 @@ _PLAIN = rf"^\s*(?:{_AMOUNT}|{_VERSION}|{_IPV6}|{_LENGTH}|{_PERIOD})\s*$"
 # A number with a mark or a currency in it is no label, and a street's name has capitals.
 _WORDED = (
     r"^[-−(]?(?:[^\s0-9]+\s*){0,2}(?:[0-9]+[.,']|\p{Sc}\s*)[0-9]\S*(?:\s\S+){0,3}$"
-    r"|^[0-9]+(?:\s[A-Za-z]+){1,2}\s[a-z]+$"
+    r"|^[0-9]+(?:\s[A-Za-z]+){1,2}\s(?:[a-z]+|[A-Z][a-z]+s)$"
     rf"|^\p{{L}}{{1,2}}[./]?\s+-?{_NUMBER}$|^\p{{L}}+\.?\s*{_NUMBER}{_NO_CENTS}$"
 )
 _MARKED = r"^\p{L}+\.?\s?[0-9]+(?:,[0-9]{3}|[.,][0-9]{2})+$"
 # A capitalised word after a number is a street as often as a unit. A plural, or one of something, is a unit.
 _STREET = r"^(?:[2-9]|[1-9][0-9]+) \p{Lu}\p{Ll}{2,}[\p{Ll}--s]$"
 _NAMED = rf"^(?:\p{{L}}[\p{{L}}\p{{M}}.]*\s+(?:\p{{L}}+s\s+)?|\p{{L}}{{1,3}}\.?)[1-9][0-9]{{0,14}}$|{_STREET}"
-_ABBREVIATED = r"^(?:[A-Z]{2,3}|\p{L}{2})\.?[0-9]"
+_ABBREVIATED = r"^(?:[A-Z]{2,3}|\p{L}{2}|\p{L}{3}\.? )\.?[0-9]"
 # Smaller numbers say nothing, since every count passes through them.
 _TELLING = 20
 _SURE = f"{_PLAIN}|{_WORDED}"
