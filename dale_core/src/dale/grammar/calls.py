@@ -2,13 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 import polars as pl
 
 from dale.data.align import currency_of, one_type, require_one_currency
 from dale.data.query import Query
+from dale.data.remarks import Remark
 from dale.data.rules import Rule
 from dale.data.term import SCALAR_TEXT, Term
 from dale.data.typed import PLAIN, Traits, first_doubt, shared_traits
@@ -43,7 +43,7 @@ def apply_function(
     if function.may_miss:
         missed = query.stages.narrowed(present & result.expr.is_null())
         query.remarks.append(
-            partial(_missed, query, missed, f"{function.name} gave nothing for {quote(terms[0].name)}")
+            _missed(query, missed, f"{function.name} gave nothing for {quote(terms[0].name)}")
         )
     return _described(result, function, terms, options)
 
@@ -114,6 +114,8 @@ def _money(function: Function, terms: list[Term]) -> Traits:
     return Traits(scaled=(unit, earlier + constants)) if earlier + constants else Traits(unit=unit)
 
 
-def _missed(query: Query, missed: pl.Expr, what: str) -> str | None:
-    count = query.table.rows.run(query.stages.plan().filter(missed).select(pl.len())).item()
-    return f"{what} in {count:,} of the rows that have a value." if count else None
+def _missed(query: Query, missed: pl.Expr, what: str) -> Remark:
+    return Remark(
+        lambda: query.table.rows.run(query.stages.plan().filter(missed).select(pl.len())).row(0),
+        lambda count: f"{what} in {count:,} of the rows that have a value.",
+    )

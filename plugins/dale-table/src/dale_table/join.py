@@ -228,12 +228,12 @@ def _remarks(
     """What counts the unmatched rows, if anyone asks."""
     sifting, partners = step.sifting, step.partners
     if sifting:
-        return (lambda: unmatched(sifting.left_rows(matched=False).size, step.left, "left"),)
+        return (unmatched(lambda: sifting.left_rows(matched=False).size, step.left, "left"),)
     if partners is not None:
-        return (lambda: unmatched(partners.null_count(), step.left, "left"),)
+        return (unmatched(partners.null_count, step.left, "left"),)
     whole = step if step.left.is_whole and step.right.is_whole else _sides(registry, params)
     sides = [(whole.left, whole.right, "left"), (whole.right, whole.left, "right")]
-    return tuple(partial(unmatched_remark, *each) for each in sides if params.on)
+    return tuple(unmatched_remark(*each) for each in sides if params.on)
 
 
 def _with_or_without(registry: dale.DataRegistry, step: _Join, matched: bool) -> dale.Table:

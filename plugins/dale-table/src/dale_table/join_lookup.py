@@ -1,7 +1,6 @@
 """Attaching fields from a dict."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Literal
 
 import polars as pl
@@ -119,7 +118,7 @@ def join_lookup(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.T
             else _where_matched(query.field(index.keys[0]), theirs, fields[name])
         )
     joined = query.select(fields.values(), open_ended=base.table.open_ended or index.table.open_ended)
-    remarks = (partial(unmatched_remark, base, index, "base"),)
+    remarks = (unmatched_remark(base, index, "base"),)
     return joined.changed(remarks=remarks, notes=(EMPTY_SIDE,) * index.table.open_ended)
 
 

@@ -220,16 +220,23 @@ def open_to_filters(
     return table
 
 
-def unmatched_remark(side: Side, other: Side, word: str) -> str | None:
+def unmatched_remark(side: Side, other: Side, word: str) -> dale.Remark:
     """How many of a side's rows have no partner."""
-    keys = other.table.lazy.select(other.keys)
-    alone = side.table.lazy.join(keys, left_on=side.keys, right_on=other.keys, how="anti")
-    return unmatched(side.table.extended(alone, None, other.table).size, side, word)
+
+    def count() -> int:
+        keys = other.table.lazy.select(other.keys)
+        alone = side.table.lazy.join(keys, left_on=side.keys, right_on=other.keys, how="anti")
+        return side.table.extended(alone, None, other.table).size
+
+    return unmatched(count, side, word)
 
 
-def unmatched(count: int, side: Side, word: str) -> str | None:
-    """The remark for this many rows with no partner."""
-    return f"{count:,} of {side.table.rows.count():,} {word} rows found no match." if count else None
+def unmatched(count: Callable[[], int], side: Side, word: str) -> dale.Remark:
+    """The remark for rows with no partner."""
+    return dale.Remark(
+        lambda: (count(), side.table.rows.count()),
+        lambda alone, rows: f"{alone:,} of {rows:,} {word} rows found no match.",
+    )
 
 
 def _loose(key: dale.Term, parts: int) -> dale.Term:

@@ -28,6 +28,7 @@ class Reader:
         order: Whether the day or the month comes first, if that is known.
         escaped: Whether an apostrophe before a formula is an export's, to be taken off.
         versioned: Whether the column's name says that it holds versions, of which 3.10 is not 3.1.
+        dated: Whether its name says that it holds dates, which a spreadsheet may give as day numbers.
         kind: What the column seems or is asked to hold. It is `None` until a cell shows that.
         cells: The sample.
         ways: The decimal marks, or the orders of day and month, that the sample leaves open.
@@ -41,6 +42,7 @@ class Reader:
     negative: str | None = None
     escaped: bool = False
     versioned: bool = False
+    dated: bool = False
     kind: str | None = None
     cells: list[str] = field(default_factory=list)
     ways: tuple[str, ...] = ("",)
@@ -52,6 +54,7 @@ class Reader:
         kind = (
             self.kind
             or (self.wanted or "").removesuffix("_or_missing")
+            or ("date" if self.dated and dates.are_day_numbers(cells) else "")
             or _likely_kind(cells, self.date_format)
         )
         fitted = replace(self, kind=_KINDS.get(kind, kind), cells=cells)
@@ -124,6 +127,13 @@ def names_versions(name: str) -> bool:
     words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
     last = [word for word in words if word not in ("no", "number")][-1:]
     return "per" not in words and any(word in _VERSION_WORDS for word in last)
+
+
+def names_dates(name: str) -> bool:
+    """Whether a field's name is like `day`, `Date of birth` or `dueDate`, and not like `Paid to date`."""
+    words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
+    says_so = words == ["day"] or not {"date", "datum", "dob"}.isdisjoint(words[:1] + words[-1:])
+    return says_so and {"to", "at", "by", "on", "per"}.isdisjoint(words)
 
 
 def _are_versions(cells: list[str]) -> bool:

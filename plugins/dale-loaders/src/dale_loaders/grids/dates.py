@@ -40,6 +40,12 @@ def fits_format(cells: list[str], date_format: str) -> float:
     return 1 - _parse(pl.Series(cells).str.strip_chars(), date_format).null_count() / len(cells)
 
 
+def are_day_numbers(cells: list[str]) -> bool:
+    """Whether all these could be a spreadsheet's numbers for days from 1954 to 2064."""
+    first, last = _LIKELY_DAYS
+    return bool(cells) and all(re.match(_DAY_NUMBER, cell) and first <= float(cell) <= last for cell in cells)
+
+
 def format_for(cells: list[str], date_format: str | None) -> str | None:
     """The format to try first on a column that `cells` is a sample of."""
     packed = cells and all(re.fullmatch("[0-9]{8}", cell) for cell in cells)

@@ -8,7 +8,7 @@ import polars as pl
 
 import dale
 from dale_loaders.grids import clocks, dates
-from dale_loaders.grids.columns import Reader, names_versions
+from dale_loaders.grids.columns import Reader, names_dates, names_versions
 from dale_loaders.grids.names import listed, matched
 from dale_loaders.grids.scan import ahead, scan
 from dale_loaders.grids.tally import Look, Piece, Tally
@@ -69,6 +69,7 @@ def readers_for(names: Sequence[str], params: TypeParams, *, escaped: bool = Fal
         name: replace(
             usual,
             versioned=names_versions(name),
+            dated=names_dates(name),
             wanted=wanted.get(name),
             mark=marks.get(name),
             order=order or orders.get(name),

@@ -113,6 +113,8 @@ def _rule(tally: Tally, way: str) -> Rule:
 def _traits(rule: Rule, signs: Mapping[str, Witness]) -> dale.Traits | None:
     if rule.reader.kind == "date" and rule.dtype == pl.String:
         return dale.Traits(_UTC, shifted=True)
+    if "percent" in signs or rule.reader.wanted == "percent":
+        return dale.Traits(unit="%")
     units = _units(signs)
     return dale.Traits(unit=max(units, key=len)) if units else None
 
