@@ -93,3 +93,27 @@ def test_a_fault_after_a_moved_filter_names_the_row_of_the_whole_join(monkeypatc
     plan = {"version": 1, "steps": [join, {"primitive": "filter_where", "predicate": predicate}]}
     with pytest.raises(dale.DivisionByZeroError, match=r"Step 2 \(filter_where\): Row 6 of 'units'"):
         dale.run_plan(plan, sales=sales, shops=[{"shop": 0, "open": False}, {"shop": 1, "open": True}])
+
+
+class RunningParams(dale.NewHandleParams):
+    handle: dale.ListHandle
+
+
+def test_no_filter_passes_a_third_partys_step_that_looks_at_other_rows(monkeypatch):
+    def running(registry, params):
+        query = dale.Query(registry.data(params.handle))
+        units = query.field("units")
+        return query.select([query.field("open"), units.becomes(units.expr.cum_sum())])
+
+    monkeypatch.setattr("dale.data.rows.SMALL_BYTES", -1)
+    monkeypatch.setattr("dale_table.sides._MANY_ROWS", 0)
+    spec = dale.Primitive("running", running, RunningParams, bounded_by_input=True, creates_handle=True)
+    steps = [{"primitive": "join", "left_handle": "sales", "right_handle": "shops", "on": ["shop"]}]
+    steps += [{"primitive": "running"}, {"primitive": "filter_where", "predicate": ["open", "==", True]}]
+    answer = dale.run_plan(
+        {"version": 1, "steps": steps},
+        catalog=dale.Catalog.discover().with_primitives(spec),
+        sales=[{"shop": n % 2, "units": 1} for n in range(6)],
+        shops=[{"shop": 0, "open": False}, {"shop": 1, "open": True}],
+    )
+    assert [row["units"] for row in answer.value] == [2, 4, 6]

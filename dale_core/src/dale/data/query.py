@@ -29,15 +29,21 @@ class Query:
     Attributes:
         fields: The terms that `define` has added. They hide fields of the same name.
         ceiling: Bounds on text that come near this many bytes are tightened by measuring.
+        by_row: A promise that no term looks at other rows. Later filters and totals then get quicker plans.
         fields_read: The table's fields that any term uses.
         remarks: Functions that count something about the result, and say it, if anyone asks.
     """
 
     def __init__(
-        self, table: Table, places: Mapping[str, str] | None = None, ceiling: int = 500_000_000
+        self,
+        table: Table,
+        places: Mapping[str, str] | None = None,
+        ceiling: int = 500_000_000,
+        *,
+        by_row: bool = False,
     ) -> None:
         self.table, self.stages = table, Stages(table.rows, places)
-        self.ceiling = ceiling
+        self.ceiling, self.by_row = ceiling, by_row
         self.fields_read: set[str] = set()
         self.fields: dict[str, Term] = {}
         self.remarks: list[Callable[[], str | None]] = []
@@ -112,20 +118,22 @@ class Query:
             )
 
         rows = self.table.rows.row_by_row(change, kept, widths, list(self.stages.checks))
-        return Table(rows, doubts=doubts, traits=traits, remarks=tuple(self.remarks), **shape)
+        return Table(
+            self._as_promised(rows), doubts=doubts, traits=traits, remarks=tuple(self.remarks), **shape
+        )
 
     def filter(self, mask: pl.Expr, early: Iterable[pl.Expr] = ()) -> Table:
         """The table's rows where `mask` is true. It implies the `early` tests, which may move ahead."""
         mask = mask if mask.meta.root_names() else self.stages.stage(mask)
         staged, hidden, source = self._staged(), self.stages.names, self.table.rows
-        source = source.where(list(early)) if source.narrow else source
+        source = source.where(list(early)) if source.narrow and self.by_row else source
         widths = {name: source.width(name) for name in self.table.names}
 
         def change(plan: pl.LazyFrame, carried: list[str]) -> pl.LazyFrame:
             return staged(plan).filter(mask).drop(hidden)
 
         rows = source.row_by_row(change, widths, widths, list(self.stages.checks), sifts=True)
-        return self.table.with_rows(rows).changed(remarks=tuple(self.remarks))
+        return self.table.with_rows(self._as_promised(rows)).changed(remarks=tuple(self.remarks))
 
     def column(self, term: Term) -> Column:
         """A term's values, worked out now."""
@@ -145,6 +153,11 @@ class Query:
         return self.stages.text_width * min(self.table.max_rows, _ROWS_AT_ONCE) < min(
             self.table.rows.room(), 2**30
         )
+
+    def _as_promised(self, rows: Rows) -> Rows:
+        if not self.by_row:
+            rows.unsorted = rows.narrow = None
+        return rows
 
     def _staged(self) -> Callable[[pl.LazyFrame], pl.LazyFrame]:
         """What adds the hidden columns to a query on the table, once the checks that are due have passed."""

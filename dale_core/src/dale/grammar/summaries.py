@@ -99,7 +99,7 @@ class _Figure:
 
 class _Groups:
     def __init__(self, table: Table, by: By, measures: Sequence[Measure]) -> None:
-        self.query, self._inputs = Query(table), list[Term]()
+        self.query, self._inputs = Query(table, by_row=True), list[Term]()
         self._labels = group_terms(by, self.query)
         self._keys = [self._input(label.keys()).expr for label in self._labels]
         # Keys that were respelt for grouping are shown as the group's first row has them.

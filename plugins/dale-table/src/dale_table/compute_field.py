@@ -44,6 +44,6 @@ def compute_field(registry: dale.DataRegistry, params: ComputeFieldParams) -> da
 
     A field already called `as` is replaced. A missing operand gives a missing result.
     """
-    query = dale.Query(registry.data(params.handle))
+    query = dale.Query(registry.data(params.handle), by_row=True)
     query.define(params.as_, dale.term_of(params.value, query))
     return query.select(map(query.field, query.names), open_ended=query.table.with_columns().open_ended)

@@ -27,7 +27,7 @@ class FilterWhereParams(dale.NewHandleParams):
 )
 def filter_where(registry: dale.DataRegistry, params: FilterWhereParams) -> dale.Table:
     """Keep the rows that match."""
-    query = dale.Query(registry.data(params.handle))
+    query = dale.Query(registry.data(params.handle), by_row=True)
     return query.filter(
         dale.mask_of(params.predicate, query), dale.plain_tests(params.predicate, query.table)
     )

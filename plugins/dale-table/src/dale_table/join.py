@@ -53,7 +53,9 @@ class _Join:
 
 
 def _sides(registry: dale.DataRegistry, params: JoinParams) -> _Join:
-    left, right = (dale.Query(registry.data(name)) for name in (params.left_handle, params.right_handle))
+    left, right = (
+        dale.Query(registry.data(name), by_row=True) for name in (params.left_handle, params.right_handle)
+    )
     keys = [(dale.term_of(key.left, left), dale.term_of(key.right, right)) for key in params.on]
     same = {key.left for key in params.on if isinstance(key.left, str) and key.left == key.right} & {
         *left.names
@@ -203,7 +205,7 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
     if how in ("semi", "anti"):
         kept = _with_or_without(registry, step, how == "semi")
         return left.with_rows(kept.keeping(left.__contains__).rows)
-    query = dale.Query(_rows(step, params, _estimate(registry, params).estimated_rows))
+    query = dale.Query(_rows(step, params, _estimate(registry, params).estimated_rows), by_row=True)
     fields = {name: query.field(name) for name in (*step.left.fields, *step.right.fields)}
     for name, hidden in step.merged.items():
         both = dale.one_type([fields[name], replace(fields.pop(hidden), name=name)], allow_mixed=True)
@@ -251,7 +253,7 @@ def _by_key(registry: dale.DataRegistry, matched: bool, left: Side, right: Side)
     if right.table.max_rows <= left.table.max_rows:
         right.hold(registry)
     if len(left.keys) == 1 and (listed := listed_in(left, right)) is not None:
-        return dale.Query(left.table).filter(listed if matched else ~listed.fill_null(False))
+        return dale.Query(left.table, by_row=True).filter(listed if matched else ~listed.fill_null(False))
     keys = right.table.lazy.select(right.keys)
     plan = left.table.lazy.join(
         keys, left_on=left.keys, right_on=right.keys, how="semi" if matched else "anti", maintain_order="left"

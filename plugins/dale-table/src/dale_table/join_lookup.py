@@ -37,7 +37,10 @@ class _Lookup:
 
 @dale.once_per_step
 def _checked(registry: dale.DataRegistry, params: JoinLookupParams) -> _Lookup:
-    base, index = dale.Query(registry.data(params.base_handle)), unpacked(registry.data(params.index_handle))
+    base, index = (
+        dale.Query(registry.data(params.base_handle), by_row=True),
+        unpacked(registry.data(params.index_handle)),
+    )
     keys, added = read_index(index, params.on, params.fields)
     replaced = {name: dale.hidden_name() for name in added.names if name in base.table}
     for name in replaced if params.fields is None else ():
@@ -108,7 +111,7 @@ def join_lookup(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.T
     if registry.data(params.base_handle).is_shapeless or (unknown and params.how == "inner"):
         return dale.Table.of([])
     max_rows = _estimate(registry, params).estimated_rows
-    query = dale.Query(paired(base, index, params.how, max_rows, step.pairs.unique is index))
+    query = dale.Query(paired(base, index, params.how, max_rows, step.pairs.unique is index), by_row=True)
     fields = {name: query.field(name) for name in (*base.fields, *index.fields)}
     for name, hidden in step.replaced.items():
         theirs = replace(fields.pop(hidden), name=name)

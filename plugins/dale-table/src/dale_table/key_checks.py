@@ -1,6 +1,7 @@
 """What a join's keys alone can tell: how many pairs there are, and whether the answer could be misread."""
 
 from dataclasses import dataclass
+from string import ascii_lowercase, ascii_uppercase, digits, punctuation
 
 import polars as pl
 
@@ -8,7 +9,7 @@ import dale
 from dale_table.sides import Side, smaller_first
 
 # Text with no spaces, no accents and one letter case cannot differ from other such text in those ways.
-_ONE_CASE = (r"[^!-@\[-~]", r"[^!-`{-~]")
+_ONE_CASE = [(digits + punctuation + letters).encode() for letters in (ascii_uppercase, ascii_lowercase)]
 _PADDED = r"^(?:0[0-9]+|[0-9]+\.0+|)$"
 
 
@@ -92,8 +93,10 @@ def require_no_near_miss(registry: dale.DataRegistry, left: Side, right: Side, b
     if not text:
         return
     held = [side.hold(registry) for side in (left, right)]
-    if all(held) and not mixed and all(_in_one_case(left, right, names.index(name)) for name in text):
-        return
+    if all(held) and not mixed:
+        cells = ([side.table.frame[side.keys[names.index(name)]] for side in (left, right)] for name in text)
+        if all(_in_one_case(both) or _spelt_one_way(both) for both in cells):
+            return
     # A blank part of a longer key matches its like, as a middle name may be blank on both sides.
     loose = [dale.loose_key(text[name]).fill_null("").alias(name) if name in text else name for name in names]
     a, b = (
@@ -121,14 +124,20 @@ def require_no_near_miss(registry: dale.DataRegistry, left: Side, right: Side, b
         )
 
 
-def _in_one_case(left: Side, right: Side, place: int) -> bool:
-    cells = [side.table.frame[side.keys[place]] for side in (left, right)]
+def _in_one_case(cells: list[pl.Series]) -> bool:
     parts = [each.head(100) for each in cells] + cells
-    if all(any(part.str.contains(other).any() for part in parts) for other in _ONE_CASE):
+    if not any(all(dale.has_only(part, allowed) for part in parts) for allowed in _ONE_CASE):
         return False
     # Codes of one length are padded alike.
     lengths = pl.concat(cells).str.len_bytes()
     return 0 != lengths.min() == lengths.max() or not any(each.str.contains(_PADDED).any() for each in cells)
+
+
+def _spelt_one_way(cells: list[pl.Series]) -> bool:
+    """Whether values that differ still do when they are matched loosely, and none is blank."""
+    distinct = pl.concat(cells).to_frame("key").lazy().drop_nulls().unique()
+    loose = distinct.select(dale.loose_key(pl.col("key"))).collect().to_series()
+    return not loose.has_nulls() and loose.hash().n_unique() == len(loose)
 
 
 def looked_up(unique: Side, other: Side, alone: tuple[int, int]) -> Pairs:

@@ -24,13 +24,13 @@ class SelectFieldsParams(dale.NewHandleParams):
 
 @dale.once_per_step
 def _selected(registry: dale.DataRegistry, params: SelectFieldsParams) -> tuple[dale.Query, list[dale.Term]]:
-    query = dale.Query(registry.data(params.handle), ceiling=registry.limits.max_result_bytes)
+    query = dale.Query(registry.data(params.handle), ceiling=registry.limits.max_result_bytes, by_row=True)
     for addition in params.add:
         query.define(addition.as_, addition.term(query))
     terms = list(map(query.field, dict.fromkeys([*query.names, *params.rename])))
     if params.rename:
         terms = [replace(term, name=params.rename.get(term.name, term.name)) for term in terms]
-        query = dale.Query(query.select(terms, open_ended=_open_ended(query.table)))
+        query = dale.Query(query.select(terms, open_ended=_open_ended(query.table)), by_row=True)
         terms = list(map(query.field, query.names))
     if params.keep:
         terms = list(map(query.field, dict.fromkeys(params.keep)))

@@ -149,7 +149,7 @@ def without_strays(left: Side, right: Side, how: str) -> tuple[Side, Side]:
     listed = listed_in(large, small) if dispensable and 2 * small.table.max_rows < small.first_bound else None
     if listed is None:
         return left, right
-    trimmed = replace(large, table=dale.Query(large.table).filter(listed), is_whole=False)
+    trimmed = replace(large, table=dale.Query(large.table, by_row=True).filter(listed), is_whole=False)
     return (left, trimmed) if large is right else (trimmed, right)
 
 

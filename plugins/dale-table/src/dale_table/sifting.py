@@ -31,7 +31,7 @@ class Sifting:
             self.pairs = count_pairs(registry, *sides)
         candidates = paired(*sides, "inner", self.pairs.count)
         open_ended = left.table.open_ended or right.table.open_ended
-        self._query = dale.Query(candidates.changed(open_ended=open_ended), self._places)
+        self._query = dale.Query(candidates.changed(open_ended=open_ended), self._places, by_row=True)
         self._mask = dale.mask_of(params.where, self._query) if params.where else None
         dale.sort_terms(params.best, dale.Query(self._query.table, self._places))
 

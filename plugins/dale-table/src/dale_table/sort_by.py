@@ -50,7 +50,7 @@ def sorted_rows(
     places: Mapping[str, str] | None = None,
 ) -> dale.Table:
     """The table in the order of `keys`. Those after the one at `deciding` only break ties."""
-    query = dale.Query(table, places)
+    query = dale.Query(table, places, by_row=True)
     terms, descending = dale.sort_terms(keys, query, deciding)
     ranks = [replace(term, name=dale.hidden_name()) for term in terms]
     keyed, names = query.select([*map(query.field, table.names), *ranks]), [rank.name for rank in ranks]
