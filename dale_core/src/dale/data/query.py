@@ -9,6 +9,7 @@ import polars as pl
 
 from dale.data.column import Column
 from dale.data.from_python import to_series
+from dale.data.rows import Rows
 from dale.data.sizes import cell_width, json_width
 from dale.data.stages import Stages
 from dale.data.table import Table, collision
