@@ -63,7 +63,7 @@ def test_other_gaps_are_missing_values(text):
 )
 def test_a_last_cell_that_is_cut_short_stops_and_both_repairs_work(whole, cut, count):
     text = "k,v\n" + f"a,{whole}\n" * count + f"b,{cut}"
-    with pytest.raises(dale.LoadError, match="cut short"):
+    with pytest.raises(dale.LoadError, match=f"line {count + 2} .* cut short"):
         load(text)
     assert load(text, footer_rows=1).height == count
     assert load(text, short_rows="keep").height == load(text + "\n").height == count + 1

@@ -6,7 +6,7 @@ from dale_loaders.grids.csv_file import CsvFile, CsvParams
 from dale_loaders.grids.words import TOTAL_WORDS
 from dale_loaders.source import stop
 
-_TAIL_BYTES = 1 << 14
+_TAIL_BYTES, _BYTES_AT_ONCE = 1 << 14, 1 << 24
 _ZEROS = str.maketrans("123456789", "0" * 9)
 # How many rows above must agree that the cell has decimals, or that it is never empty.
 _ROWS_FOR_CENTS, _ROWS_FOR_A_GAP = 4, 20
@@ -26,12 +26,17 @@ def require_whole(file: CsvFile, params: CsvParams) -> None:
         return
     *cells, cell = (line.rpartition(delimiter)[2].strip().translate(_ZEROS) for line in (*lines, last))
     if _is_cut(cell, cells):
+        end = b"\n" if "\n" in tail else b"\r"
+        starts = range(0, text.size, _BYTES_AT_ONCE)
+        line = 1 + sum(text.read(start, start + _BYTES_AT_ONCE).count(end) for start in starts)
         problem = (
-            "has no line end, and its last cell is shorter than those above it, so it seems to be cut short. "
-            "Fetch it again. To go on without the last line set footer_rows to 1, or if it is whole set "
+            f"at line {line} has no line end, and a last cell shorter than those above, so it seems to be "
+            "cut short. Fetch it again. To go on without that line set footer_rows to 1, or if it is whole set "
             "short_rows to 'keep'."
         )
-        raise stop(text.file, problem, ["footer_rows", "short_rows"], found=last.rpartition(delimiter)[2])
+        raise stop(
+            text.file, problem, ["footer_rows", "short_rows"], line, found=last.rpartition(delimiter)[2]
+        )
 
 
 def _is_cut(cell: str, above: list[str]) -> bool:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from math import isclose, prod
+from statistics import median
 
 import polars as pl
 
@@ -56,9 +57,13 @@ def _towering(block: Block, rows: pl.Series) -> pl.Series:
     """Those of a few rows that have a figure as large as very many others together."""
     if rows.is_empty() or block.height <= _ROWS_OUTWEIGHED:
         return places()
-    others = places(range(0, block.height, block.height // _ROWS_OUTWEIGHED))
-    both = pl.concat([rows, others.filter(~others.is_in(rows.implode()))])
-    sizes = [as_floats(text.gather(both))[0].abs() for text in figure_columns(block)[-_COLUMNS_TRIED:]]
+    others = set(range(0, block.height, block.height // _ROWS_OUTWEIGHED)).difference(rows)
+    both = places([*rows, *others])
+    texts = [text.gather(both) for text in figure_columns(block)[-_COLUMNS_TRIED:]]
+    # Such a figure has more digits than most, which is quicker to see.
+    lengths = [text.str.len_bytes().fill_null(0).to_list() for text in texts]
+    texts = [text for text, own in zip(texts, lengths, strict=True) if max(own[: len(rows)]) > median(own)]
+    sizes = [as_floats(text)[0].abs() for text in texts]
     large = [each[: len(rows)] > rest for each in sizes if (rest := each[len(rows) :].sum())]
     return rows.filter(any_of(large, len(rows)))
 

@@ -1,10 +1,12 @@
 """The survey of an OpenDocument spreadsheet, whose rows and cells may each stand for many."""
 
+import re
 from bisect import bisect_right
 from xml.parsers import expat
 
 from dale_loaders.grids.cell_formats import look_of
 from dale_loaders.grids.options import Area
+from dale_loaders.grids.shapes import CURRENCY
 from dale_loaders.grids.survey import Archive, Survey
 
 _LENGTH = "length of time"
@@ -31,12 +33,12 @@ class _Walk:
         self._sheet = Survey(merged=[])
         self._row = self._rows = self._column = self._copies = 0
         self._looks: dict[str | None, str] = {}
-        # The number style that is being read, and whether its currency's sign comes next.
-        self._style, self._in_sign = "", False
+        # The last element to start, and the last number style.
+        self._tag = self._style = ""
         self._column_ends, self._column_styles = [0], [""]
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
-        get, self._in_sign = attributes.get, tag == "number:currency-symbol"
+        get, self._tag = attributes.get, tag
         if tag in _CELLS:
             self._cell(attributes)
         elif tag == "table:table-row":
@@ -60,8 +62,10 @@ class _Walk:
 
     def text(self, text: str) -> None:
         self._sheet.text_bytes += len(text) * self._copies
-        if self._in_sign and text.strip():
+        if self._tag == "number:currency-symbol" and text.strip():
             self._looks[self._style] = text.strip()
+        elif self._tag == "number:text" and (sign := re.search(CURRENCY, text)):
+            self._looks[self._style] = sign[0]
 
     def _number_style(self, tag: str, attributes: dict[str, str]) -> None:
         self._style = attributes.get("style:name", self._style)

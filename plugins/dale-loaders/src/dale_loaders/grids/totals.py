@@ -145,13 +145,23 @@ def _with_label(block: Block) -> pl.Series:
         has_words = not place or block.shapes[place] == "word"
         leads = has_words and place < LABEL_COLUMNS
         searched = leads or (has_words and block.height <= _ROWS_SEARCHED)
-        if searched and column.str.join("\n").str.contains(words.TOTAL_WORDS).item():
-            found.append(where(column.str.contains(words.LOOSE if leads else words.PLAIN)))
+        if searched:
+            found.append(_matching(column, words.LOOSE if leads else words.PLAIN))
         if len(indented) and not leads:
-            found.append(indented.filter(column.gather(indented).str.contains(words.LOOSE)))
+            found.append(indented.gather(_matching(column.gather(indented), words.LOOSE)))
         if block.last and re.search(words.PLAIN, column[-1] or ""):
             found.append(places([block.height - 1]))
     return pl.concat(found).unique().sort()
+
+
+def _matching(column: pl.Series, label: str) -> pl.Series:
+    """The rows with a label of this pattern, which is too slow to try on every cell."""
+    repeats = column.head(200).n_unique() < 50
+    cells = column.unique() if repeats else column
+    if not cells.str.join("\n").str.contains(words.TOTAL_WORDS).item():
+        return places()
+    found = cells.filter(cells.str.contains(label))
+    return where(column.is_in(found.implode())) if len(found) else places()
 
 
 def _read_labels(block: Block, rows: pl.Series) -> _Labelled:
