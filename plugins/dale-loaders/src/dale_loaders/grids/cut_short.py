@@ -30,9 +30,9 @@ def require_whole(file: CsvFile, params: CsvParams) -> None:
         starts = range(0, text.size, _BYTES_AT_ONCE)
         line = 1 + sum(text.read(start, start + _BYTES_AT_ONCE).count(end) for start in starts)
         problem = (
-            f"at line {line} has no line end, and a last cell shorter than those above, so it seems to be "
-            "cut short. Fetch it again. To go on without that line set footer_rows to 1, or if it is whole set "
-            "short_rows to 'keep'."
+            f"at line {line} has a short last cell and no line end, so it seems to be cut short. Fetch it "
+            "again. To go on without that line set footer_rows to 1, or if it is whole set short_rows to "
+            "'keep'."
         )
         raise stop(
             text.file, problem, ["footer_rows", "short_rows"], line, found=last.rpartition(delimiter)[2]
