@@ -155,3 +155,13 @@ def test_a_few_words_do_not_hide_the_amounts():
 def test_a_tie_breaker_sorts_as_text():
     keys = [dale.SortKey(field="same"), dale.SortKey(field="v")]
     assert dale.sort_order(table_of(["9", "10"]), keys).to_list() == [1, 0]
+
+
+@pytest.mark.parametrize("field", ["amount", "unitPrice", "Annual salary", "coffee", "customer"])
+def test_the_name_of_a_field_tells_an_amount_from_a_label(field):
+    table = dale.to_table([{field: "Naira 987"}, {field: "Naira 1234"}])
+    if field in ("coffee", "customer"):
+        assert dale.sort_order(table, [dale.SortKey(field=field)]).to_list() == [1, 0]
+    else:
+        with pytest.raises(dale.TypeMismatchError, match="holds quantities"):
+            dale.sort_order(table, [dale.SortKey(field=field)])

@@ -4,7 +4,7 @@ Each is also reachable as `dale.NAME`.
 """
 
 from dale.catalog.twin import catalog_of, installed_code, locked_versions
-from dale.data.align import aligned, as_type, clashing_currencies, currency_of, one_type
+from dale.data.align import aligned, as_type, clashing_currencies, currency_of, one_type, require_one_currency
 from dale.data.build import to_table
 from dale.data.columns import comparable, unify
 from dale.data.convert import common_type
@@ -191,6 +191,7 @@ __all__ = [
     "quote",
     "read_durations",
     "record_parts",
+    "require_one_currency",
     "require_unique",
     "row_bytes",
     "row_numbers",

@@ -224,6 +224,13 @@ def test_versions_stay_text_when_the_name_says_so():
     assert load("app,version\nx,3\n").types["version"] == "int"
 
 
+def test_versions_stay_text_when_they_count_past_nine():
+    assert values(["3.9", "3.10", "3.12"]) == ["3.9", "3.10", "3.12"]
+    for amounts in (["3.90", "3.10"], ["3.9", "3.1"], ["12.5", "3.10"], ["3.9", "3.10", "3.75"]):
+        assert list(map(float, values(amounts))) == list(map(float, amounts))
+        assert column(amounts).kind == "decimal"
+
+
 def test_the_advice_fits_the_cell():
     assert "would lose its value" in column(["1", "<5", "3"]).doubt.reason
     assert "range" in column(["1", "2", "qty", "3"]).doubt.settle

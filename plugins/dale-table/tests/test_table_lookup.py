@@ -1,5 +1,6 @@
 """join_lookup."""
 
+import polars as pl
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -160,3 +161,15 @@ def test_many_rows_keep_their_order():
     base, other = [{"k": row["k"]} for row in many_rows(keys=30_000)], many_rows(keys=30_000, seed=1)
     index = result_of("group_by", handle=other, key_fields=["k"])
     assert look_up(base, index) == expected(base, grouped(other, ["k"]), ["k"], ["id", "n"], "left")
+
+
+def test_a_lookup_does_not_mix_two_currencies_in_one_field():
+    def in_currency(unit, **cells):
+        return dale.Table(pl.DataFrame(cells), traits={"price": dale.Traits(unit=unit)})
+
+    base, index = (
+        in_currency("$", k=[1, 2], price=[5, 6]),
+        in_currency("€", k=[1], price=[7]).as_dict(["k"], "record"),
+    )
+    with pytest.raises(dale.TypeMismatchError, match="different currencies"):
+        call("join_lookup", base_handle=base, index_handle=index, on=["k"], fields=["price"])

@@ -2,7 +2,8 @@
 
 A plain quantity is one beside any other. A worded one is one only beside cells with the same words.
 A whole number with a name, such as `Naira 900` or `Room 9`, may be either an amount or a label. No list of
-currencies is kept. The numbers decide: labels are counted off from 1, and amounts are round or far apart.
+currencies is kept. Unless the field is named for money, the numbers decide: labels are counted off from 1,
+and amounts are round or far apart.
 """
 
 import re
@@ -70,6 +71,9 @@ NO_VALUE = r"(?i)^\s*(?:#?n[/.]?a\.?|nan|none|null|nil|unknown|tb[acd]|[-?]*)\s*
 # Dutch postcodes and seats have letters that vary where an amount would have its unit.
 _LETTERED = "^(?:[0-9]{4} ?[A-Z]{2}|[0-9]{1,3}[A-Z])$"
 _MULTIPLE = "[0-9] ?[KMGTB]B?$"
+_MONEY_FIELD = re.compile(
+    r"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:(?:amount|amt|price|cost|total|salary|fee|balance|revenue|paid)s?)$"
+)
 _SAMPLE = 2_000
 _ALPHABETICAL = 'For alphabetical order, set "collate": "text".'
 _NATURAL_REPAIR = (
@@ -103,10 +107,10 @@ def _is_natural(a: pl.Expr, b: pl.Expr) -> pl.Expr:
     return ((_words(_layout(a)) == _words(_layout(b))) | versions) & ~odd[0] & ~odd[1]
 
 
-def misordered_pair(text: pl.Series) -> tuple[list[str], str] | None:
+def misordered_pair(text: pl.Series, name: str = "") -> tuple[list[str], str] | None:
     """Two cells that show why a field of quantities cannot be put in alphabetical order, and the repair."""
     text, cell = text.alias("cell").drop_nulls(), pl.col("cell")
-    amounts = _are_amounts(text)
+    amounts = _are_amounts(text, name)
     if not (amounts or text.str.contains(_SURE).any()) or _are_codes(text):
         return None
     cells = text.unique().to_frame().filter(~cell.str.contains(NO_VALUE))
@@ -125,12 +129,12 @@ def misordered_pair(text: pl.Series) -> tuple[list[str], str] | None:
     return _first_misranked(quantities.with_columns(other=cell.shift(-1)), amounts)
 
 
-def miscompared_pair(pairs: pl.DataFrame) -> tuple[list[str], str] | None:
+def miscompared_pair(pairs: pl.DataFrame, name: str) -> tuple[list[str], str] | None:
     """Like `misordered_pair`, for the pairs `cell` and `other` that a comparison ranks."""
     cells = pl.concat([pairs["cell"], pairs["other"]])
     if cells.is_empty() or _are_codes(cells):
         return None
-    amounts = _are_amounts(cells)
+    amounts = _are_amounts(cells, name)
     return _first_misranked(pairs.filter(pl.any_horizontal(pl.all().str.contains(_SURE)) | amounts), amounts)
 
 
@@ -178,13 +182,15 @@ def _is_round(text: pl.Expr) -> pl.Expr:
     return (number >= _TELLING) & ((number % 5 == 0) | (number % 100 == 99))
 
 
-def _are_amounts(cells: pl.Series) -> bool:
-    """Whether the whole numbers with a name are mostly round, or far apart after one abbreviation."""
+def _are_amounts(cells: pl.Series, field: str) -> bool:
+    """Whether whole numbers with a name are amounts: by their field's name, round, or far apart."""
     cell, number = pl.first(), _whole(pl.first())
     distinct = cells.unique().to_frame()
     sample = _sample(distinct).filter(cell.str.contains(_NAMED))
     if sample.height < 2:
         return False
+    if _MONEY_FIELD.search(field):
+        return True
     count = sample.height * (distinct.height // _SAMPLE + 1)
     # A lone letter, as in `E9`, is so often a label that every number has to be round.
     lone = cell.str.contains(r"^\p{L}[0-9]").all()

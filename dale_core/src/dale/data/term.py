@@ -214,7 +214,7 @@ class Term(Typed):
 
 
 def _judge_order(cells: pl.DataFrame, name: str) -> None:
-    if found := misordered_pair(cells.to_series()):
+    if found := misordered_pair(cells.to_series(), name):
         pair, repair = found
         raise TypeMismatchError(
             f"{quote(name)} holds quantities as text, which alphabetical order would misrank. {repair}",

@@ -91,7 +91,7 @@ def orderable(left: Term, right: Term, collate: Collate | None = None) -> tuple[
 
 
 def _judge_comparison(pairs: pl.DataFrame, name: str, other: str) -> None:
-    if found := miscompared_pair(pairs):
+    if found := miscompared_pair(pairs, name):
         raise TypeMismatchError(
             f"{quote(name)} holds quantities as text, which alphabetical order would misrank against "
             f"{quote(other)}. {found[1]}",

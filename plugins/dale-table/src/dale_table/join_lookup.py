@@ -126,6 +126,7 @@ def join_lookup(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.T
 
 
 def _where_matched(key: dale.Term, theirs: dale.Term, ours: dale.Term) -> dale.Term:
+    dale.require_one_currency([theirs, ours])
     both = dale.one_type([theirs, ours], allow_mixed=True)
     chosen = pl.when(key.expr.is_not_null()).then(both[0].expr).otherwise(both[1].expr)
     return both[0].becomes(chosen, doubt=dale.first_doubt(both), traits=dale.shared_traits(both))

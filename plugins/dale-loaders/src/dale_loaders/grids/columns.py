@@ -49,7 +49,7 @@ class Reader:
 
     def fitted(self, cells: list[str]) -> "Reader":
         """This reader, for a column that has these cells."""
-        if self.versioned and not self.wanted and _are_versions(cells):
+        if (self.versioned or _counts_past_nine(cells)) and not self.wanted and _are_versions(cells):
             return self.as_text()
         kind = (
             self.kind
@@ -134,6 +134,14 @@ def names_dates(name: str) -> bool:
     words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
     says_so = words == ["day"] or not {"date", "datum", "dob"}.isdisjoint(words[:1] + words[-1:])
     return says_so and {"to", "at", "by", "on", "per"}.isdisjoint(words)
+
+
+def _counts_past_nine(cells: list[str]) -> bool:
+    """Whether 3.9 stands beside 3.10. Amounts are written with all their places, or with no final zero."""
+    parts = [cell.partition(".")[::2] for cell in cells]
+    short = {whole for whole, rest in parts if len(rest) == 1}
+    may_be_versions = all(re.fullmatch("0|[1-9]|[1-3][0-9]", rest) for _, rest in parts)
+    return may_be_versions and any(whole in short and rest in ("10", "20", "30") for whole, rest in parts)
 
 
 def _are_versions(cells: list[str]) -> bool:
