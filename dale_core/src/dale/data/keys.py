@@ -18,7 +18,7 @@ from dale.errors import DuplicateKeyError, quote
 
 # Hashes only propose matches, so no result depends on the seed, and no file can be made to collide.
 _SEED = random.SystemRandom().getrandbits(63)
-_EARLY_ROWS = 10_000
+_EARLY_ROWS, _ROWS_AT_ONCE = 10_000, 30_000
 _PRINTABLE = bytes(range(32, 127))
 _INVISIBLE = r"[\s\p{Cc}\p{Cf}\p{Default_Ignorable_Code_Point}]+"
 _PLAIN_FORMS = {"ß": "ss", "ς": "σ", "i\u0307": "i"} | {
@@ -162,7 +162,8 @@ def loose_key(text: pl.Expr) -> pl.Expr:
 
 def has_only(text: pl.Series, characters: bytes) -> bool:
     """Whether the cells are made of these ASCII characters alone. It is far quicker than a pattern."""
-    return not text.str.join("").cast(pl.Binary).item().translate(None, characters)
+    parts = (text.slice(start, _ROWS_AT_ONCE) for start in range(0, len(text), _ROWS_AT_ONCE))
+    return not any(part.str.join("").cast(pl.Binary).item().translate(None, characters) for part in parts)
 
 
 def _loosened(text: pl.Series) -> pl.Series:

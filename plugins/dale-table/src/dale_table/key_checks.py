@@ -125,8 +125,7 @@ def require_no_near_miss(registry: dale.DataRegistry, left: Side, right: Side, b
 
 
 def _in_one_case(cells: list[pl.Series]) -> bool:
-    parts = [each.head(100) for each in cells] + cells
-    if not any(all(dale.has_only(part, allowed) for part in parts) for allowed in _ONE_CASE):
+    if not any(all(dale.has_only(part, allowed) for part in cells) for allowed in _ONE_CASE):
         return False
     # Codes of one length are padded alike.
     lengths = pl.concat(cells).str.len_bytes()
