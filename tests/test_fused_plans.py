@@ -134,7 +134,7 @@ def compare(seed, folder, patch):
     one_at_a_time = ending(plan, data)
     with patch.context() as changes:
         changes.setattr("dale.data.rows.SMALL_BYTES", -1)
-        changes.setattr("dale_table.sides._MANY_ROWS", 0)
+        changes.setattr("dale_table.join_plans._MANY_ROWS", 0)
         fused = ending(plan, data)
     return plan, one_at_a_time, fused
 

@@ -75,7 +75,7 @@ def test_moving_a_filter_changes_nothing(seeds, files, monkeypatch):
         in_turn = ending(steps, data)
         with monkeypatch.context() as changes:
             changes.setattr("dale.data.rows.SMALL_BYTES", -1)
-            changes.setattr("dale_table.sides._MANY_ROWS", 0)
+            changes.setattr("dale_table.join_plans._MANY_ROWS", 0)
             moved = ending(steps, data)
         if isinstance(in_turn, tuple):
             assert moved == in_turn, steps
@@ -106,7 +106,7 @@ def test_no_filter_passes_a_third_partys_step_that_looks_at_other_rows(monkeypat
         return query.select([query.field("open"), units.becomes(units.expr.cum_sum())])
 
     monkeypatch.setattr("dale.data.rows.SMALL_BYTES", -1)
-    monkeypatch.setattr("dale_table.sides._MANY_ROWS", 0)
+    monkeypatch.setattr("dale_table.join_plans._MANY_ROWS", 0)
     spec = dale.Primitive("running", running, RunningParams, bounded_by_input=True, creates_handle=True)
     steps = [{"primitive": "join", "left_handle": "sales", "right_handle": "shops", "on": ["shop"]}]
     steps += [{"primitive": "running"}, {"primitive": "filter_where", "predicate": ["open", "==", True]}]

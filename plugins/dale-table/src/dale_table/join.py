@@ -10,6 +10,14 @@ import dale
 from dale_table import splits
 from dale_table.as_of import AsOf
 from dale_table.join_params import JoinParams
+from dale_table.join_plans import (
+    awaiting_filter,
+    listed_in,
+    open_to_filters,
+    paired,
+    smaller_first,
+    without_strays,
+)
 from dale_table.key_checks import (
     Pairs,
     count_pairs,
@@ -18,18 +26,7 @@ from dale_table.key_checks import (
     require_expected,
     require_no_near_miss,
 )
-from dale_table.sides import (
-    Side,
-    awaiting_filter,
-    keyed_sides,
-    listed_in,
-    open_to_filters,
-    paired,
-    smaller_first,
-    unmatched,
-    unmatched_remark,
-    without_strays,
-)
+from dale_table.sides import Side, keyed_sides, unmatched, unmatched_remark
 from dale_table.sifting import Sifting
 
 EMPTY_SIDE = "One side is an empty list. Any field that it might have had is missing."

@@ -9,9 +9,10 @@ from pydantic import Field
 import dale
 from dale_table import splits
 from dale_table.join import EMPTY_SIDE
+from dale_table.join_plans import paired
 from dale_table.key_checks import Pairs, count_pairs, looked_up, require_no_near_miss
 from dale_table.lookup_index import read_index, unpacked
-from dale_table.sides import Match, Side, keyed_sides, paired, unmatched_remark
+from dale_table.sides import Match, Side, keyed_sides, unmatched_remark
 
 
 class JoinLookupParams(dale.NewHandleParams):

@@ -6,7 +6,8 @@ from string import ascii_lowercase, ascii_uppercase, digits, punctuation
 import polars as pl
 
 import dale
-from dale_table.sides import Side, smaller_first
+from dale_table.join_plans import smaller_first
+from dale_table.sides import Side
 
 # Text with no spaces, no accents and one letter case cannot differ from other such text in those ways.
 _ONE_CASE = [(digits + punctuation + letters).encode() for letters in (ascii_uppercase, ascii_lowercase)]

@@ -6,8 +6,9 @@ import polars as pl
 
 import dale
 from dale_table.join_params import JoinParams
+from dale_table.join_plans import paired, without_strays
 from dale_table.key_checks import Pairs, count_pairs
-from dale_table.sides import Side, paired, without_strays
+from dale_table.sides import Side
 from dale_table.sort_by import sorted_rows
 
 # Work is priced as rows, because its bytes are never all held at once.
