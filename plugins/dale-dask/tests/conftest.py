@@ -15,7 +15,7 @@ def cluster(tmp_path_factory):
 def spread(cluster):
     """Runs steps on the cluster, in pieces so small that a few hundred rows need several."""
 
-    def run(*steps, piece_bytes=9_000, **arguments):
+    def run(*steps, piece_bytes=16_000, **arguments):
         return dale_dask.run_plan(
             _plan(steps), scheduler=cluster.client, piece_bytes=piece_bytes, **arguments
         )

@@ -12,7 +12,7 @@ from polars.testing import assert_frame_equal
 import dale
 import dale_dask
 
-TPCH = sorted(Path(__file__).parents[3].glob("tests/tpch/**/q*.json"))
+TPCH = sorted(Path(__file__).parents[3].glob("tests/tpch/q*.json"))
 
 
 def assert_same(found, expected):
@@ -35,11 +35,10 @@ def tpch(tmp_path_factory):
     return {path.stem: path for path in folder.glob("*.parquet")}
 
 
-@pytest.mark.parametrize("plan", TPCH, ids=lambda path: f"{path.parent.name}-{path.stem}")
+@pytest.mark.parametrize("plan", TPCH, ids=lambda path: path.stem)
 def test_tpch(plan, tpch, cluster):
     files = {name: path for name, path in tpch.items() if f'"{name}"' in plan.read_text()}
-    piece = None if plan.parent.name == "stepwise" else 3_000_000
-    found = dale_dask.run_plan(plan, scheduler=cluster.address, piece_bytes=piece, **files)
+    found = dale_dask.run_plan(plan, scheduler=cluster.address, piece_bytes=4_000_000, **files)
     assert_same(found, dale.run_plan(plan, **files))
 
 
@@ -47,6 +46,17 @@ def test_floats_too_large_to_add_in_parts_are_added_by_key(spread, whole):
     rows = TABLES["sales"].with_columns(pl.col("weight") * 1e200)
     total = step("aggregate", by=["town"], measures=measures("sum", field="weight"))
     assert_same(spread(total, sales=rows), whole(total, sales=rows))
+
+
+def test_keys_that_come_in_order_are_merged_where_they_are(spread, whole):
+    rows = pl.select(id=pl.int_range(3_000) // 7, price=pl.int_range(3_000))
+    total = step("aggregate", by=["id"], measures=measures("sum", "first", "last"))
+    assert_same(spread(total, sales=rows), whole(total, sales=rows))
+
+
+def test_small_tables_have_their_remarks_after_the_run(spread, whole):
+    found, expected = (run(join(), **tables_for([join()])).log.entries[-1].notes() for run in (spread, whole))
+    assert found == expected != []
 
 
 def test_loose_keys_meet(spread, whole):

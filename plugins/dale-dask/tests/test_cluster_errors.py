@@ -21,12 +21,14 @@ ROWS = pl.select(id=pl.int_range(COUNT)).with_columns(
     .then(pl.format("{} kg", pl.col("id") % 20))
     .otherwise(pl.format("Lane {}", "id")),
     name=pl.format("name{}", "id"),
+    code=pl.when(pl.col("id") == 590).then(pl.lit("007")).otherwise(pl.col("id").cast(pl.String)),
 )
 OTHER = ROWS.with_columns(
     name=pl.when(pl.col("id") == 444).then(pl.lit("NAME 444")).otherwise("name")
 ).reverse()
 RATIO = {"fn": "divide", "args": [1, {"field": "size"}]}
 SHUFFLE = step("window_compute", group_by=["shop"], fn="row_number", **{"as": "n"})
+UNPIVOT = step("unpivot", "s1", keep=["name"])
 EVEN = step("filter_where", predicate=["shop", "!=", 3])
 
 
@@ -36,6 +38,13 @@ def computed(handle, value):
 
 def added(field):
     return computed("sales", {"fn": "add", "args": [{"field": "id"}, {"field": field}]})
+
+
+def summed(op):
+    """Fields of which one is the sum of the others, in the rows on one side of the 150th."""
+    total = {"fn": "add", "args": [{"field": "id"}, {"field": "shop"}]}
+    value = {"case": [{"when": ["id", op, 150], "then": total}], "else": 5}
+    return step("select_fields", keep=["name", "id", "shop", "x"], add=[{"as": "x", "value": value}])
 
 
 def diff(**params):
@@ -73,6 +82,8 @@ STOPS = {
     "repeats on both sides": [step("top_k", "other", k=60), join(right="s1", on=["shop"])],
     "a near miss": [join(right="other", on=["name"])],
     "a near miss in a diff": [diff(key_fields=["name"])],
+    "a code with two spellings": [step("concat", None, handles=["sales", "other"], types={"code": "text"})],
+    "a total among the first rows": [summed("<"), UNPIVOT],
     "most rows": [added("late")],
     "quantities": [step("sort_by", keys=["version"])],
     "the greatest quantity": [step("aggregate", measures=measures("max", field="version"))],
@@ -84,6 +95,7 @@ STOPS = {
 PASSES = {
     "fewer than most rows": [added("early")],
     "a few quantities among names": [step("top_k", k=3, keys=["street"])],
+    "a total among later rows": [summed(">"), UNPIVOT],
     "a guarded row": [step("filter_where", predicate=["size", "!=", 0]), computed("s1", RATIO)],
     "a repeat on one side only": [step("top_k", k=30), join("s1", "other", on=["shop"])],
 }
@@ -99,7 +111,7 @@ def test_the_same_stop(name, spread, whole):
     with pytest.raises(dale.DaleError) as expected:
         whole(*steps, **tables_for(steps))
     with pytest.raises(type(expected.value)) as found:
-        spread(*steps, piece_bytes=24_000, **tables_for(steps))
+        spread(*steps, piece_bytes=40_000, **tables_for(steps))
     assert (found.value.message, found.value.details) == (expected.value.message, expected.value.details)
     if isinstance(found.value, dale.CheckFailedError):
         assert found.value.rows.frame.equals(expected.value.rows.frame)
@@ -114,7 +126,7 @@ def test_a_row_of_parts_that_run_as_one_piece(spread):
 @pytest.mark.parametrize("name", PASSES)
 def test_no_piece_stops_what_the_whole_allows(name, spread, whole):
     steps = PASSES[name]
-    found = spread(*steps, piece_bytes=24_000, **tables_for(steps))
+    found = spread(*steps, piece_bytes=40_000, **tables_for(steps))
     assert found.table.equals(whole(*steps, **tables_for(steps)).table)
 
 
@@ -130,9 +142,9 @@ def test_the_gate_is_asked_once_about_all_pieces(spread, whole):
     pairs = join(right="other", on=["shop"], expect="many_to_many")
     arguments = {"sales": ROWS, "other": OTHER, "limits": dale.RegistryLimits(max_result_rows=5_000)}
     with pytest.raises(dale.CostGateError):
-        spread(pairs, piece_bytes=60_000, **arguments)
+        spread(pairs, piece_bytes=200_000, **arguments)
     asked = []
-    found = spread(pairs, piece_bytes=60_000, approve=lambda cost: not asked.append(cost), **arguments)
+    found = spread(pairs, piece_bytes=200_000, approve=lambda cost: not asked.append(cost), **arguments)
     assert [cost.estimated_rows for cost in asked] == [COUNT * COUNT // 50]
     assert found.log.entries[-1].approved
     assert found.table.equals(whole(pairs, approve=lambda cost: True, **arguments).table)

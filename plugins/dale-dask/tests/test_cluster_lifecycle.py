@@ -1,6 +1,7 @@
 """Workers that differ, die or cannot be reached, and what a run leaves behind."""
 
 import json
+import logging
 import os
 import signal
 import subprocess
@@ -8,10 +9,12 @@ import sys
 import time
 from contextlib import contextmanager
 
+import dask.config
 import polars as pl
 import psutil
 import pytest
 from cluster_cases import CHAINS, step, tables_for
+from distributed import LocalCluster, Security
 from loopback import HOST, closed_port
 
 import dale
@@ -33,7 +36,10 @@ def folder(tmp_path):
 @contextmanager
 def command(folder, *options):
     arguments = [sys.executable, "-m", "dale", "cluster", "plan.json", "sales.csv", *options]
-    environment = os.environ | {"DASK_TEMPORARY_DIRECTORY": str(folder / "spill")}
+    environment = os.environ | {
+        "DASK_TEMPORARY_DIRECTORY": str(folder / "spill"),
+        "TMPDIR": str(folder / "spill"),
+    }
     process = psutil.Popen(
         arguments, cwd=folder, env=environment, stderr=subprocess.PIPE, text=True, start_new_session=True
     )
@@ -72,7 +78,8 @@ def test_a_local_cluster_is_on_loopback_and_leaves_nothing(folder):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="signals a process group")
-def test_ctrl_c_leaves_nothing_but_the_old_output(folder):
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "term"])
+def test_a_signal_leaves_nothing_but_the_old_output(stop, folder):
     pl.select(n=pl.int_range(20_000).shuffle(1)).write_csv(folder / "sales.csv")
     slow = {"left_handle": "sales", "right_handle": "sales", "on": [], "how": "anti", "name": "none"}
     never = {"field": "n", "op": "<", "value": {"fn": "subtract", "args": [{"field": "n_right"}, 10**6]}}
@@ -82,7 +89,7 @@ def test_ctrl_c_leaves_nothing_but_the_old_output(folder):
     with command(folder, "--workers", "1", "--out", "answer.csv", "--yes") as process:
         children = until_it_says(process, "sales")
         time.sleep(0.5)
-        os.killpg(process.pid, signal.SIGINT)
+        os.killpg(process.pid, stop)
         assert "Traceback" not in process.communicate(timeout=30)[1]
     assert process.returncode != 0
     assert (folder / "answer.csv").read_text() == "old"
@@ -95,6 +102,34 @@ def test_an_unreachable_scheduler_is_an_error_and_the_old_output_stays(folder, m
     with pytest.raises(dale_dask.ClusterError, match=f"cannot be reached.*{address}"):
         dale_dask.run_plan(PLAN, scheduler=address, sales=folder / "sales.csv", out=folder / "answer.csv")
     assert (folder / "answer.csv").read_text() == "old"
+
+
+def test_tls_takes_dasks_own_settings(tmp_path, monkeypatch):
+    def trusting(security, name):
+        (cert := tmp_path / f"{name}.crt").write_text(security.tls_client_cert)
+        (key := tmp_path / f"{name}.key").write_text(security.tls_client_key)
+        files = {"ca-file": cert, "client.cert": cert, "client.key": key}
+        return dask.config.set({f"distributed.comm.tls.{each}": str(path) for each, path in files.items()})
+
+    ours, rows = Security.temporary(), [{"n": 2}, {"n": 1}]
+    quiet = {
+        "dashboard_address": None,
+        "scheduler_kwargs": {"dashboard_address": f"{HOST}:0", "dashboard": False},
+    }
+    options = {
+        "n_workers": 1,
+        "processes": False,
+        "local_directory": tmp_path,
+        "silence_logs": logging.CRITICAL,
+    }
+    with LocalCluster(host=HOST, protocol="tls", security=ours, **quiet, **options) as cluster:
+        address = cluster.scheduler_address
+        assert address.startswith(f"tls://{HOST}:")
+        with trusting(ours, "ours"):
+            assert dale_dask.run_plan(PLAN, scheduler=address, sales=rows).value == rows[::-1]
+        monkeypatch.setattr("dale_dask.cluster._SECONDS_TO_CONNECT", 0.3)
+        with trusting(Security.temporary(), "other"), pytest.raises(dale_dask.ClusterError, match="TLS"):
+            dale_dask.run_plan(PLAN, scheduler=address, sales=rows)
 
 
 def test_tls_without_a_certificate():

@@ -5,6 +5,7 @@ import pytest
 from cluster_cases import TABLES, join, measures, step
 
 import dale
+from dale_dask.runner import Runner
 from dale_dask.workers import Workers
 
 ROWS = pl.select(id=pl.int_range(120_000)).with_columns(
@@ -53,21 +54,48 @@ def test_a_key_that_must_stay_together_and_does_not_fit_is_named(cramped, sales)
         cramped(ranks, sales=sales)
 
 
-def test_a_step_that_cannot_split_is_refused_before_any_work(cramped, sales, monkeypatch):
-    monkeypatch.setattr(Workers, "run", lambda *arguments: pytest.fail("the workers were given work"))
-    wide = step("pivot", "s1", by=["id"], columns="price", measure={"fn": "sum", "field": "shop"})
+def pivot(handle):
+    return step("pivot", handle, by=["id"], columns="price", measure={"fn": "sum", "field": "shop"})
+
+
+def below(most):
+    return step("filter_where", predicate=["id", "<", most])
+
+
+@pytest.mark.parametrize(
+    "before",
+    [
+        [SORTED],
+        [below(100_000)],
+        [below(30_000), step("concat", None, handles=["s1", "sales"])],
+        [join(right="sales", on=["id"], how="left")],
+        [join(right="prices", on=["price"]), {**below(100_000), "handle": "s1"}],
+    ],
+    ids=lambda steps: "+".join(each["primitive"] for each in steps),
+)
+def test_a_step_that_cannot_split_is_refused_before_step_one(before, cramped, sales, monkeypatch):
+    take, count = Runner.take, len(before)
+
+    def only_loads(self, call, *rest):
+        assert call.references.inputs
+        return take(self, call, *rest)
+
+    monkeypatch.setattr(Runner, "take", only_loads)
+    data = {"prices": pl.DataFrame({"price": range(8)})} if "prices" in repr(before) else {}
+    with pytest.raises(
+        dale.RegistryLimitError, match=rf"Step {count + 1} \(pivot\): The step cannot be split"
+    ):
+        cramped(*before, pivot(f"s{count}"), sales=sales, **data)
+
+
+def test_one_that_fits_after_a_filter_is_gathered(cramped, whole, sales):
+    steps = below(50), pivot("s1")
+    assert cramped(*steps, sales=sales).table.equals(whole(*steps, sales=sales).table)
+
+
+def test_after_an_aggregate_the_refusal_comes_at_the_step(cramped, sales):
     with pytest.raises(dale.RegistryLimitError, match=r"Step 2 \(pivot\): The step cannot be split"):
-        cramped(SORTED, wide, sales=sales)
-
-
-def test_after_a_filter_that_depends_on_what_is_left(cramped, whole, sales):
-    def steps(most):
-        wide = step("pivot", "s1", by=["id"], columns="price", measure={"fn": "sum", "field": "shop"})
-        return step("filter_where", predicate=["id", "<", most]), wide
-
-    assert cramped(*steps(50), sales=sales).table.equals(whole(*steps(50), sales=sales).table)
-    with pytest.raises(dale.RegistryLimitError, match=r"Step 2 \(pivot\): The step cannot be split"):
-        cramped(*steps(100_000), sales=sales)
+        cramped(step("aggregate", by=["id", "shop", "price"]), pivot("s1"), sales=sales)
 
 
 def test_the_driver_streams_one_file(cramped, whole, sales, tmp_path, monkeypatch):

@@ -23,7 +23,9 @@ def splits(params):
 @dale.primitive("tag", Params, bounded_by_input=True, creates_handle=True, splits=splits)
 def tag(registry, params):
     """Add each shop's rows, and the process that counted them."""
-    return registry.table(params.handle).with_columns(rows=pl.len().over("shop"), process=os.getpid())
+    rows = registry.table(params.handle).with_columns(rows=pl.len().over("shop"), process=os.getpid())
+    closed = rows["shop"].is_in([3, 4, 5, 6, 7]).sum()
+    return dale.Table(rows, warnings=(f"{closed} sales are in closed shops.",) * bool(closed))
 
 @dale.hookimpl
 def dale_primitives():
@@ -71,6 +73,7 @@ def test_its_primitive_splits_and_its_hook_hears_each_step_once(installed):
     with started(installed) as cluster:
         ran = run(tag)
         assert ran.returncode == 0, ran.stderr
+        assert ran.stderr.count("warning:") == ran.stderr.count("warning: 1500 sales are in closed") == 1
         assert (installed / "heard.txt").read_text().split() == ["load_parquet", "tag", "export_handle"]
         vetoed = run({"primitive": "sort_by", "handle": "sales", "keys": ["shop"], "name": "ordered"})
         workers = set(cluster.client.run(os.getpid).values())

@@ -10,9 +10,9 @@ from dale.catalog.catalog import Catalog
 from dale.data.rules import Hearing
 from dale.data.stages import hidden_name
 from dale.data.table import Table
-from dale.data.types import row_numbers
+from dale.data.types import column_named, row_numbers
 from dale.engine.pieces import SplitStep, Stage, in_place_order, split_of
-from dale.errors import DaleError
+from dale.errors import DaleError, quote
 from dale.grammar.order import sort_order
 from dale.primitives.calls import parse_call
 from dale.primitives.splitting import ByKey, ByRow, InOrder, with_place, without_place
@@ -56,6 +56,21 @@ def split_difference(
                         return f"Split {name} into {count} pieces, it {problem}."
                 except _PassedOver:
                     continue
+        return _filter_difference(step, given, whole) if isinstance(whole, Table) else None
+
+
+def _filter_difference(step: SplitStep, tables: Sequence[Table], whole: Table) -> str | None:
+    """How filtering a `filterable` handle first differs from filtering the result, if it does."""
+    sides = step.split.filterable if isinstance(step.split, ByKey) and len(tables) == 2 else ()
+    for side in sides:
+        for name in tables[side].names:
+            if name in tables[1 - side] or name not in whole or not tables[side].height:
+                continue
+            test = column_named(name).hash() != pl.lit(tables[side].frame[name].hash()[0], pl.UInt64)
+            kept = [t.with_rows(t.frame.filter(test)) if n == side else t for n, t in enumerate(tables)]
+            late = whole.with_rows(whole.frame.filter(test))
+            if problem := _difference(late, _outcome(partial(step.run, "plain", kept))):
+                return f"With a filter on {quote(name)} moved ahead of it, it {problem}."
     return None
 
 

@@ -108,7 +108,8 @@ class Forecast:
         link = Link(0, call.primitive.name, params, [each.shape for each in inputs], later)
         link = self._moves.passes.linked(link, lambda error: None)
         step = link.step(self._registry.catalog, self._registry.limits)
-        if step.call.params != call.params or len(step.call.references.handle_names) < len(inputs):
+        is_same = type(call.params).model_validate(params) == call.params
+        if not is_same or len(step.call.references.handle_names) < len(inputs):
             return None
         shape = step.dry()
         known = {name: width for each in reversed(inputs) for name, width in each.widths.items()}

@@ -62,7 +62,8 @@ def _can_be_copied() -> bool:
 
 def _serve(listener: int, alive: int) -> NoReturn:
     try:
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        # A signal to the command's process group is for the driver, which closes the workers in good order.
+        os.setpgid(0, 0)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         os.environ["POLARS_MAX_THREADS"] = "1"
         pl.Config.reload_env_vars()
