@@ -74,7 +74,7 @@ class Catalog:
         catalog = cls(plugins=load_plugins(rules), policy=rules)
         for plugin in catalog.plugins:
             if plugin.required and not plugin.pin:
-                # Any fault in a listed plugin stops DALE. A lock was only written once there were none.
+                # Load its commands so that any fault stops DALE now. A locked plugin has passed this.
                 plugin.commands()
         for clash in catalog.clashes():
             warn_once(clash)

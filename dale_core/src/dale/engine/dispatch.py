@@ -95,7 +95,7 @@ def dispatch(
 
 @contextmanager
 def _offering_dropped_fields(registry: DataRegistry) -> Iterator[None]:
-    """A misspelt field was dropped early because no step named it, but it is still what was meant."""
+    """Suggest a field that was dropped as unused, if a step's unknown field is a misspelling of it."""
     try:
         yield
     except FieldNotFoundError as error:
@@ -227,7 +227,7 @@ def _price_and_run(
 
 
 def suspects(call: Call) -> str:
-    """Whose code a step runs. Polars does not say which expression failed."""
+    """Every package whose code a step runs, to name in an error. Polars does not say which one failed."""
     others = dict.fromkeys(
         f"{record.name} of {record.owner}" for record in call.references.records if record.version
     )

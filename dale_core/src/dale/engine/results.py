@@ -96,7 +96,7 @@ def check_rows(registry: DataRegistry, call: Call, table: Table, estimate: CostE
         if table.height > estimate.estimated_rows and table.size > estimate.estimated_rows:
             raise broken_promise(call, "made more rows than it estimated")
     elif not call.references.inputs:
-        # Without markers there is no telling which handles were read, but none can be more than all.
+        # If its parameters mark no handle, the rows of all live handles are the bound.
         sources = call.references.handle_names or registry.handle_names()
         if table.height > max(1, sum(registry.stored(name).max_rows for name in sources if name in registry)):
             raise broken_promise(call, "is declared bounded_by_input, but made more rows than it was given")

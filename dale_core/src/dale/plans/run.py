@@ -130,7 +130,7 @@ def run_held(
     approve: Approve | None,
     later: Later | None,
 ) -> LogEntry:
-    """Run a step. A table that it loads is held to what the plan assumes, which then leaves `waiting`."""
+    """Run a step. If it loads a table, check the plan's assumptions and take them out of `waiting`."""
     if not step.call.references.inputs:
         return run_step(registry, step.raw, log, approve, later, as_written=step.written, label=step.label)
     noting = Noting(later.names, later.uses) if later else None

@@ -58,7 +58,7 @@ class Unread:
         fields = _folded([*asked, *load.handle.fields])
         for name in self.names:
             paths = files.paths(name).values()
-            # A server is not called on, and a file under a second name is not left out.
+            # Skip a database server, and a second name for the file that was read.
             if not all(is_among(path, files.paths(read).values()) for path in paths) and any(
                 fields and fields == self._fields_of(name, step) for step in self._ways(name, read, load)
             ):
@@ -85,7 +85,7 @@ class Unread:
             self._fields[key], later = set(), Noting(frozenset())
             trial = DataRegistry(self._registry.limits, catalog=self._registry.catalog)
             excuse(trial)
-            # A file that cannot be loaded is no twin of one that can.
+            # A file that cannot be loaded does not count as having the same fields.
             with suppress(DaleError):
                 trial.files.register(name, self._registry.files.given(name))
                 made = run_step(trial, step, ActionLog(), later=later).handle

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-# How each of the host's own files starts. None replaces, or adds to, a file that starts otherwise.
+# How a log, a report and a plan start. DALE writes one over an existing file only if that starts the same.
 _STARTS = {
     "log": re.compile(r'\{"(step": \d+, "primitive|disclosed|run": "\w+", "receipt)": '),
     "report": re.compile(r"<!doctype html>.{0,500}<title>DALE: ", re.DOTALL),
@@ -46,7 +46,7 @@ def _spelling(path: Path) -> str:
 
 
 def restrict(path: Path, sources: Iterable[os.stat_result | None]) -> None:
-    """Shut anyone out of a file who cannot read all of its sources. `None` is one that only we can read."""
+    """Make a file no more readable than its sources. A source of `None` counts as private to its owner."""
     facts = path.stat()
     mode = facts.st_mode & 0o7777
     for source in sources:

@@ -93,7 +93,7 @@ def _broken_promises(trial: Trial) -> Iterator[Finding]:
     if estimate and made.size > estimate.estimated_rows:
         problem = f"It estimated {estimate.estimated_rows:,} rows and made {made.size:,}."
         yield Finding("estimates", problem, "Count the rows from the data, or give an upper bound.")
-    # Rows that are only extended are priced by their average width, which a few wide ones may pass.
+    # A step that only adds fields is estimated from the average row, so it is allowed some slack.
     slack = _AVERAGE_SLACK if estimate and not estimate.grows else 1
     if estimate and made.nbytes > slack * (estimate.estimated_bytes or 0):
         problem = f"It estimated {estimate.estimated_bytes or 0:,} bytes and made {made.nbytes:,}."

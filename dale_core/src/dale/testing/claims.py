@@ -116,7 +116,7 @@ def check_says(spec: Primitive, trials: Sequence[Trial]) -> Iterator[Finding]:
 
 
 def _knows_the_rule(spec: Primitive) -> bool:
-    """The rule came with these declarations, so a primitive that has none may be older than it."""
+    """Whether it uses a newer declaration. If not, it may predate the rule about empty tables' types."""
     return bool(spec.needs != "all" or spec.says or spec.decimals or spec.splits)
 
 

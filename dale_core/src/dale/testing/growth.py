@@ -12,7 +12,7 @@ from dale.testing.variations import larger
 _SIZES = (125, 250, 500, 1_000, 2_000, 4_000, 8_000, 16_000)
 # Four times the rows take 4 times as long if the work is linear, and 16 times if it is quadratic.
 _QUADRATIC = 10
-# In seconds of processor time. Less than the first is noise, and the second is all that a run is worth.
+# Seconds of processor time. A run shorter than the first is noise, and one past the second is long enough.
 _MEASURABLE, _ENOUGH = 0.05, 0.5
 _REPEATS = 3
 

@@ -22,7 +22,7 @@ _OPTIONS = (0, 1, 2, -1, 0.5, 100, True, False, "x", ".*(")
 _SPEAKS_OF_GAPS = re.compile(r"\b(null|missing)", re.IGNORECASE)
 _PIECES = 7
 _BY_TYPE = "Declare what it `takes`, give its faults as dale.Fault, and allow for missing values."
-# A primitive's repair would not fit.
+# Repairs worded for a function or a measure, in place of those for a primitive.
 _REPAIRS = {
     "errors": _BY_TYPE,
     "estimates": "Give `size`: a bound on the text's bytes, from each argument's bytes and the options.",

@@ -54,7 +54,7 @@ _PLANTINGS: list[tuple[tuple[type, ...], bool, str]] = [
     ((int, float), False, "numbers"),
 ]
 _PUNCTUATED = f"""{TEXT}, "a" | b; c=d\te\nf 'g' <h> \\ & é"""
-# Patterns to Polars, a path to DALE, and names that code is apt to use for its own scratch fields.
+# Names that Polars reads as patterns or DALE as a path, and ones that code often uses for scratch fields.
 _ODD_NAMES = ("*", "^.*$", "a.b", "len", "index", "literal", "count", "é \"'")
 
 
@@ -81,7 +81,7 @@ def variations(spec: Primitive, example: Case, seed: int, runs: Callable[[Case],
 
 
 def larger(base: Case, rows: int, variety: int, gaps: float, random: Random) -> Case:
-    """A case with this many rows in each table, in which each cell of `base` has `variety` near relations."""
+    """A case with this many rows in each table, drawn from `variety` variants of each cell of `base`."""
 
     def draw(values: list[Any]) -> list[Any]:
         cells = (
@@ -153,7 +153,7 @@ def _of_sizes(base: Case, random: Random) -> Iterator[Case]:
     for variety, gaps in ((3, 0.0), (10**5, 0.0), (20, 0.2)):
         yield larger(base, _LARGER_ROWS, variety, gaps, random)
     for handle, table in base.tables.items():
-        # Other handles may have to stay small, and a field may have to stay distinct or as it is.
+        # Grow one handle at a time, varying no field, all, or one: a key may have to be unique or to match.
         cells = cells_of(table)
         for moved in dict.fromkeys([(), tuple(cells), *((name,) for name in cells)]):
             longer = {

@@ -21,7 +21,7 @@ def bar(x: dale.Column, y: dale.Column, color: dale.Column | None) -> Figure:
     shown = {along: channels.categories(names, sort="none"), up: channels.amounts(sizes)} | _colored(color)
     figure = _summed(shown, up, sizes)
     require_few(figure.rows.height, _MAX_BARS, "bars", _FEWER)
-    # Bars of one category stand side by side, unless its colour only says again which it is.
+    # Bars go side by side only if some category has more than one.
     beside = figure.rows[along].is_duplicated().any()
     offset = {f"{along}Offset": {"field": "color"}} if beside else {}
     layers: list[Spec] = [

@@ -20,7 +20,7 @@ _NO_RULE = 2**63 - 1
 
 @dataclass(frozen=True)
 class Inheritance:
-    """Rules placed on a forest of holders, under a root that holds none.
+    """The tree reduced to its holders, which are the nodes that have rules, under a root that has none.
 
     Attributes:
         holder_of: For each node, the nearest holder at or above it.

@@ -38,7 +38,7 @@ class _Walk:
 def _tree(
     ids: dale.Column, parent: dale.Column, ruled: dale.Column, match: Match
 ) -> tuple[pl.Series, pl.Series]:
-    """Each node's parent and each rule's node. After the nodes come parents that are none, then one root."""
+    """Each node's parent and each rule's node. Parents with no row follow the nodes, then one root."""
     parents, rule_nodes = find_nodes(parent, ids, match), find_nodes(ruled, ids, match)
     count = len(parents)
     orphans = (parents.is_null() & parent.values.is_not_null()).arg_true()

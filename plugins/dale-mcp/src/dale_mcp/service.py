@@ -147,7 +147,7 @@ class Service:
             self._desk.tell_result(self._task, result)
             lines += [f"wrote {', '.join(self._desk.written)}"] if self._desk.written else []
             lines += [] if self._registry.files.outputs else [_NO_OUTPUT]
-            # The person may read nothing but the assistant's words. Only its own options are repeated.
+            # The person may see only the assistant's reply, so remind it of the choices that it made.
             chosen = (
                 [] if self._private else re.findall(r"The model (?:chose|read) .*", "\n".join(result.choices))
             )

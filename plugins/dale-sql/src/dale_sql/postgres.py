@@ -40,7 +40,7 @@ _LOST = (
     "server closed|terminating connection|no connection|connection (not open|lost)|could not (receive|send)"
 )
 _SHOWN = "CASE WHEN pg_table_is_visible(c.oid) THEN c.relname::text ELSE n.nspname || '.' || c.relname END"
-# TRUNCATE empties a table even for older snapshots. It shows as a file other than the one in their catalog.
+# TRUNCATE empties a table even for older snapshots. The sign is that the table's data file has changed.
 _REWRITTEN = (
     "SELECT 1 FROM pg_locks JOIN pg_class c ON c.oid = relation WHERE pid = pg_backend_pid() "
     "AND relkind IN ('r', 'm') AND relfilenode NOT IN (0, pg_relation_filenode(c.oid))"
@@ -118,7 +118,7 @@ class Postgres(Database):
         return dict(listed)
 
     def census(self, relation: Relation) -> tuple[int, object]:
-        # The sum of the transactions that wrote a table's rows. For a view, any write on the server counts.
+        # A table's version is the sum of its rows' transaction ids. A view's changes with any write at all.
         version = "sum((age('3'::xid)::int8 - age(xmin)) & 4294967295)"
         if relation.is_view or self.rows(f"SELECT has_table_privilege({relation.key}, 'SELECT')") != [
             (True,)

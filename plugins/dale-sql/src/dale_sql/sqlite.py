@@ -62,7 +62,7 @@ class SQLite(Database):
         listed = self.rows(f"SELECT name, type, pk FROM pragma_table_xinfo({relation.key}) WHERE hidden != 1")
         ways = {name: sqlite_types.readings(quoted(name), declared) for name, declared, _ in listed}
         keys = [name for name, _, key in listed if key]
-        # A key with no index of its own is the row's number, which SQLite holds to being a whole number.
+        # A primary key with no index is the rowid, which is always a whole number and needs no check.
         if keys and not self.rows(f"SELECT 1 FROM pragma_index_list({relation.key}) WHERE origin = 'pk'"):
             ways[keys[0]] = [replace(ways[keys[0]][0], misfit=None)]
         return ways
@@ -170,6 +170,6 @@ class SQLite(Database):
         return [(each.st_ino, each.st_size, each.st_mtime_ns) for each in found if each.st_size]
 
     def _hold_now(self) -> object:
-        """What stays the same for as long as the snapshot is honoured."""
+        """A value that changes if a writer gets past SQLite's locks and spoils the snapshot."""
         ahead = Path(f"{self._path}-wal")
         return (ahead.exists() and ahead.stat().st_ino) if self._writes_ahead else self._stamps_now()

@@ -38,7 +38,7 @@ def time_traits(database: Database, relation: Relation, reading: Reading, first:
     traits = dale.settle_traits(first)
     if traits.time is None or traits.shifted:
         return traits
-    # Text as long as a plain date or a plain time adds nothing.
+    # A cell of 10 bytes is a plain date, and one of 19 a plain time. Only others can tell us more.
     plain = "10" if traits.time == pl.Date else "10, 19"
     seen = [dale.Column("", first, traits=traits)]
     for batch in database.scan(relation, [reading], f"octet_length({reading.select}) NOT IN (0, {plain})"):

@@ -18,7 +18,7 @@ TOKEN = re.compile(r"\w+(?:[-.@:/+]\w+)*")
 NUMBER = re.compile(r"\d+(?:\.\d+)?")
 QUOTED = re.compile(r"""(?<!\w)(?:'[^']*'|"[^"]*")""")
 KEY = "<key>"
-# Places and counts, which a model may know outside private mode.
+# Row numbers and counts, such as "row 12" or "3 keys". A model may see these outside private mode.
 _FIGURES = (
     r"(?i:\b(?:rows?|lines?|items?|records?) \d+(?:,\d{3})*(?:(?:, | and | to )\d+(?:,\d{3})*)*"
     r"|\b\d[\d,]*(?: of (?:the )?\d[\d,]*)? (?:\w+ )?(?:rows?|lines?|keys?|cells?|values?)\b)"
@@ -55,7 +55,7 @@ def mask(text: str, safe: Sequence[str], known: set[str], keys: set[str], tables
     pieces = re.split(f"({'|'.join([*phrases, _FIGURES])})", text)
     filled = "\n".join(pieces[::2])
     unknown = set(TOKEN.findall(filled)) - known
-    # A word of a sentence is in many a cell by chance, so it counts only where it is the whole cell.
+    # An ordinary word often occurs inside a cell by chance, so it is masked only if it is a whole cell.
     prose = {word for word in unknown if _is_prose(word, text)}
     prose -= set(TOKEN.findall(" ".join(QUOTED.findall(text))))
     listed, tables = "\n".join(keys), list(tables)
@@ -89,7 +89,7 @@ def whole_cells(words: set[str], tables: Iterable[Table]) -> set[str]:
 
 
 def _is_prose(word: str, text: str) -> bool:
-    """Whether it is in lower case, or only starts sentences, and was not cut short."""
+    """Whether a word reads as ordinary prose: it is whole, and has a capital only to start a sentence."""
     within = (
         re.search(rf"[^.?!\n] {word}\b", text) if word.isalpha() and word.istitle() else not word.islower()
     )

@@ -1,4 +1,4 @@
-"""Empty tables that have an input's names and types, and nothing else of it."""
+"""Twins: empty tables that have an input's names and types, and nothing else of it."""
 
 from collections.abc import Callable, Collection
 from typing import Any
@@ -9,7 +9,7 @@ from dale.data.table import Table
 from dale.data.typed import PLAIN, Traits
 from dale.data.types import MIXED, kind_of
 
-# The places of a decimal follow from its values, so every twin has the same.
+# A decimal's number of places would reveal something of its values, so it is always given as two.
 _DECIMAL = pl.Decimal(38, 2)
 
 

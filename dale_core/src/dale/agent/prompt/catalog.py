@@ -48,7 +48,7 @@ def describe_catalog(
     ranked = by_relevance(specs, task, needed)
     room = _ROOM - _NAMES_CHARS - sum(map(len, functions)) - len(task) - taken
     shown = _in_full(ranked, max(room, _LEAST_ROOM))
-    # A family stands where its most relevant member does, whether that was shown or not.
+    # Families are listed in the order of their most relevant primitives, shown or not.
     families: dict[str, list[str]] = {}
     for spec in {spec.name: spec for spec in [*ranked, *specs]}.values():
         families.setdefault(spec.distribution, []).extend([] if spec.name in shown else [spec.name])
@@ -105,7 +105,7 @@ def describe_matches(specs: Sequence[Primitive], records: Sequence[Record], quer
     """The answer to a search, which says so if some of its words, or all, match nothing."""
     words = words_of(query)[:_QUERY_WORDS]
     missing = [word for word in words if not search(specs, word) and not search(records, word)]
-    # When half of a query is foreign to the catalog, a match on the other half is mostly chance.
+    # If half of a query's words match nothing, a match on the rest is mostly chance.
     by_name = 2 * len(missing) >= len(words)
     lines = [describe_primitive(spec) for spec in search(specs, query, by_name)[:_FOUND]]
     functions = search(records, query, by_name)

@@ -22,7 +22,7 @@ from dale.engine.steps import for_suffix
 from dale.errors import DaleError, InvalidParamsError, clip
 from dale.primitives.spec import Primitive
 
-# Shown an input's name, its field names, and those of them that may be data. True lets these go too.
+# Takes an input's name, its field names, and those that may be data. Returns True to send those too.
 ReviewNames = Callable[[str, Sequence[str], Sequence[str]], bool]
 
 MAX_TASK_CHARS = 20_000

@@ -36,7 +36,7 @@ def absent_values(call: Call, registry: DataRegistry, suggest: bool) -> tuple[li
         sources = [registry.stored(name) for name in names if name in registry]
         for comparison in _comparisons(expression):
             field = str(comparison.field)
-            # Finding a value where it came from spares running the steps in between.
+            # Search the inputs first: a value found there spares running the steps in between.
             origins = [table for table in inputs if field in table]
             if absent := _absent(comparison, list(dict.fromkeys(origins + sources)))[:_SAID]:
                 warnings.append(f"No row of {quote(field)} has {', '.join(map(quote, absent))}.")

@@ -134,7 +134,7 @@ class Driver(AbstractCapability[Any]):
         return ModelRequestNode(ModelRequest(parts))
 
     def _read(self, text: str) -> Reply:
-        """Answer plain text, which from a local model is often a call that missed its envelope."""
+        """Answer plain text, which from a local model is often a tool call written as JSON."""
         sent = _json_in(text)
         name = sent.get("name")
         arguments = sent.get("arguments", sent.get("parameters", {})) if isinstance(name, str) else sent
@@ -147,7 +147,7 @@ class Driver(AbstractCapability[Any]):
         return self.session.run_plan(sent) if "steps" in sent else self.session.reject(_NO_CALL)
 
     def _end(self, reply: Reply, response: ModelResponse) -> End[Any] | None:
-        """The end of the run, if this reply brings it. A bad end raises."""
+        """The result if this reply finishes the run. Raises if it ends the run in failure."""
         if not (reply.stop and reply.error):
             return End(FinalResult(reply.result)) if reply.result else None
         if reply.error.safe_message.endswith(_MALFORMED):

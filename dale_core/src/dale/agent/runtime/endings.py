@@ -39,7 +39,7 @@ def conclude(ending: Ending, runner: Runner, view: ModelView) -> DaleResult:
 
 
 def misdirected(handle: str | None, steps: Sequence[Step], outputs: Collection[str]) -> list[str]:
-    """A warning if the answer was made after the outputs' steps and none gets it, as after a repair."""
+    """A warning if the answer was made after the last export step, so that no output holds it."""
     writers = [step for step in steps if step.writes and not step.repeats]
     if not (writers and handle) or set(outputs) - {name for step in writers for name in step.writes}:
         return []
@@ -80,7 +80,7 @@ def choices_of(runner: Runner, since: int) -> list[str]:
 
     The task began after `since` entries of the log. The host's own loads, which may stop too, came before.
     """
-    # Whatever the model does about a row that is at fault is a choice too.
+    # How the model deals with a bad row is also a choice that the person should hear of.
     stops = [e for e in runner.log.entries if e.error and e.error.details.keys() & {"settle", "row"}]
     stops = [entry for entry in stops if entry.step > since or not (entry.reads or entry.off_plan)]
     steps = [step for step in runner.draft.accepted if step.entries]
@@ -95,7 +95,7 @@ def choices_of(runner: Runner, since: int) -> list[str]:
         }
         explained.update(step for step in picks if picks[step])
         chosen = "; ".join(_spelt(pick) for pick in picks.values() if pick)
-        # The repair may be a function, or a step before, so it is told in the steps' own words.
+        # The repair may be a new function or step rather than a parameter, so describe the later steps.
         repairs = [step.entries[0].says for step in steps if step.entries[0].step > stop.step]
         changed = f"The model chose to {clip('; '.join(repairs[:3]), 600)}." if repairs else _DROPPED
         how = f"The model chose {chosen}." if chosen else changed

@@ -92,7 +92,7 @@ class Rehearsal(Runner):
             yield
 
     def catch_up(self) -> None:
-        """Take the real handles as they are now for mirrored. The model's own steps made the difference."""
+        """Mark the real handles as mirrored. Only the model's steps changed them, and those ran here too."""
         self._mirrored = {meta.handle: meta for meta in self._real.registry.list_handles()}
 
     def _adopt(self, meta: HandleMeta) -> None:
@@ -106,7 +106,7 @@ class Rehearsal(Runner):
             table = self._real.registry.stored(meta.handle)
             self._create(meta.handle, None if from_rows else self._twin(meta.handle, table), meta)
             return
-        # An earlier model may have made it, so its type comes from the step and not from its rows.
+        # An earlier task may have made this handle. Rerun its step, so that no type comes from rows.
         try:
             self._dispatch(self.hosts_own({"primitive": maker.primitive, **maker.params}), None, None)
         except DaleError:
@@ -127,7 +127,7 @@ class Rehearsal(Runner):
         return False
 
     def _add_doubts(self, step: Step) -> None:
-        """Every value is absent from an empty table."""
+        """Do nothing: an empty table lacks every value, so the warnings would mean nothing."""
 
     def _dispatch(self, step: Step, approve: Approve | None, later: Later | None) -> LogEntry:
         if step.call is None or step.releases:

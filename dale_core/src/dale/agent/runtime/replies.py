@@ -55,7 +55,7 @@ def counts_are_cheap(runner: Runner) -> bool:
 
 
 def new_doubts(runner: Runner, start: int, told: set[str], may_disclose: bool) -> list[Part] | None:
-    """What to add to the steps from `start` on if a warning is not yet among those `told`, or else `None`."""
+    """The extra parts of a reply about warnings that are not yet in `told`, or `None` if there are none."""
     warned = {
         f"{settings_of(step.bound)}{output.warnings}": step
         for step in (() if runner.registry.privacy_mode else runner.draft.accepted)

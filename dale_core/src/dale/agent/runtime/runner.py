@@ -42,7 +42,7 @@ class Runner(Editor):
         self.failed: Step | None = None
         self.tried = 0
         self.cancelled = threading.Event()
-        # The session hears of each step: before it runs, when it may refuse it or have it skipped, and after.
+        # The session's callbacks round each step. `admit` may refuse the step, or have it skipped.
         self.admit: Callable[[Step], bool] = lambda step: True
         self.after: Callable[[Step], None] = lambda step: None
 
@@ -217,7 +217,7 @@ class Runner(Editor):
         _warn(step.entries[-1], warnings)
 
     def _show_results(self, steps: Sequence[Step], answer: str | None) -> None:
-        """Build the answer. A model that does not finish wants a count of each handle that no step reads."""
+        """Build the answer or, if there is none yet, count each handle that no other step reads."""
         read = {name for step in steps for name in step.reads}
         for name in [answer] if answer else [step.name for step in steps if step.name not in read]:
             if name and name in self.registry:

@@ -291,7 +291,7 @@ class Session(Briefing):
         self._told.clear()
 
     def _catch_up(self) -> None:
-        """Whether a real handle is built or shelved depends on its size, so the twins ignore it."""
+        """Keep the rehearsal from noticing which real handles were built, as that reveals their size."""
         if isinstance(self._stage, Rehearsal):
             self._stage.catch_up()
 
@@ -316,7 +316,7 @@ class Session(Briefing):
         self._paused = None
 
     def _admit(self, step: Step) -> bool:
-        """Whether a step is to run. In private mode a look is skipped, as nothing depends on it."""
+        """Whether a step is to run. In private mode, one that only shows values is skipped."""
         self.view.known |= tokens_of([step.name, settings_of(step.bound)])
         spec = step.call.primitive if step.call else None
         if not (spec and spec.reveals_values) or spec.creates_handle or self.view.may_disclose:

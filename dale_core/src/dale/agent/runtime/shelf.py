@@ -1,4 +1,4 @@
-"""Handles that exist only as the step that makes them, and what a batch of steps needs of each handle."""
+"""The shelf: handles whose rows are not kept, but only the step that can make them again."""
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace

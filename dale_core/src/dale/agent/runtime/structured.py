@@ -71,7 +71,7 @@ Use as few steps as the task needs. After a failure, earlier steps are kept: sen
         return plan_schema(self._shown, self._records, words, may_be_empty=self._doubted is not None)
 
     def run_whole_plan(self, reply: str) -> Reply:
-        """Run a plan and finish with its last handle. No steps confirm a plan that drew a warning."""
+        """Run a plan and finish with its last handle. An empty plan confirms one that drew a warning."""
         try:
             steps = json.loads(reply)["steps"]
             handle = steps[-1]["name"] if steps else self._doubted

@@ -17,7 +17,7 @@ from dale.agent.runtime.structured import StructuredSession
 # For a small model on the person's own server, which may otherwise ramble. It leaves room to reason.
 _TAMED: ModelSettings = {"temperature": 0, "max_tokens": 8192}
 _OWN_SERVERS = ("ollama", "vllm", "openai")
-# The rules and the examples show the rest, in far fewer tokens than the whole schema would take.
+# A bare outline of the schema. The prompt's rules and examples show the rest in far fewer tokens.
 _OUTLINE = {
     "type": "object",
     "properties": {"steps": {"type": "array", "items": {"type": "object"}}},

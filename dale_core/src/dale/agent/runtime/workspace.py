@@ -53,7 +53,7 @@ class Workspace:
         """Take back the draft's steps from this place on, so that they can run again."""
         draft = self.draft
         if any(step.entries and step.releases and not step.freed for step in draft.steps[start:]):
-            # What it freed is gone, and only the steps before can make that again.
+            # A step released a handle for good. Only starting over can make that handle again.
             start = 0
         for step in reversed(draft.steps[start:]):
             if step.entries and step.name:

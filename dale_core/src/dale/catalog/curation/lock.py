@@ -97,7 +97,7 @@ class Lock:
         for name, entry in (self.dependencies or {}).items():
             installed = find_distribution(name)
             version = installed.version if installed else ""
-            # One that is absent may be needed only on another platform.
+            # A locked dependency may be absent because only another platform needs it.
             if version != entry["version"] and (installed or name in dependencies_of(listed, policy)):
                 yield f"{name} is {version or 'not installed'}, but {entry['version'] or 'none'} is locked"
 

@@ -73,7 +73,7 @@ class Policy:
         return self.primitives.allows(primitive)
 
     def withholds(self, kind: str, name: str, distribution: str) -> bool:
-        """Whether a plugin's claim to a name fell when a second policy narrowed `[plugins]`.
+        """Whether a plugin cannot have this name because a second policy narrowed `[plugins]`.
 
         Leaving out the plugin that the environment prefers does not hand its name to a rival.
         """
