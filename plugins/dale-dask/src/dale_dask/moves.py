@@ -90,6 +90,8 @@ class Moves:
             made = spread.settled()
             if made.sizes is None:
                 made = self.collected(self.passes.over(made, actions.keep), spread.shape)
+                # A file's pieces may be larger than was asked for.
+                made = self.finer(made) if max(made.sizes or [0]) > 2 * self.workers.piece else made
             self._stored[spread] = replace(made, first_rows=spread.first_rows)
         return self._stored[spread]
 
