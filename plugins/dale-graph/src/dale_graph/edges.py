@@ -68,9 +68,9 @@ def find_nodes(values: dale.Column, nodes: dale.Column, match: Match) -> pl.Seri
     if match is None and (near.counts > 0).any():
         row = (near.counts > 0).arg_true()[0]
         raise dale.TypeMismatchError(
-            f"A value of {dale.quote(values.name)} is no node, but would be one but for letter case, spaces, "
-            'invisible characters or Unicode form. Set "match": "loose" to match them, or "exact" to keep '
-            "them apart.",
+            f"A value of {dale.quote(values.name)} matches no node, but differs from one only in letter "
+            'case, spaces, invisible characters or Unicode form. Set "match": "loose" to match them, or '
+            '"exact" to keep them apart.',
             {"field": values.name[:60], "settle": ["match"]},
             found=values.cell(row),
         )

@@ -16,7 +16,7 @@ _RENEWAL = (
     "Give it a fresh allowance?"
 )
 _RESTART = "The server's allowance is used up. Ask the person to restart the DALE server, which renews it."
-_PRIVATE_GATE = "A step would grow past the cost gate. Its price is in the server's log. Run it anyway?"
+_PRIVATE_GATE = "A step is too large for the cost gate. Its estimate is in the server's log. Run it anyway?"
 _NO_OUTPUT = "The server has no output file, so the person has not seen the answer. They can add --out FILE."
 _NOT_LOADED = "An input could not be loaded, so nothing ran. The server's log tells the person why."
 _UNFINISHED = "The task did not finish, and nothing was written. The server's log tells the person why."
