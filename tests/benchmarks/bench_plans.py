@@ -54,6 +54,33 @@ CASES = {
         "join customer on o_custkey = c_custkey "
         "where c_nationkey = 7 and l_shipdate > '1998-06-01' group by 1",
     ),
+    "late filter, all fields": (
+        [
+            join("lineitem", "part", ["l_partkey", "p_partkey"]),
+            join(None, "orders", ["l_orderkey", "o_orderkey"]),
+            step(
+                "filter_where", predicate={"and": [["p_size", "==", 7], ["o_orderdate", "<", "1992-03-01"]]}
+            ),
+        ],
+        "from lineitem join part on l_partkey = p_partkey join orders on l_orderkey = o_orderkey "
+        "where p_size = 7 and o_orderdate < '1992-03-01'",
+    ),
+    "above its group's mean": (
+        [
+            step(
+                "window_compute",
+                "lineitem",
+                fn="mean",
+                field="l_quantity",
+                group_by=["l_partkey"],
+                **{"as": "w"},
+            ),
+            step("filter_where", predicate=["l_quantity", ">", {"field": "w"}]),
+            totals(["l_shipmode"], "l_quantity"),
+        ],
+        "select l_shipmode, sum(l_quantity) from (from lineitem qualify l_quantity > avg(l_quantity) over "
+        "(partition by l_partkey)) group by 1",
+    ),
     "top rows of a wide table": (
         [step("top_k", "lineitem", k=20, keys=[down("l_extendedprice"), "l_orderkey", "l_linenumber"])],
         "from lineitem order by l_extendedprice desc, l_orderkey, l_linenumber limit 20",
