@@ -161,7 +161,7 @@ def join_cases(sales, notes, owners, rates, sizes, long, wide):
     )
     yield (
         "join, many to many",
-        join("sales", "rates", "owner"),
+        join("sales", "rates", "owner", expect="many_to_many"),
         lambda: sales.join(rates, on="owner", **ORDERED),
     )
     yield (
