@@ -20,7 +20,7 @@ Setting = TypeVar("Setting", bound=str)
 _NOTES_SHOWN = 12
 _ROWS_WORTH_THREADS = 200_000
 _CELLS_SAMPLED = 20_000
-_PIECES_TO_A_SHARE = 32
+_PIECES_TO_A_SHARE = 2
 
 
 @dataclass(frozen=True, eq=False)
