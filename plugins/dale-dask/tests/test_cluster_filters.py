@@ -52,7 +52,7 @@ STOPS = {
 @pytest.fixture(autouse=True)
 def as_if_large(monkeypatch):
     monkeypatch.setattr("dale.data.rows.SMALL_BYTES", 0)
-    monkeypatch.setattr("dale_dask.step._FEW_ROWS", 10)
+    monkeypatch.setattr("dale_dask.sides.FEW_ROWS", 10)
 
 
 def tables_for(steps):

@@ -54,7 +54,8 @@ def forking_workers() -> Iterator[None]:
 
 
 def _can_be_copied() -> bool:
-    if sys.platform != "linux":
+    # The fork server's start is private to Python, and is known only up to this version.
+    if sys.platform != "linux" or sys.version_info >= (3, 14):
         return False
     names = {path.read_text().strip() for path in Path("/proc/self/task").glob("*/comm")}
     return names <= {Path("/proc/self/comm").read_text().strip(), *_IDLE_THREADS}

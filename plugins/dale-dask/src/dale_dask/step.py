@@ -19,12 +19,10 @@ from dale_dask.moves import Dealt, Moves
 from dale_dask.parcels import Said
 from dale_dask.remarks import Remarks, on_demand
 from dale_dask.rows import SpreadRows
+from dale_dask.sides import FEW_ROWS, Sides
 from dale_dask.spread import Spread, placed_shape, widths_of
 from dale_dask.task import Action, Input
 from dale_dask.workers import Done
-
-# A side of this many rows is always cheaper to copy to every task than the other is to move.
-_FEW_ROWS = 120_000
 
 
 class UnevenError(Exception):
@@ -59,8 +57,7 @@ class Step:
         self._gate: Literal["ask", "open"] = "ask"
         self._estimates: list[dale.CostEstimate] = []
         self._may_wait = step.later.uses <= 1
-        # For each side that was tried by itself, whether every task can be given all of it.
-        self._fit: dict[int, bool] = {}
+        self._sides = Sides(moves, link, step)
         # What follows a join that has waited, in the same query, and the shape that it gives.
         self._tail: tuple[Chain, dale.Table] | None = None
         self._said: list[Said] = []
@@ -156,7 +153,7 @@ class Step:
         except dale.CheckFailedError as error:
             # The caller may look at these rows once the cluster is gone.
             if error.rows is not None:
-                error.rows.rows.build_if_within(_FEW_ROWS)
+                error.rows.rows.build_if_within(FEW_ROWS)
             raise
 
     def _by_row(self, split: dale.ByRow) -> Spread:
@@ -207,7 +204,7 @@ class Step:
             return None
         if not spreads[whole].counted:
             spreads[whole] = self._moves.stored(spreads[whole])
-        copies = self._worth_copying(split, spreads, whole)
+        copies = self._sides.worth_copying(split, spreads, whole)
         puts_off = not self._tail and split.filterable and (copies or self._step.later.filtered)
         if not ((copies and whole) or puts_off):
             return None
@@ -220,9 +217,9 @@ class Step:
         try:
             estimates = waiting.price_beside(self._moves, self._link, tried, whole)
         except PieceError:
-            self._fit[whole] = False
+            self._sides.fit[whole] = False
             return None
-        self._fit[whole] = True
+        self._sides.fit[whole] = True
         if estimates is None:
             return None
         self._estimates = estimates
@@ -235,10 +232,12 @@ class Step:
     def _joined(self, spreads: Sequence[Spread], chain: Chain, shape: dale.Table) -> Spread:
         """The result of a join that has waited, from what is now wanted of its sides, and after a chain."""
         step = copy(self)
-        step._inputs, step._gate, step._fit = list(spreads), "open", dict(self._fit)
+        step._inputs, step._gate = list(spreads), "open"
         step._tail = chain, shape
         # A chain finds its second table by the link's number, and this one may differ from the last.
         step._link = self._passes.linked(self._link)
+        step._sides = Sides(self._moves, step._link, self._step)
+        step._sides.fit |= self._sides.fit
         try:
             return step._attempt(step._start)
         except dale.DaleError as error:
@@ -249,27 +248,27 @@ class Step:
         if split.partial and any(len(each.parts) > 1 for each in self._inputs):
             with suppress(_UnmergedError):
                 return self._from_partials(split.partial)
-        spreads = self._sized(split) if len(self._inputs) == 2 else self._inputs
+        spreads = self._sides.sized(split, self._inputs) if len(self._inputs) == 2 else self._inputs
         if all(len(each.parts) == 1 for each in spreads):
             return self._in_one_piece()
         if copied := self._beside_a_copy(split, spreads):
             return copied
         if not self._step.keys()[0] or self._moves.is_small(sum(each.size for each in spreads)):
             return self._in_one_piece()
-        sifted = self._sifted(split, spreads)
+        sifted = self._sides.sifted(split, spreads)
         if sifted != spreads and (copied := self._beside_a_copy(split, sifted)):
             return copied
         dealt = self._moves.by_key(sifted, self._link, False)
         # A key that is too common for one worker is no trouble if its rows can stay where they are.
         for whole in range(len(spreads)) if max(dealt.sizes) > self._workers.room else ():
-            if self._can_copy(split, spreads, whole):
+            if self._sides.can_copy(split, spreads, whole):
                 with suppress(PieceError):
                     return self._broadcast(spreads, whole)
         return self._finish(self._applying("run" if len(dealt.shares) > 1 else "plain"), dealt)
 
     def _beside_a_copy(self, split: dale.ByKey, spreads: Sequence[Spread]) -> Spread | None:
         for whole in sorted(range(len(spreads)), key=lambda side: spreads[side].rows):
-            if self._worth_copying(split, spreads, whole):
+            if self._sides.worth_copying(split, spreads, whole):
                 with suppress(PieceError):
                     return self._broadcast(spreads, whole)
         return None
@@ -311,61 +310,20 @@ class Step:
         """Whether some times are text. One instant has several spellings, of which the first is shown."""
         return any(traits.time for traits in self._inputs[0].shape.traits.values())
 
-    def _sized(self, split: dale.ByKey) -> list[Spread]:
-        """Both sides, with the one that is likely the smaller stored, so that its size is known."""
-        spreads = list(self._inputs)
-        small = int(spreads[1].likely_rows <= spreads[0].likely_rows)
-        # A side that has kept most of its rows would rule out few of the other's.
-        most = spreads[small].counted and 4 * spreads[small].rows > spreads[small].first_rows
-        if most and not spreads[1 - small].counted and not self._worth_copying(split, spreads, small):
-            # A filter may have cut the other side down further.
-            small = 1 - small
-        tells = not spreads[small].counted or 8 * spreads[small].rows < spreads[1 - small].rows
-        if tells and (split.broadcast or split.droppable):
-            spreads[small] = self._moves.stored(spreads[small])
-        return spreads
-
-    def _can_copy(self, split: dale.ByKey, spreads: Sequence[Spread], whole: int) -> bool:
-        """Whether every task can have all of one side."""
-        declared = split.broadcast if whole else split.broadcast_first and spreads[1].ordered
-        return (
-            bool(declared) and self._fit.get(whole, True) and spreads[whole].size <= self._workers.room // 2
-        )
-
-    def _worth_copying(self, split: dale.ByKey, spreads: Sequence[Spread], whole: int) -> bool:
-        if not self._can_copy(split, spreads, whole):
-            return False
-        copied, other = spreads[whole], spreads[1 - whole]
-        tasks = len(other.parts) or max(other.size // self._workers.piece, self._workers.slots)
-        # Each task indexes the copy anew, which costs as much for a row as moving about six bytes does.
-        moved = max(other.likely_rows, other.size / 6 if other.sizes else 0)
-        few = copied.rows <= max(_FEW_ROWS, moved / tasks)
-        return not self._step.keys()[0] or (few and copied.size <= self._workers.piece)
-
     def _broadcast(self, spreads: Sequence[Spread], whole: int) -> Spread:
         """Run the step on each part of one side, beside all of the other."""
         copied, other = self._moves.stored(spreads[whole]), spreads[1 - whole]
         dealt, action = self._moves.beside(other, copied, whole), self._applying("broadcast")
         if not whole:
             action = partial(actions.apply_beside_first, len(other.parts), self._shape.names)
-        if whole not in self._fit:
+        if whole not in self._sides.fit:
             # The copied side may be unfit by itself, which is quickly found.
-            self._fit[whole] = False
+            self._sides.fit[whole] = False
             waiting.price_beside(self._moves, self._link, spreads, whole)
-            self._fit[whole] = True
+            self._sides.fit[whole] = True
         spread = self._finish(action, dealt)
         self._workers.shuffled += copied.size * min(self._workers.count, len(other.parts))
         return spread
-
-    def _sifted(self, split: dale.ByKey, spreads: Sequence[Spread]) -> list[Spread]:
-        """The sides, less most of the rows of a much larger one that cannot match."""
-        sifted = list(spreads)
-        for side in split.droppable if len(spreads) == 2 else ():
-            other = spreads[1 - side]
-            if other.sizes is not None and 2 * other.rows < spreads[side].rows:
-                sifted[side] = self._moves.sifted(spreads[side], other, self._link, side)
-                self._fit.pop(side, None)
-        return sifted
 
     def _in_one_piece(self) -> Spread:
         spreads = [each if len(each.parts) == 1 else self._moves.stored(each) for each in self._inputs]
