@@ -12,6 +12,8 @@ QUANTITIES = [
     ["Rs.900.00", "Rs.1,200.00"],
     ["900 shillings", "1200 shillings"],
     ["€ 950,00", "€ 1.200,50"],
+    ["900 F CFA", "1200 F CFA"],
+    ["9 Month", "12 Month"],
     ["2.9.1", "2.17.0"],
     ["v1.9", "v1.10"],
     ["10.0.0.9", "10.0.0.100"],
@@ -165,3 +167,21 @@ def test_the_name_of_a_field_tells_an_amount_from_a_label(field):
     else:
         with pytest.raises(dale.TypeMismatchError, match="holds quantities"):
             dale.sort_order(table, [dale.SortKey(field=field)])
+
+
+@pytest.mark.parametrize(
+    ("field", "cells"),
+    [
+        ("v", ["No. 9", "No. 10"]),
+        ("v", ["9 main st", "12 main st"]),
+        ("v", ["9-100A", "10-200B"]),
+        ("v", ["9d00000", "12e4567", "0123abc"]),
+        ("v", ["May", "June", "April", "Tom"]),
+        ("first_name", ["May", "June", "April"]),
+        ("flight", ["BA9", "BA117", "BA2490"]),
+        ("store", ["Store 25", "Store 100"]),
+    ],
+)
+def test_labels_that_resemble_quantities_sort_as_text(field, cells):
+    order = dale.sort_order(dale.to_table([{field: cell} for cell in cells]), [dale.SortKey(field=field)])
+    assert [cells[row] for row in order] == sorted(cells)

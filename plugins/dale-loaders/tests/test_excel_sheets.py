@@ -70,6 +70,21 @@ def test_title_margins_and_totals(book):
     assert run("load_excel", file=path, header_row=4, footer_rows=2) == expected[:1]
 
 
+def test_sheets_with_the_same_columns_need_a_choice(book):
+    may, june = [["shop", "n"], ["North", 1]], [["June"], [], [None, "N", "Shop"], [None, 2, "South"]]
+    path = book(May=may, Rates=[["shop", "rate"], ["North", 3]], June=june)
+    with pytest.raises(dale.LoadError, match="same columns on sheets 'May', 'June'") as stop:
+        load(path)
+    assert stop.value.details["settle"] == ["sheet"]
+    assert run("load_excel", file=path, sheet="May") == [{"shop": "North", "n": 1}]
+    path = book(hidden=["Old"], May=may, Old=may, Template=may[:1], Rates=[["shop", "rate"], ["North", 3]])
+    assert run("load_excel", file=path) == [{"shop": "North", "n": 1}]
+
+
+def test_a_large_float_is_not_rounded(book):
+    assert load(book(Data=[["n"], [1.263922913286854e16], [0.5]])).frame["n"][0] == 1.263922913286854e16
+
+
 def test_the_choice_of_sheet(book):
     path = book(hidden=["Old"], Old=[["a"], [1]], Blank=[], Now=[["a"], [2]], **{"2026": [["a"], [3]]})
     assert load(path).frame.item() == 2

@@ -327,3 +327,10 @@ def test_a_total_that_is_not_the_sum_stops_and_both_repairs_work(load):
     with pytest.raises(dale.LoadError, match="totals in record 3"):
         load(report("Total", 9))
     assert [len(load(report("Total", 9), totals=choice)) for choice in ("skip", "keep")] == [2, 3]
+
+
+def test_numbers_in_quotes_break_ties_as_text(tmp_path):
+    path = tmp_path / "t.json"
+    path.write_text('[{"k": 1, "n": "9"}, {"k": 1, "n": "10"}, {"k": 0, "n": "8"}]')
+    table = call("load_json", file=path)[1].data("result")
+    assert dale.sort_order(table, [dale.SortKey(field="k"), dale.SortKey(field="n")]).to_list() == [2, 1, 0]

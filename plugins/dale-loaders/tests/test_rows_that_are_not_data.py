@@ -140,7 +140,7 @@ def test_proven_totals_are_skipped_wherever_they_stand(lines, kept):
         ("Q1,Q2/Your town?,Do you cycle?/Ayr,Yes/Rye,No", "labels", 2, ["Yes", "No"]),
         ("k,n/a,1/b,3/c,4/,8", "totals", 5, [1, 3, 4]),
         ("k,t,n/a,x,1/a,y,3/,,4/b,x,5/b,y,2/,,7", "totals", 4, [1, 3, 5, 2]),
-        ("k,n/a,120/b,35/c,41/Yhteensä,196", "totals", 5, [120, 35, 41]),
+        ("k,n/a,120/b,35/c,41/Samtals,196", "totals", 5, [120, 35, 41]),
         ("k,t,n/Fruit,,/fig,x,1/yam,y,2/Nuts,,/pecan,z,4", "labels", 2, [1, 2, 4]),
         ("day,n/2025-01-02,1/February,/2025-02-03,5/2025-02-04,7", "labels", 3, [1, 5, 7]),
         ("name,n/Ann Lee,1/Bob Ray,2//Mary Ann Fox,", "labels", 5, [1, 2]),
@@ -148,6 +148,17 @@ def test_proven_totals_are_skipped_wherever_they_stand(lines, kept):
         ("day,n/Start day,Length (s)/2025-01-02,1/2025-01-03,5/2025-01-04,7", "labels", 2, [1, 5, 7]),
         ("Sales,March/item,n/a,1/b,5/c,7", "labels", 2, [1, 5, 7]),
         ("k,n/a,1/b,5/c,7//Prepared by,Ann", "labels", 6, [1, 5, 7]),
+        ("task,who,n/Write,Ann,1/Read,Bob,5/Note: ring Bob,,", "labels", 4, [1, 5]),
+        ("k,t,n/Ayr,x,1/Rye,y,5/a Revised,,/b Estimated,,", "labels", 4, [1, 5]),
+        ("k,t,n/甲,x,1/乙,y,5/注：初步统计,,", "labels", 4, [1, 5]),
+        ("shop,who,n/Region,East,/a,x,1/b,y,5/Region,West,/c,z,7", "labels", 2, [1, 5, 7]),
+        (",rain,n/town,,/Ayr,3,1/Rye,4,5", "labels", 2, [1, 5]),
+        ("name,visits,age/Ann,1,30/Bob,2,41/Sum,3,55", "totals", 4, [30, 41]),
+        ("id,name,n/1,Ann,1/2,Bob,2/3,Sum,3", "totals", 4, [1, 2]),
+        ("k,n/a,11/b,23/Total A,36/c,31/d,4/Total B,41", "totals", 4, [11, 23, 31, 4]),
+        ("k,n/a,11/b,23/c,31/All regions,90", "totals", 5, [11, 23, 31]),
+        ("k,t,n/a,x,11/b,y,23/c,z,31/Balance,,90", "totals", 5, [11, 23, 31]),
+        ("k,n/a,11/b,23/c,31/Toplam,90", "totals", 5, [11, 23, 31]),
     ],
 )
 def test_a_row_in_doubt_stops_and_both_repairs_work(lines, option, line, kept):
@@ -387,3 +398,19 @@ def test_sums_with_no_label_of_a_total_are_found_in_a_streamed_file(place):
     content = "\n".join(["shop,item,n", *lines, ""])
     assert stop_of(content).details["settle"][0] == "totals"
     assert load(content, totals="skip").frame["n"].to_list() == amounts
+
+
+@pytest.mark.parametrize(
+    "head", ["item,2023,2024", "item,FY2023,FY2024", ",Jan,Feb", "Income/item,2025-01-01,2025-02-01"]
+)
+def test_a_table_is_not_skipped_as_the_title_of_the_next(head):
+    lines = f"{head}/fees,11,37//cost,plan,actual/rent,53,67/power,97,13"
+    assert stop_of(text(lines)).details["settle"] == ["table"]
+    assert [last_column(lines, table=table) for table in (1, 2)] == [[37], [67, 13]]
+
+
+def test_a_short_file_that_ends_at_a_delimiter_seems_cut():
+    cut = TABLE + "East,Ely,"
+    assert stop_of(cut).details["line"] == 4
+    assert rows(cut, footer_rows=1) == SHOPS
+    assert rows(cut, short_rows="keep") == rows(cut + "\n") == [*SHOPS, ["East", "Ely", None]]

@@ -2,8 +2,8 @@
 
 A plain quantity is one beside any other. A worded one is one only beside cells with the same words.
 A whole number with a name, such as `Naira 900` or `Room 9`, may be either an amount or a label. No list of
-currencies is kept. Unless the field is named for money, the numbers decide: labels are counted off from 1,
-and amounts are round or far apart.
+currencies is kept. Unless the field is named for money or for labels, the numbers decide: labels are
+counted off from 1, and amounts are round or far apart.
 """
 
 import re
@@ -40,6 +40,7 @@ _PLAIN = rf"^\s*(?:{_AMOUNT}|{_VERSION}|{_IPV6}|{_LENGTH}|{_PERIOD})\s*$"
 _WORDED = (
     r"^[-−(]?(?:[^\s0-9]+\s*){0,2}(?:[0-9]+[.,']|\p{Sc}\s*)[0-9]\S*(?:\s\S+){0,3}$"
     r"|^[0-9]+(?:\s[A-Za-z]+){1,2}\s(?:[a-z]+|[A-Z][a-z]+s)$"
+    r"|^[0-9]+(?:\s[A-Z]\s[A-Z]{3}|[ -](?i:minute|hour|day|week|month|year))$"
     rf"|^\p{{L}}{{1,2}}[./]?\s+-?{_NUMBER}$|^\p{{L}}+\.?\s*{_NUMBER}{_NO_CENTS}$"
 )
 _MARKED = r"^\p{L}+\.?\s?[0-9]+(?:,[0-9]{3}|[.,][0-9]{2})+$"
@@ -68,11 +69,20 @@ _DECIMAL = (
     r"|^([0-9,]+)\.([0-9]+)(\s*(?:[\p{Ll}\p{Sc}%°][^0-9]*|[A-Z]{1,3}))$"
 )
 NO_VALUE = r"(?i)^\s*(?:#?n[/.]?a\.?|nan|none|null|nil|unknown|tb[acd]|[-?]*)\s*$"
-# Dutch postcodes and seats have letters that vary where an amount would have its unit.
-_LETTERED = "^(?:[0-9]{4} ?[A-Z]{2}|[0-9]{1,3}[A-Z])$"
+# Dutch postcodes, seats and part numbers have letters that vary where an amount would have its unit.
+_LETTERED = "^(?:[0-9]{4} ?[A-Z]{2}|(?:[0-9]+-)?[0-9]{1,3}[A-Z])$"
+# These say that their number is a label: by a number sign, or by a word for a street.
+_NUMBERED = r"(?i)^n[or]\.? ?[0-9]+$|^[0-9]+ \D+ (?:st|street|rd|road|ave?|avenue|ln|lane|dr|drive|way|blvd)$"
+_GIVEN_NAME = "^(?:Jan|Mar|April|May|June?|August|Sun)$"
 _MULTIPLE = "[0-9] ?[KMGTB]B?$"
+_WORD_START = "(?:(?<![A-Za-z])|(?=[A-Z]))"
 _MONEY_FIELD = re.compile(
-    r"(?:(?<![A-Za-z])|(?=[A-Z]))(?i:(?:amount|amt|price|cost|total|salary|fee|balance|revenue|paid)s?)$"
+    rf"{_WORD_START}(?i:(?:amount|amt|price|cost|total|salary|fee|balance|revenue|paid|pay(?:ment)?|wage"
+    r"|income|sale|rent|budget|spen[dt]|charge)s?(?:[ _]?(?:local|each|net|gross|due))?)$"
+)
+_LABEL_FIELD = re.compile(
+    rf"{_WORD_START}(?i:id|code|name|label|no|number|ref|sku|part|model|product|invoice|flight|address"
+    r"|street|room|seat)$"
 )
 _SAMPLE = 2_000
 _ALPHABETICAL = 'For alphabetical order, set "collate": "text".'
@@ -115,7 +125,8 @@ def misordered_pair(text: pl.Series, name: str = "") -> tuple[list[str], str] | 
         return None
     cells = text.unique().to_frame().filter(~cell.str.contains(NO_VALUE))
     cells = cells.with_columns(
-        sure=_is_plain(cell) | cell.str.contains(_WORDED) | (cell.str.contains(_NAMED) & amounts)
+        sure=(_is_plain(cell) | cell.str.contains(_WORDED) | (cell.str.contains(_NAMED) & amounts))
+        & ~cell.str.contains(_NUMBERED)
     )
     # `PHP900` could be a label, but not beside `PHP1,200`.
     quantities = cells.filter(pl.col("sure").any().over(_words(cell))).select("cell").sort("cell")
@@ -125,6 +136,9 @@ def misordered_pair(text: pl.Series, name: str = "") -> tuple[list[str], str] | 
     if quantities["cell"].str.contains("[0-9]").all():
         rivals = max(int(cells["cell"].str.contains("[0-9]").sum()), 2 * rivals // 3)
     if 2 * quantities.height <= rivals or _are_codes(quantities.to_series()):
+        return None
+    among_names = quantities.height < cells.height or re.search("(?i)^(?!.*(?:month|day)).*name$", name)
+    if among_names and quantities["cell"].str.contains(_GIVEN_NAME).all():
         return None
     return _first_misranked(quantities.with_columns(other=cell.shift(-1)), amounts)
 
@@ -166,7 +180,7 @@ def _misranked(a: pl.Expr, b: pl.Expr, amounts: bool) -> pl.Expr:
     bare = [cell.str.contains(f"^{_NUMBER}$") for cell in (a, b)]
     # `RM 950.00` is an amount beside `PHP 1,200.50` or `900`, but `BA 117` is a flight beside `LH 9`.
     money = (marked[0] | marked[1] | amounts) & (bare[0] | bare[1]) | (marked[0] & marked[1])
-    return (a != b) & (plain | ((alike | money) & doubtful))
+    return (a != b) & ~a.str.contains(_NUMBERED) & (plain | ((alike | money) & doubtful))
 
 
 def _is_plain(text: pl.Expr) -> pl.Expr:
@@ -191,6 +205,10 @@ def _are_amounts(cells: pl.Series, field: str) -> bool:
         return False
     if _MONEY_FIELD.search(field):
         return True
+    # The field `store` holds labels such as `Store 25`.
+    word = sample.to_series().str.extract(r"^\p{L}{4,}", 0).str.to_lowercase()
+    if _LABEL_FIELD.search(field) or word.is_in(re.findall("[a-z]+", field.lower())).any():
+        return False
     count = sample.height * (distinct.height // _SAMPLE + 1)
     # A lone letter, as in `E9`, is so often a label that every number has to be round.
     lone = cell.str.contains(r"^\p{L}[0-9]").all()
@@ -217,8 +235,17 @@ def _layout(text: pl.Expr) -> pl.Expr:
     return text.str.replace_all("[0-9]+", "0")
 
 
+def _are_hashes(cells: pl.Series) -> bool:
+    """Whether all are hexadecimal and of one length. An `e` may be an exponent, and a `d` may be days."""
+    if not re.fullmatch("[0-9a-f]{5,128}", cells[0]):
+        return False
+    return cells.str.contains("[a-cf]").any() and cells.str.contains(f"^[0-9a-f]{{{len(cells[0])}}}$").all()
+
+
 def _are_codes(cells: pl.Series) -> bool:
     """Whether they have their digits in the same places, leading zeros, or letters that are no unit."""
+    if _are_hashes(cells):
+        return True
     layout = re.sub("[0-9]", "[0-9]", pl.escape_regex(cells[0][:100]))
     if cells.head(1).str.contains(f"{_BACKWARDS}|^{_YEAR_LAST}$|[0-9][eE][-+]?[0-9]")[0]:
         return False

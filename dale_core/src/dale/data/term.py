@@ -175,6 +175,9 @@ class Term(Typed):
             )
         if self.kind == "str" and collate:
             return self.becomes(natural_order(self.expr)) if collate == "natural" else self
+        # A doubt that no load option settles is about numbers that the source itself holds as text.
+        if tie_breaker and self.doubt and self.doubt.looks_like == "number" and not self.doubt.settle:
+            return self
         if self.doubt or self.kind in ("mixed", "list", "record"):
             raise self.mismatch(
                 "values that can be ordered", "Convert it with to_number, to_time or to_text."

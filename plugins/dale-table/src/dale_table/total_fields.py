@@ -8,7 +8,7 @@ import polars as pl
 
 import dale
 
-_TOTAL = re.compile(r"(?i)(?<![^\W_])(?:sub)?totals?(?![^\W_])")
+_TOTAL = re.compile(r"(?i)(?<![^\W_])(?:(?:sub)?tota+l[est]?|sum(?:me)?|gesamt|итого|合[計计])(?![^\W_])")
 _ROWS = 100
 
 

@@ -47,6 +47,7 @@ _SIGNS = (
     _Sign(labels.lone_texts, "headings or remarks", "labels"),
     _Sign(totals.totals, "totals", "totals"),
     _Sign(labels.label_rows, "labels, like a second header", "labels", is_header=True),
+    _Sign(labels.field_headings, "headings or remarks", "labels"),
     _Sign(labels.misfits, "headings or remarks", "labels"),
     _Sign(labels.footer, "headings or remarks", "labels"),
     _Sign(labels.trailer, "totals", "totals"),

@@ -4,6 +4,7 @@ import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from itertools import islice
 
 import polars as pl
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
@@ -57,9 +58,7 @@ class Book:
 
     def read(self, name: str, params: LoadExcelParams) -> Grid:
         """One sheet, from A1."""
-        with intact(self._file):
-            survey = self._xlsx.survey(name) if self._xlsx else self._surveys.get(name, Survey())
-        self._require_room(survey)
+        survey = self._surveyed(name)
         with self._parsing():
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=survey.merged is None)
             rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
@@ -74,6 +73,21 @@ class Book:
         return (
             _with_formulas(grid, survey, params) if survey.formulas and params.formulas != "saved" else grid
         )
+
+    def first_rows(self, name: str, count: int) -> list[list[str | None]]:
+        """The top of a sheet as text, for less than it costs to read it all."""
+        self._surveyed(name)
+        with self._parsing():
+            sheet = self._book.get_sheet_by_name(name, load_merged_cells=False)
+            rows = sheet.iter_rows(preserve_errors=True, empty_as_none=True)
+            top = islice(rows, count + (sheet.start[0] if sheet.start else 0))
+            return list(map(list, read_sheet(top, 0, comma=False, from_1904=False).cells.rows()))
+
+    def _surveyed(self, name: str) -> Survey:
+        with intact(self._file):
+            survey = self._xlsx.survey(name) if self._xlsx else self._surveys.get(name, Survey())
+        self._require_room(survey)
+        return survey
 
     def _require_room(self, *surveys: Survey) -> None:
         price = sum(survey.price for survey in surveys)

@@ -8,8 +8,8 @@ from dale_loaders.source import stop
 
 _TAIL_BYTES, _BYTES_AT_ONCE = 1 << 14, 1 << 24
 _ZEROS = str.maketrans("123456789", "0" * 9)
-# How many rows above must agree that the cell has decimals, or that it is never empty.
-_ROWS_FOR_CENTS, _ROWS_FOR_A_GAP = 4, 20
+# How many rows above must agree that the cell has decimals, holds a figure, or is never empty.
+_ROWS_FOR_CENTS, _ROWS_FOR_A_FIGURE, _ROWS_FOR_A_GAP = 4, 2, 20
 
 
 def require_whole(file: CsvFile, params: CsvParams) -> None:
@@ -42,7 +42,8 @@ def require_whole(file: CsvFile, params: CsvParams) -> None:
 def _is_cut(cell: str, above: list[str]) -> bool:
     """Whether a cell stops before a part that all those above it have. Every digit is given as 0."""
     if not cell:
-        return len(above) >= _ROWS_FOR_A_GAP and all(above)
+        are_figures = all("0" in each for each in above)
+        return all(above) and len(above) >= (_ROWS_FOR_A_FIGURE if are_figures else _ROWS_FOR_A_GAP)
     if len(above) > 1 and len(set(above)) == 1 and re.match("0+[-/.]0+[-/.]0", above[0]):
         return cell != above[0] and above[0].startswith(cell)
     cents = {re.sub("^.*0(?=[.,]0+$)", "", each) for each in above}

@@ -13,7 +13,7 @@ _UNIT = (
     r"|[kmcµ]?[gmlsWV](?:[23²³]|/[a-z]+)?|h|min|sec|kWh|lbs?|pcs|units|days"
 )
 _DRAWN = rf"^(?:```|{RULE}|={{3,}}|\([0-9]+ rows?(?: affected)?\))$"
-_MARKED = r"^(?:[*†‡©¹²³]|# |\(?[0-9a-z]\) |\[[0-9]\]|(?i:notes?|sources?|quelle|fuente)\s*:)"
+_MARKED = r"^(?:[*†‡©¹²³]|# |\(?[0-9a-z]\) |\[[0-9]\]|[a-z] \p{Lu}|(?i:notes?|sources?|quelle|fuente)\s*:)"
 # Every longer word has a capital, as in a name or a title.
 _NAME = r"^(?:(?:[^\s\p{Ll}]\S*|\S{1,3})(?: +|$))+$"
 _COUNT = re.compile(r"(?i)(?:(?:row|record|line) )?count|(?:number of |no\. of )?(?:rows|records)")
@@ -21,6 +21,7 @@ _TRAILER = re.compile(r"(?i)(trlr?|trailer|footer|eof)|t|tr|end|z|9+")
 _CLOSES_COLUMN = rf"(?i)^(?:{words.TOTAL}|sum|count|notes?|sources?)(?::| +\W?[0-9])"
 _MAX_FOOTER = 30
 _MAX_LABEL_ROWS = 3
+_WORDS_IN_A_REMARK = 6
 
 
 def repeated_headers(block: Block) -> Finding:
@@ -116,9 +117,12 @@ def lone_texts(block: Block) -> Finding:
     prose = (longer > 1) & worded & (says_so | misplaced | ~(text.str.contains(_NAME) | among_phrases))
     trailing = (rows + pl.int_range(count, 0, -1, eager=True) == block.height) & block.last
     trailing &= rows >= block.height - _MAX_FOOTER
-    detail = text.str.contains(":(?: |$)") & ((longer > 0) | text.str.ends_with(":"))
+    detail = (text.str.contains(":(?: |$)") & (longer > 0)) | text.str.contains(":$|：")
+    # A short note right below the records could be one of them, such as a task.
+    could_be_record = text.str.contains("(?i)^note") & (longer < _WORDS_IN_A_REMARK) & ~says_so
     # Once one of the last rows is a remark, so are those below it.
-    remark = (prose & (marked | misplaced | (says_so & (apart | detail)))) | (marked & (apart | misplaced))
+    remark = prose & ((marked & ~could_be_record) | misplaced | (says_so & (apart | detail)))
+    remark |= marked & (apart | misplaced)
     sure = text.str.contains(_DRAWN) | (trailing & ((trailing & remark).cum_sum() > 0))
     unsure = misplaced | marked | detail | restyled | (apart & (~trailing | text.str.contains(" ")))
     unsure |= (prose & trailing) | (says_so & ~among_phrases)
@@ -129,6 +133,20 @@ def lone_texts(block: Block) -> Finding:
     elif _heads_sections(block, rows.filter(worded & ~sure)):
         unsure |= worded
     return Finding(rows.filter(sure)).doubting(rows.filter(unsure))
+
+
+def field_headings(block: Block) -> Finding:
+    """A first row that names a field and has no figures, as `Region,North,` does, and later rows like it."""
+    if not block.first or block.height < 3 or not block.values or any(each[0] for each in block.values):
+        return Finding()
+    first = block.columns[0]
+    if not words.names_column(first[0] or ""):
+        return Finding()
+    rows = where(first == first[0])
+    # Alone, it is the name of the column below it, whose place in the header is blank.
+    is_heading = len(rows) > 1 or not any(block.labels[:1])
+    figures = any(each.gather(rows).is_not_null().any() for each in block.values)
+    return Finding(unsure=rows if is_heading and not figures else places())
 
 
 def misfits(block: Block) -> Finding:

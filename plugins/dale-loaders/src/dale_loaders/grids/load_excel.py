@@ -38,7 +38,7 @@ def _sheets(registry: dale.DataRegistry, file: str) -> list[dale.SourceTable]:
     ),
 )
 def load_excel(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.Table:
-    """Load one sheet of a workbook, by default the first with data.
+    """Load one sheet of a workbook, by default the first with data, unless others have its columns.
 
     The header and the types are found as `load_csv` finds them. A formula gives the value that was saved
     with it, and is never run. A merged label fills its rows, and a merged amount counts once.

@@ -85,7 +85,8 @@ def read_with(
 
 def without_noise(numbers: pl.Series) -> pl.Series:
     """A workbook's floats as they were meant, if each is a short decimal but for the error of float sums."""
-    short = numbers.round(6)
+    # Rounding a number that has no room for six places would only move it.
+    short = numbers.round(6).zip_with((numbers.abs() < 2**53 / 1e6).fill_null(True), numbers)
     largest = cast(float, numbers.abs().max() or 0)
     # A difference carries the error of its operands, which may be far larger than it is.
     allowed = (numbers.abs() * 1e-15).clip(lower_bound=min(largest * 1e-8, 1e-9))

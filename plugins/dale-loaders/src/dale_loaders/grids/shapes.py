@@ -35,7 +35,7 @@ DASHED_ZERO = rf"^(?:{CURRENCY} *-|- *{CURRENCY})$"
 # A dash in place of the cents, as in `1.200,-`, and what it stands for.
 NO_CENTS = r"([0-9][.,])--?( |$)"
 LOOKALIKES = {"−": "-", "–": "-", "’": "'", "\xa0": " ", "\u202f": " ", "\u2009": " "} | dict(
-    zip("０１２３４５６７８９．，－＋", "0123456789.,-+", strict=True)
+    zip("０１２３４５６７８９．，－＋％", "0123456789.,-+%", strict=True)
 )
 CLOCK = r"^(?:[01]?[0-9]|2[0-3]):[0-5][0-9](?::[0-5][0-9])?(?: ?[AaPp][Mm])?$"
 # A line that a SQL client or Markdown draws in a table.

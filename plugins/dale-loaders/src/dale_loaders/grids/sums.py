@@ -51,9 +51,12 @@ class Sums:
 def figure_columns(block: Block) -> list[pl.Series]:
     """The columns of numbers that a total could sum."""
     pairs = list(zip(block.columns, block.shapes, strict=True))
-    # Rows are often numbered, and the third is no sum of the first two.
-    numbered = block.columns[0].head(2).to_list() == ["1", "2"]
-    return [column for column, shape in pairs[numbered:] if shape == "number"]
+    return [column for column, shape in pairs[is_numbered(block) :] if shape == "number"]
+
+
+def is_numbered(block: Block) -> bool:
+    """Whether the first column numbers the rows. The third is then no sum of the first two."""
+    return block.columns[0].head(2).to_list() == ["1", "2"]
 
 
 def as_floats(text: pl.Series) -> list[pl.Series]:

@@ -55,8 +55,15 @@ def _starts_table(above: list[Row], row: Row, below: list[Row]) -> bool:
 def _is_table(rows: list[Row]) -> bool:
     """Whether these rows are a header with values of one kind below it, and so are no title."""
     first, *below = rows
-    if not first.is_words or len(first.filled) < 2 or len(below) < (2 if len(first.filled) == 2 else 1):
+    # Whatever names its columns, a row of several figures is no detail of an export.
+    if any(a.extent == b.extent > 2 and b.kinds[1:].count("number") > 1 for a, b in pairwise(rows)):
+        return True
+    if len(first.filled) < 2 or len(below) < (2 if len(first.filled) == 2 else 1):
         return False
+    if not first.is_words:
+        return max(first.extent, len(below)) > 2 and first.names_columns(below)
+    if first.familiar == 1 and first.outnames(below):
+        return True
     # Export details come as pairs, so several rows of three cells or more are a table even if all words.
     if len(first.filled) > 2 and sum(len(row.filled) == len(first.filled) for row in below) > 1:
         return True

@@ -9,7 +9,7 @@ from dale_loaders.grids import words
 from dale_loaders.grids.block import Block, Finding, any_of, places, where
 from dale_loaders.grids.grid import UNSAVED
 from dale_loaders.grids.group_sums import unlabelled_totals
-from dale_loaders.grids.sums import UNLIKELY, Figures, Sums, compare
+from dale_loaders.grids.sums import UNLIKELY, Figures, Sums, compare, is_numbered
 from dale_loaders.grids.suspects import LABEL_COLUMNS
 
 _ROWS_SEARCHED = 2_000
@@ -102,7 +102,7 @@ def _hints(block: Block, rows: pl.Series, row: _Labelled, sums: Sums) -> _Hints:
     hollow = (block.is_hollow(rows) | (row.among_values & row.plain)) & ~row.is_record
     # In a long table some `Total Wine` will have a gap or match by chance, so such rows count as a group.
     hollow &= row.plain | (hollow.sum() * 2 >= len(rows))
-    likely = named | (total & row.says(words.OFTEN_SUMMED))
+    likely = named | (total & row.says(words.OFTEN_SUMMED)) | row.says(words.WHOLE)
     return _Hints(total, named, likely, hollow, sums.some.sum() * 2 >= len(rows))
 
 
@@ -113,7 +113,9 @@ def _proven(row: _Labelled, sums: Sums, hints: _Hints) -> pl.Series:
     repeated = matches.sum() > 1 and (matches & (several | hints.hollow)).any()
     bare = hints.named & free & (hints.hollow | ~row.has_key)
     sure = bare & (row.formulas | (hints.hollow & row.plain & (sums.some | row.among_values)))
-    sure |= bare & (several | (sums.some & repeated)) & (hints.usual | hints.hollow)
+    # One small sum may be chance, if the row's other figures are no sums.
+    borne_out = sums.every | (sums.odds >= UNLIKELY) | hints.hollow
+    sure |= bare & ((several & borne_out) | (sums.some & repeated)) & (hints.usual | hints.hollow)
     strong = several & hints.usual & ((sums.odds >= UNLIKELY) | ((matches & several).sum() > 1))
     return sure | (strong & ((hints.total & free) | (hints.named & repeated)))
 
@@ -130,6 +132,8 @@ def _suspected(block: Block, rows: pl.Series, row: _Labelled, sums: Sums, hints:
     at_end, apart = (rows == block.height - 1) & block.last, rows.is_in(block.apart.implode())
     large = sums.largest & (hints.likely | sums.near | (hints.total & sums.towers))
     unsure |= free & ((at_end & (row.plain | large)) | (apart & hints.total & sums.largest))
+    # Groups that each end in a large row of this kind have subtotals, even if none is right.
+    unsure |= len(rows) > 1 and at_end.any() and (free & hints.total & sums.largest).all()
     at_edge = at_end | ((apart | ((rows == 0) & block.first)) & (block.height > 3))
     return unsure | (free & ~row.has_key & at_edge & sums.mean & row.says(words.MEAN))
 
@@ -180,7 +184,8 @@ def _read_labels(block: Block, rows: pl.Series) -> _Labelled:
             is_record = is_record | (past_label & ~label & fits)
         above, below = (column.gather((rows + step).clip(0, block.height - 1)) for step in (-1, 1))
         is_new = (own.ne_missing(above) | (rows == 0)) & (own.ne_missing(below) | (rows == block.height - 1))
-        has_key = has_key | (~past_label & ~label & (own != "") & is_new & (shape != "number"))
+        is_key = shape != "number" or (column is block.columns[0] and is_numbered(block))
+        has_key = has_key | (~past_label & ~label & (own != "") & is_new & is_key)
         labels = own.zip_with(label & ~past_label, labels)
         plain = plain | own.str.contains(words.PLAIN)
         among_values = among_values | (label & ~past_label & (shape in ("number", "date")))

@@ -8,6 +8,7 @@ import re
 TOTAL = (
     r"(?:grand |sub-? ?|sous-)?totals?|(?:gesamt|zwischen|end)?summe|(?:ins)?gesamt(?:ergebnis)?"
     r"|(?:sub|eind)?totaal|(?:sub)?totale|totalt|razem|итого|всего|[合小総总][計计]|총계|합계|소계"
+    r"|celkem|jumlah|összesen|toplam|ukupno|yhteensä"
 )
 MEAN = "overall|average|mean|median"
 SUBTOTAL = "(?i)sub|sous|zwischen|小|소"
@@ -23,14 +24,16 @@ BALANCE = rf"{_START}(?:(?:closing|ending|final) balance(?: as .*| on .*)?|(?:en
 LOOSE = (
     rf"{_START}(?:(?:{TOTAL}|sum of)\b\S*(?: \S+){{0,6}}"
     rf"|(?:\S+ ){{1,6}}\(?(?:{TOTAL}|ergebnis|result|average|(?-i:Count))\)?|(?:carried|brought) forward"
-    rf"|sum|summ?a|(?-i:All|ALL)(?: \S+s)?|altogether|{MEAN}){_END}|{PART}|{BALANCE}"
+    rf"|sum|summ?a|(?-i:All|ALL)(?: \S+s)?|altogether|balance|{MEAN}){_END}|{PART}|{BALANCE}"
 )
 # Each of those labels holds one of these. Plain strings are found many times faster than a pattern.
 TOTAL_WORDS = (
     "ota|OTA|[sS]um|SUM|esam|ESAM|rgeb|RGEB|esult|ESULT|azem|AZEM|All|ALL|vera|VERA|[mM]e[ad]|ME[AD]"
     "| Count|orward|ORWARD|того|ТОГО|сего|СЕГО|計|计|계|ltoge|f which|hereof|arunter|avon |aarvan|i cui"
-    "|s cuales|g [bB]alan|l [bB]alan|BALAN|saldo"
+    "|s cuales|[bB]alan|BALAN|saldo|elkem|umlah|sszes|oplam|kupno|hteens"
 )
+# Labels for everything together that have no word for a total. `All Saints` is a name.
+WHOLE = rf"{_START}(?:overall|altogether|all (?-i:[a-z]+s)){_END}"
 # What follows `Total` in the label of a sum, and not in a name such as `Total Wine`.
 SUMMED = (
     r"(?i):|\b(?:for|of|to|all|amount|asset|balance|budget|cash|charge|cost|count|credit|debit|due|equity"

@@ -29,13 +29,17 @@ def read_workbook(registry: dale.DataRegistry, params: LoadExcelParams) -> dale.
 def _part(registry: dale.DataRegistry, params: LoadExcelParams) -> Part:
     source = require_content(params.file, read_bytes(registry, params.file))
     if is_workbook(source.data):
-        grid = _chosen_sheet(Book(registry, params.file, source.data), params)
+        book = Book(registry, params.file, source.data)
+        sheet, grid = _chosen_sheet(book, params)
+        header, grid = find_table(grid.note(*source.notes), params)
+        if params.sheet is None:
+            _require_only_sheet(book, sheet, header, params.file)
     else:
         source = decoded(params.file, source)
         if not IS_MARKUP.match(source.data):
             return _text_part(registry, params)
         grid = read_markup(registry, params.file, source.data)
-    header, grid = find_table(grid.note(*source.notes), params)
+        header, grid = find_table(grid.note(*source.notes), params)
     grid = with_merged_labels(_trimmed(grid, header, params), header, params)
     return part_of(grid, header, params)
 
@@ -55,7 +59,7 @@ def visible_sheets(registry: dale.DataRegistry, file: str) -> list[str]:
     return Book(registry, member, data).visible if is_workbook(data) else []
 
 
-def _chosen_sheet(book: Book, params: LoadExcelParams) -> Grid:
+def _chosen_sheet(book: Book, params: LoadExcelParams) -> tuple[str, Grid]:
     """The sheet that is named, or else the first with values that is not a cover page."""
     covers = []
     for name in book.visible or book.names[:1] if params.sheet is None else [_named(book, params)]:
@@ -65,11 +69,33 @@ def _chosen_sheet(book: Book, params: LoadExcelParams) -> Grid:
         filled = [column.drop_nulls() for column in grid.cells if column.null_count() < len(column)]
         prose = len(filled) == 1 and filled[0].head(2).str.contains(r"\S \S+ \S").all()
         if filled and (grid.cells.height > HEAD_ROWS or not (prose or _COVER.fullmatch(name))):
-            return grid
-        covers += [grid] if filled else []
+            return name, grid
+        covers += [(name, grid)] if filled else []
     if not covers:
         raise stop(params.file, "has no values where they were looked for. Set sheet to another.", ["sheet"])
     return covers[0]
+
+
+def _require_only_sheet(book: Book, sheet: str, header: Header, file: str) -> None:
+    """Stop if other sheets have the same columns, as monthly sheets do. The first is then only a part."""
+    names = list(filter(None, header.labels))
+    others = [other for other in book.visible if other != sheet and len(names) > 1]
+    if twins := [other for other in others if _goes_on(book, other, names)]:
+        problem = (
+            f"has the same columns on sheets {listed([sheet, *twins])}. Set sheet to the one that you mean. "
+            "To use them all, load each by its sheet and stack them with concat."
+        )
+        raise stop(file, problem, ["sheet"])
+
+
+def _goes_on(book: Book, sheet: str, names: list[str]) -> bool:
+    """Whether a sheet has a row of these names, in any order, with rows below it."""
+    try:
+        rows = [filled for row in book.first_rows(sheet, HEAD_ROWS) if (filled := list(filter(None, row)))]
+    except dale.DaleError:
+        # A sheet that cannot be read is no reason to refuse one that can.
+        return False
+    return any(len(row) == len(names) == len(matched(row, names)) for row in rows[:-1])
 
 
 def _named(book: Book, params: LoadExcelParams) -> str:
