@@ -182,6 +182,25 @@ def test_a_hidden_sheet_is_never_named(private, tmp_path):
     assert "Costs: list {total: int}" in told and "Layoffs" not in told
 
 
+@pytest.mark.parametrize("private", [False, True])
+def test_sheets_with_the_same_columns_are_offered_and_can_be_stacked(private, tmp_path):
+    xlsxwriter = pytest.importorskip("xlsxwriter")
+    with xlsxwriter.Workbook(tmp_path / "book.xlsx") as book:
+        for name, total in (("May", 3), ("June", 4)):
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, ["shop", "total"])
+            sheet.write_row(1, 0, ["North", total])
+    registry, log = dale.DataRegistry(privacy_mode=private), dale.ActionLog()
+    registry.files.register("book", tmp_path / "book.xlsx")
+    load_inputs(registry, log)
+    session = Session(registry, log)
+    opening = session.opening("all sales")
+    assert all(f"{name}: list {{shop: str, total: int}}" in opening for name in ("May", "June"))
+    steps = [{"primitive": "concat", "handles": ["May", "June"], "name": "both"}]
+    reply = session.call("run_plan", {"steps": steps, "finish": {"note": "Stacked."}})
+    assert [row["total"] for row in registry.materialize(reply.result.handle)] == [3, 4]
+
+
 @pytest.mark.parametrize("task", ["the first row", "what did quillfeather and oxenholme score?"])
 def test_keys_that_recur_in_every_row_are_sent_only_if_the_task_has_them(task):
     registry = dale.DataRegistry(privacy_mode=True)

@@ -40,9 +40,18 @@ def load_inputs(
         try:
             run_step(registry, step, log, approve, Later())
         except DaleError as error:
+            if _is_choice_of_table(registry, spec, file, error):
+                continue
             named = isinstance(error, LoadError) and options.keys() & re.findall(r"\w+", error.safe_message)
             if registry.privacy_mode or not (error.details.get("settle") or named):
                 raise
+
+
+def _is_choice_of_table(registry: DataRegistry, spec: Primitive, file: str, error: DaleError) -> bool:
+    """Whether a load only wants to know which of several tables is meant. The model is offered them all."""
+    settle = set(error.details.get("settle", ()))
+    tables = _contents(registry, spec, file) if settle else []
+    return len(tables) > 1 and all(settle <= table.params.keys() for table in tables)
 
 
 @dataclass(frozen=True)
