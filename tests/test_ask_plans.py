@@ -372,3 +372,14 @@ def test_a_database_is_asked_by_its_tables_names_and_the_plan_reruns(private, tm
     load = {"primitive": "load_table", "source": "db", "table": "Sale", "name": "Sale"}
     again = send(session, load, {**LARGEST, "keys": ["total"]}, finish=FINISH)
     assert rows(session, again) == [{"shop_id": 1, "total": 10}] and again.result.choices == ()
+
+
+def test_a_model_that_exits_does_not_hang_its_caller():
+    from pydantic_ai.models.function import FunctionModel
+
+    async def leave(messages, info):
+        raise SystemExit(3)
+
+    for _ in range(2):
+        with pytest.raises(SystemExit):
+            dale.ask("anything", model=FunctionModel(leave), rows=[{"n": 1}])

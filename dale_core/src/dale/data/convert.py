@@ -24,7 +24,7 @@ from dale.data.types import (
 )
 from dale.errors import NumberOverflowError
 
-TOO_LARGE = "is too large to share a type with the other's fractions. Round those, or use text."
+TOO_LARGE = "is too large to be held exactly beside the other field's fractions. Round those, or use text."
 
 
 def common_type(dtypes: Iterable[pl.DataType]) -> pl.DataType:

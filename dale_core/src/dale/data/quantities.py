@@ -48,7 +48,7 @@ _MARKED = r"^\p{L}+\.?\s?[0-9]+(?:,[0-9]{3}|[.,][0-9]{2})+$"
 _STREET = r"^(?:[2-9]|[1-9][0-9]+) \p{Lu}\p{Ll}{2,}[\p{Ll}--s]$"
 _NAMED = rf"^(?:\p{{L}}[\p{{L}}\p{{M}}.]*\s+(?:\p{{L}}+s\s+)?|\p{{L}}{{1,3}}\.?)[1-9][0-9]{{0,14}}$|{_STREET}"
 _ABBREVIATED = r"^(?:[A-Z]{2,3}|\p{L}{2}|\p{L}{3}\.? )\.?[0-9]"
-# Smaller numbers say nothing, since every count passes through them.
+# Below this, a round number is no sign of money: labels numbered from 1 include 5, 10 and 15.
 _TELLING = 20
 _SURE = f"{_PLAIN}|{_WORDED}"
 QUANTITY = f"{_SURE}|{_NAMED}"

@@ -26,8 +26,8 @@ Cells = TypeVar("Cells", pl.Series, pl.Expr)
 _TEMPORAL = ("date", "datetime", "time", "duration")
 # The rest of a sentence that starts "Some values of 'x'".
 NEAR_MISS = (
-    "have no match, but would but for letter case, spaces, invisible characters, Unicode form or leading "
-    'zeros. Set "match": "loose" to match them, or "exact" to keep them apart.'
+    "have no match, but would have one if letter case, spaces, invisible characters, Unicode form and "
+    'leading zeros were ignored. Set "match": "loose" to match them, or "exact" to keep them apart.'
 )
 
 

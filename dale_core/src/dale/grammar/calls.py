@@ -66,7 +66,7 @@ def _checked(
     if not fault.most:
         return terms[fault.argument].checked(result, bad & present, fault.problem, fault.error)
     names = " and ".join(quote(term.name) for term in terms[:4])
-    rule = Rule(_judge_most, (fault.error, f"In most rows, of {names}, {fault.problem}"))
+    rule = Rule(_judge_most, (fault.error, f"In most rows of {names}, {fault.problem}"))
     excused = fault.unless(*terms, **options).any() if fault.unless else pl.lit(True)
     counts = {"bad": bad.sum().cast(pl.Int64), "rows": pl.len().cast(pl.Int64), "excused": excused}
     return result.becomes(result.stages.watch(result.expr, bad, rule, lambda rows: rows.select(**counts)))

@@ -188,7 +188,8 @@ def join(registry: dale.DataRegistry, params: JoinParams) -> dale.Table:
     fails `where` is no match.
 
     The join stops if a key repeats on both sides, unless it has `expect`, `where` or `best`. It also stops if
-    text keys would match but for case, spaces or Unicode form, unless `match` says which is meant.
+    text keys differ only in case, spaces, quotes, dashes, leading zeros or Unicode form, unless
+    `match` says which is meant.
 
     A join is priced by the number of row pairs whose keys match. `where` does not lower the price, because
     every pair must still be tested. An as-of lookup is priced by its rows: there, `where` is a single `<`,

@@ -104,7 +104,8 @@ def join_lookup(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.T
 
     A field named in `fields` replaces the base's field of that name in the rows that find a match;
     any other clash of names is `FIELD_COLLISION`. A missing key never matches. It stops if text keys
-    would match but for case, spaces or Unicode form, unless `match` says which is meant.
+    differ only in case, spaces, quotes, dashes, leading zeros or Unicode form, unless
+    `match` says which is meant.
     """
     step = _checked(registry, params)
     base, index = step.base, step.index
@@ -127,7 +128,7 @@ def join_lookup(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.T
 
 
 def _where_matched(key: dale.Term, theirs: dale.Term, ours: dale.Term) -> dale.Term:
-    dale.require_one_currency([theirs, ours])
+    dale.require_one_currency([replace(theirs, name=f"{theirs.name} in the dict"), ours])
     both = dale.one_type([theirs, ours], allow_mixed=True)
     chosen = pl.when(key.expr.is_not_null()).then(both[0].expr).otherwise(both[1].expr)
     return both[0].becomes(chosen, doubt=dale.first_doubt(both), traits=dale.shared_traits(both))

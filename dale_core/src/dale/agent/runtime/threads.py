@@ -90,5 +90,12 @@ def run_blocking(coroutine: Coroutine[Any, Any, T]) -> T:
 def _background_loop(process: int) -> asyncio.AbstractEventLoop:
     """One loop for each process, so that a provider's open connections outlast a run."""
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, name="dale-requests", daemon=True).start()
+
+    def run() -> None:
+        # A task that exits also stops the loop, which must go on to tell that task's caller.
+        while True:
+            with suppress(SystemExit, KeyboardInterrupt):
+                loop.run_forever()
+
+    threading.Thread(target=run, name="dale-requests", daemon=True).start()
     return loop

@@ -41,7 +41,7 @@ def _several_amounts(*terms: Term) -> pl.Expr:
 
 
 _GAPS = Fault(
-    "one lacks an amount, and the result would be missing beside a gap. To count a gap as zero, wrap each "
+    "one lacks an amount, and a missing one makes the result missing. To count a gap as zero, wrap each "
     "field in coalesce with 0. To leave those rows without a result, guard it with a case on is_not_null.",
     _only_one_present,
     most=True,

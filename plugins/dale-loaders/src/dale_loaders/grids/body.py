@@ -137,7 +137,7 @@ def _unsure(undecided: list[_Found], params: LayoutParams) -> dale.LoadError:
     line, settle = grid.lines()[row], list(dict.fromkeys(str(each.sign.option) for each in doubts))
     problems, most = [], 0
     for option in settle:
-        # To keep the rows in doubt is also to keep those that were sure.
+        # `keep` keeps every such row, including those that would have been skipped without asking.
         own = [
             each.grid.lines().gather(each.finding.rows) for each in undecided if each.sign.option == option
         ]

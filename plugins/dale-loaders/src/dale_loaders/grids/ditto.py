@@ -56,7 +56,7 @@ def _is_written_once(text: pl.Series, outer: pl.Series | None) -> bool:
     filled, labels = text.is_not_null(), text.drop_nulls()
     if len(labels) < 2 or not filled[0] or (outer is not None and (outer & ~filled).any()):
         return False
-    # A label that is written out twice running is not being left out.
+    # If a label repeats in consecutive rows, empty cells do not mean "as above".
     if (text == text.shift(1)).any() or (outer is None and labels.n_unique() < min(len(labels), _FEW_LABELS)):
         return False
     runs = int((filled & ~filled.shift(-1, fill_value=True)).sum())

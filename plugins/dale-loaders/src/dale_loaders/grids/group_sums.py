@@ -29,7 +29,7 @@ _Groups = dict[int, int]
 
 
 def unlabelled_totals(block: Block, *, vouched: bool) -> pl.Series:
-    """The rows that may be sums. A grand total that is not the sum of all the rows has `vouched` for some."""
+    """The rows that may be sums. With `vouched`, a grand total has shown that some are, so less is needed."""
     if block.height < 3:
         return places()
     is_long = block.height > _ROWS_SEARCHED
@@ -124,7 +124,7 @@ def _groups(values: Sequence[float], order: Sequence[int]) -> _Groups:
 
 def _sum_of_rest(values: Sequence[float]) -> _Groups:
     peak = max(values, key=abs)
-    # Among shares of a whole, one may well be a half.
+    # A share of 0.5 or 50 is often real, though it equals the sum of the rest.
     is_sum = isclose(2 * peak, sum(values)) and peak not in (0.5, 50)
     return {values.index(peak): sum(map(bool, values)) - 1} if is_sum else {}
 

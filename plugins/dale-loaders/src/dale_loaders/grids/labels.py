@@ -105,7 +105,7 @@ def lone_texts(block: Block) -> Finding:
             restyled |= here & _is_restyled(text, top) & (len(block.columns) > 2)
             usual = rest.str.count_matches(" ", literal=True).max() or 0
             longer += (text.str.count_matches(" ", literal=True).cast(pl.Int64) - usual) * here.cast(pl.Int64)
-    # A lone number or date among its like is a record with gaps.
+    # A row whose only cell is a number or date, in a column of those, is data and no heading.
     odd = text.filter(among_values | among_words).unique().head(1000)
     is_value = text.is_in([cell for cell in odd if shape_of(cell) in ("number", "date")])
     misplaced = among_values & text.is_in([cell for cell in odd if shape_of(cell) == "word"])

@@ -90,7 +90,7 @@ def labelled_totals(block: Block) -> Finding:
     hints = _hints(block, rows, row, sums)
     sure, unsure = _proven(row, sums, hints), _suspected(block, rows, row, sums, hints)
     if (sure | unsure).any():
-        # Where there is one total, less will do for others.
+        # Once a table has one total, weaker signs are enough to suspect other rows.
         alike = row.label.is_in(row.label.filter((sure | unsure) & hints.usual).implode())
         unsure |= ~row.is_record & (sums.some | alike | (hints.likely & sums.largest))
     return Finding(rows.filter(sure)).doubting(rows.filter(unsure))
@@ -232,7 +232,7 @@ def _statistics(block: Block) -> pl.Series:
     count = next(
         (n for n, cell in enumerate(reversed(labels)) if not re.search(words.STATISTIC, cell or "")), 0
     )
-    # A table of statistics has them all the way up.
+    # If every row is labelled like a statistic, those rows are the data.
     distinct = len(set(labels[-count:])) == count and not set(labels[-count:]) & set(labels[:-count])
     found = 1 < count <= block.height - 2 and distinct
     return places(range(block.height - count, block.height) if found else ())
