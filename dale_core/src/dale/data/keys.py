@@ -13,7 +13,7 @@ import polars as pl
 
 from dale.data.column import Column
 from dale.data.columns import comparable
-from dale.data.types import list_items, missing, row_numbers, run_totals
+from dale.data.types import gather, list_items, missing, row_numbers, run_totals
 from dale.errors import DuplicateKeyError, quote
 
 # Hashes only propose matches, so no result depends on the seed, and no file can be made to collide.
@@ -129,11 +129,12 @@ def _find(wanted: pl.DataFrame, distinct: pl.DataFrame, missing_matches: bool) -
     left = _hashes(wanted).to_frame("hash").with_row_index("left").lazy()
     right = _hashes(distinct).to_frame("hash").with_row_index("right").lazy()
     hits = left.join(right, on="hash").select("left", "right").collect().rechunk()
-    equal = pl.Series.eq_missing if missing_matches else pl.Series.eq
-    for a, b in zip(wanted, distinct, strict=True):
-        same = equal(a.rechunk()[hits["left"]], b.rechunk()[hits["right"]])
-        if not same.all(ignore_nulls=False):
-            hits = hits.filter(same)
+    # As frames, the keys are gathered and compared side by side.
+    a, b = gather(wanted, hits["left"]), gather(distinct, hits["right"])
+    equal = pl.Expr.eq_missing if missing_matches else pl.Expr.eq
+    same = a.select(pl.all_horizontal(equal(pl.col(key.name), pl.lit(key)) for key in b)).to_series()
+    if not same.all(ignore_nulls=False):
+        hits = hits.filter(same)
     return missing(wanted.height, pl.UInt32()).scatter(hits["left"], hits["right"])
 
 

@@ -59,7 +59,9 @@ def priority_reduce(registry: dale.DataRegistry, params: PriorityReduceParams) -
     ranks = dale.priority_ranks(value, params.priority).cast(pl.Int64)
     frame = dale.key_frame(keys)
     scored = frame.with_columns(score=ranks * _HIGH + pl.int_range(table.height, eager=True))
-    winners = scored.group_by(frame.columns, maintain_order=True).min()["score"] % _HIGH
+    # Sorting the groups by their first rows is quicker than keeping the rows in order.
+    groups = scored.lazy().with_row_index("first").group_by(frame.columns).min().sort("first")
+    winners = groups.select("score").collect().to_series() % _HIGH
     while value.name in params.key_fields:
         value = value.named(f"{value.name}_value")
     return dale.Table.of([*keys, value]).take(winners).as_dict(params.key_fields, "value")

@@ -1,5 +1,6 @@
 """Writing CSV."""
 
+import io
 from typing import IO, Any
 
 import polars as pl
@@ -7,6 +8,7 @@ import polars as pl
 import dale
 from dale_loaders.exports.formulas import formula_rows
 from dale_loaders.exports.pieces import pieces
+from dale_loaders.threads import ahead
 
 _WRITTEN_BY_POLARS = ("int", "float", "bool", "date")
 
@@ -16,19 +18,21 @@ def write_csv(table: dale.Table, file: IO[bytes], *, separator: str, escape: boo
     if not table.names:
         return {"rows": 0}
     header, escaped = _cells(dale.Column("", pl.Series(table.names)), escape)
-    _write(pl.DataFrame([header.to_list()], orient="row"), file, separator)
+    file.write(_lines(pl.DataFrame([header.to_list()], orient="row"), separator))
+
+    def render(batch: pl.DataFrame) -> tuple[bytes, int, int]:
+        cells = [_cells(dale.Column("", values), escape) for values in batch]
+        fields = pl.DataFrame({str(place): values for place, (values, _) in enumerate(cells)})
+        return _lines(fields, separator), batch.height, sum(count for _, count in cells)
+
     rows = 0
-    for batch in pieces(table):
-        fields = {}
-        for place, values in enumerate(batch):
-            fields[str(place)], count = _cells(dale.Column("", values), escape)
-            escaped += count
-        _write(pl.DataFrame(fields), file, separator)
-        rows += batch.height
+    for lines, height, count in ahead(render, pieces(table)):
+        file.write(lines)
+        rows, escaped = rows + height, escaped + count
     return {"rows": rows, "escaped_formulas": escaped}
 
 
-def _write(rows: pl.DataFrame, file: IO[bytes], separator: str) -> None:
+def _lines(rows: pl.DataFrame, separator: str) -> bytes:
     # Readers skip a blank line, which is what the only field's missing value would be.
     missing = '""' if rows.width == 1 else ""
     style: Any = "necessary"
@@ -43,7 +47,9 @@ def _write(rows: pl.DataFrame, file: IO[bytes], separator: str) -> None:
             rows.with_columns(pl.when(needs_quotes).then(quoted).otherwise(text).name.keep()),
             "never",
         )
-    rows.write_csv(file, include_header=False, separator=separator, null_value=missing, quote_style=style)
+    lines = io.BytesIO()
+    rows.write_csv(lines, include_header=False, separator=separator, null_value=missing, quote_style=style)
+    return lines.getvalue()
 
 
 def _is_padded(values: pl.Series) -> bool:

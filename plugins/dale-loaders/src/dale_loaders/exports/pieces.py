@@ -6,11 +6,13 @@ import polars as pl
 
 import dale
 
-_PIECE_BYTES = 16 << 20
+_PIECE_BYTES = 4 << 20
 
 
 def pieces(table: dale.Table) -> Iterator[pl.DataFrame]:
     """The rows in order. They never have to fit in memory together, and no piece is empty."""
     for batch in table.batches():
         names = sum(map(len, batch.names)) * batch.height
-        yield from batch.frame.iter_slices(max(1, batch.height * _PIECE_BYTES // (batch.nbytes + names + 1)))
+        # Each field of each piece has a fixed cost.
+        size = _PIECE_BYTES * min(1 + len(batch.names) // 16, 4)
+        yield from batch.frame.iter_slices(max(1, batch.height * size // (batch.nbytes + names + 1)))

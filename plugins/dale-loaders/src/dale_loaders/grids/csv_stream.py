@@ -17,12 +17,12 @@ from dale_loaders.grids.csv_body import PADDED, Span, block_size, blocks_of, dat
 from dale_loaders.grids.csv_file import CsvFile, CsvParams, Text
 from dale_loaders.grids.csv_head import count_lines
 from dale_loaders.grids.csv_piece import CsvPiece
-from dale_loaders.grids.scan import ahead
 from dale_loaders.grids.shapes import usual_shape
 from dale_loaders.grids.suspects import LABEL_COLUMNS, ends_in_sum, may_hold_other_rows, suspect_files
 from dale_loaders.grids.table import CELL_BYTES, Fields, require_shape
 from dale_loaders.grids.tally import Look
 from dale_loaders.source import stop
+from dale_loaders.threads import ahead
 
 # The most values that are held. Past it, the table reads its files again whenever it is used.
 HELD_BYTES = 1 << 29

@@ -1,34 +1,14 @@
 """A typed table that is read again, piece by piece, whenever it is used."""
 
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import polars as pl
 from polars.io.plugins import register_io_source
 
 from dale_loaders.grids.columns import Rule
 from dale_loaders.grids.tally import Piece
-
-Item = TypeVar("Item")
-Result = TypeVar("Result")
-
-_MAX_THREADS = 8
-
-
-def ahead(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    """The results in order, while the next few are worked out on other threads."""
-    threads = min(pl.thread_pool_size(), _MAX_THREADS)
-    with ThreadPoolExecutor(threads) as pool:
-        waiting = deque[Future[Result]]()
-        for item in items:
-            waiting.append(pool.submit(work, item))
-            if len(waiting) > threads:
-                yield waiting.popleft().result()
-        while waiting:
-            yield waiting.popleft().result()
+from dale_loaders.threads import ahead
 
 
 def scan(pieces: Sequence[Piece], rules: Mapping[str, Rule]) -> pl.LazyFrame:

@@ -10,10 +10,11 @@ import dale
 from dale_loaders.grids import clocks, dates
 from dale_loaders.grids.columns import Reader, names_dates, names_versions
 from dale_loaders.grids.names import listed, matched
-from dale_loaders.grids.scan import ahead, scan
+from dale_loaders.grids.scan import scan
 from dale_loaders.grids.tally import Look, Piece, Tally
 from dale_loaders.grids.type_options import TypeParams
 from dale_loaders.grids.verdicts import Verdict, judge
+from dale_loaders.threads import ahead
 
 Setting = TypeVar("Setting", bound=str)
 
