@@ -120,8 +120,11 @@ def _is_natural(a: pl.Expr, b: pl.Expr) -> pl.Expr:
 def misordered_pair(text: pl.Series, name: str = "") -> tuple[list[str], str] | None:
     """Two cells that show why a field of quantities cannot be put in alphabetical order, and the repair."""
     text, cell = text.alias("cell").drop_nulls(), pl.col("cell")
+    # The large patterns take milliseconds to compile, so plain names and codes are cleared first.
+    if not text.str.contains(rf"[0-9]|::|^\s*{_NAMED_TIME}\s*$").any() or _are_codes(text):
+        return None
     amounts = _are_amounts(text, name)
-    if not (amounts or text.str.contains(_SURE).any()) or _are_codes(text):
+    if not (amounts or text.str.contains(_SURE).any()):
         return None
     cells = text.unique().to_frame().filter(~cell.str.contains(NO_VALUE))
     cells = cells.with_columns(
