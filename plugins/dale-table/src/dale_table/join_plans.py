@@ -43,7 +43,9 @@ def listed_in(side: Side, other: Side) -> pl.Expr | None:
     whole = side.keys and side.table.schema[side.keys[0]] == pl.Int64 and not side.table.rows.is_small
     if not (whole and other.table.rows.is_built and other.table.max_rows <= side.table.max_rows):
         return None
-    return pl.col(side.keys[0]).is_in(pl.lit(other.table.frame[other.keys[0]].implode()))
+    # Polars indexes the list anew for each part of the file, so repeats cost more than dropping them does.
+    keys = other.table.frame[other.keys[0]].unique()
+    return pl.col(side.keys[0]).is_in(pl.lit(keys.implode()))
 
 
 def without_strays(left: Side, right: Side, how: str) -> tuple[Side, Side]:
