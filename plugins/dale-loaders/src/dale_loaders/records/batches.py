@@ -5,20 +5,24 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from itertools import repeat
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import polars as pl
 
 import dale
 from dale_loaders.records.json_columns import Cells, Columns
 from dale_loaders.records.json_keys import are_text, keys_of, unsure_names
+from dale_loaders.records.json_regular import Regular
 from dale_loaders.records.parquet_types import parts_of
 from dale_loaders.records.parsing import GROWTH
 from dale_loaders.source import load_error
 
-Batches = Callable[[], Iterable[list[Any]]]
+# Parsed values, or the wanted fields of records that were regular.
+Batch = list[Any] | pl.DataFrame
+Batches = Callable[[Regular], Iterable[Batch]]
 # Small enough that a batch's Python objects stay in the processor's cache.
 _BATCH_BYTES = 1 << 18
+_LEAST_RECORDS = 1000
 # Below this size a file is typed whole, so that an error can still list every field.
 _PRUNED_BYTES = 1_000_000
 # What a short value takes as a Python object, with its place in a list.
@@ -32,7 +36,7 @@ class _Part(NamedTuple):
 
 def batch_bytes(record_bytes: int) -> int:
     """How much text to parse at a time. Wide records need more, since each field has a cost per batch."""
-    return min(max(_BATCH_BYTES, 1000 * record_bytes), 24 * _BATCH_BYTES)
+    return min(max(_BATCH_BYTES, _LEAST_RECORDS * record_bytes), 24 * _BATCH_BYTES)
 
 
 @contextmanager
@@ -62,13 +66,20 @@ def _records(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table 
         asked = any(typed.startswith(name) for typed in columns.types)
         return text_bytes < _PRUNED_BYTES or asked or columns.whole or columns.registry.wanted(name)
 
-    for values in filter(None, batches()):
-        if set(map(type, values)) != {dict}:
+    regular = Regular(columns.registry, text_bytes)
+    for batch in filter(len, batches(regular)):
+        if isinstance(batch, pl.DataFrame):
+            fields = {column.name: Cells(column) for column in batch}
+        elif set(map(type, batch)) == {dict}:
+            records, keys = columns.respelt(batch, keys_of(batch))
+            names |= dict.fromkeys(keys[0])
+            _require_names(columns.file, list(names))
+            fields = columns.fields(records, keys, wanted=wanted)
+            if records is batch:
+                regular.learn(records, {name: cells.values.dtype for name, cells in fields.items()})
+        else:
             return None
-        batch, keys = columns.respelt(values, keys_of(values))
-        names |= dict.fromkeys(keys[0])
-        _require_names(columns.file, list(names))
-        for name, cells in columns.fields(batch, keys, wanted=wanted).items():
+        for name, cells in fields.items():
             parts[name].append(_Part(height, cells))
             widths[name] = max(widths[name], dale.cell_width(cells.values.dtype))
             held += dale.size_of(cells.values) - len(cells.values) * widths[name]
@@ -98,10 +109,15 @@ def _require_names(file: str, names: list[str]) -> None:
         raise load_error(file, "has a key with half of a surrogate pair, which is not text. Repair it.")
 
 
+def _parsed(columns: Columns, batches: Batches) -> Iterable[list[Any]]:
+    """Every batch as Python values, since nothing has been learned that would make one regular."""
+    return cast(Iterable[list[Any]], batches(Regular(columns.registry)))
+
+
 def _values(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table:
     columns.require_room(GROWTH * text_bytes)
     values: list[Any] = []
-    for batch in batches():
+    for batch in _parsed(columns, batches):
         values += batch
         columns.require_room(GROWTH * text_bytes + _CELL_BYTES * len(values))
     return dale.Table(columns.series(values, "value").to_frame("value"), holds="value")
@@ -128,7 +144,7 @@ def _shared(dtypes: list[pl.DataType]) -> pl.DataType | None:
 
 def _whole_fields(columns: Columns, names: list[str], batches: Batches) -> dict[str, pl.Series]:
     cells: dict[str, list[Any]] = {name: [] for name in names}
-    for values in batches() if names else ():
+    for values in _parsed(columns, batches) if names else ():
         batch = columns.respelt(values, keys_of(values))[0]
         for name in names:
             cells[name] += map(dict.get, batch, repeat(name))

@@ -9,13 +9,14 @@ import msgspec
 from msgspec import Raw
 
 import dale
-from dale_loaders.records.batches import batch_bytes
+from dale_loaders.records.batches import Batch, batch_bytes
+from dale_loaders.records.json_regular import Regular
 from dale_loaders.records.parsing import Reader, UnusualError, members, quickly
 from dale_loaders.source import load_error
 
 UNUSUAL = (UnusualError, msgspec.MsgspecError, RecursionError)
 _SMALL_BYTES = 1 << 16
-_BETWEEN_RECORDS = re.compile(rb"\}\s*,(?=\s*\{)")
+_FIRST_KEY = re.compile(rb'\[\s*(\{\s*"[^"]{1,200}")')
 
 
 @dataclass(frozen=True)
@@ -38,11 +39,15 @@ class Document:
         parsed: dict[str, Any] = quickly(bytes(self.node.raw))
         return parsed
 
-    def batches(self) -> Iterator[list[Any]]:
+    def batches(self, regular: Regular) -> Iterator[Batch]:
         """The array's items a batch at a time, or the object as the only item."""
         if self.is_object:
             return iter([[self.members()]])
-        return _batches(self.reader, self.node.raw) if isinstance(self.node, Text) else iter([self.node])
+        return (
+            _batches(self.reader, self.node.raw, regular)
+            if isinstance(self.node, Text)
+            else iter([self.node])
+        )
 
 
 @dataclass(frozen=True)
@@ -68,32 +73,44 @@ def pick(
     return Document(reader, node)
 
 
-def _batches(reader: Reader, array: Raw) -> Iterator[list[Any]]:
+def _batches(reader: Reader, array: Raw, regular: Regular) -> Iterator[Batch]:
     if len(array) < min(_SMALL_BYTES, batch_bytes(0)):
         yield quickly(bytes(array))
         return
     # Cutting between braces is far cheaper than finding every item. A piece parses only if the cut fell
     # between two items, and after one that did not, the rest is split exactly.
     text, start = memoryview(array), 1
-    first = _BETWEEN_RECORDS.search(text)
-    while first and (cut := _BETWEEN_RECORDS.search(text, start + batch_bytes(first.end()))):
+    for piece, rows in regular.frames(_cut_between_records(text), lines=False):
         try:
-            values = _parsed(reader, text[start : cut.start() + 1])
+            batch = _parsed(reader, piece) if rows is None else rows
         except UnusualError:
             break
-        yield values
-        start = cut.end()
+        yield batch
+        start += len(piece) + len(b",")
     rest = array if start == 1 else Raw(b"[" + text[start:])
     items = reader.items(rest)
     record_bytes = len(rest) // max(len(items), 1)
     count = max(1, batch_bytes(record_bytes) // record_bytes)
-    for start in range(0, len(items), count):
-        yield _parsed(reader, b",".join(items[start : start + count]))
+    pieces = (b",".join(items[start : start + count]) for start in range(0, len(items), count))
+    for piece, rows in regular.frames(pieces, lines=False):
+        yield _parsed(reader, piece) if rows is None else rows
 
 
-def _parsed(reader: Reader, items: bytes | memoryview) -> list[Any]:
+def _cut_between_records(array: memoryview) -> Iterator[bytes]:
+    """All but the end of an array, cut at commas before objects that start as its first item does."""
+    if not (opening := _FIRST_KEY.match(array)):
+        return
+    between, start = re.compile(rb"\}\s*,(?=\s*%b)" % re.escape(opening[1])), 1
+    second = between.search(array, 0, batch_bytes(len(array)))
+    size = batch_bytes(second.end()) if second else 0
+    while cut := between.search(array, start + size, start + 2 * size):
+        yield bytes(array[start : cut.end() - 1])
+        start = cut.end()
+
+
+def _parsed(reader: Reader, items: bytes) -> list[Any]:
     reader.require_room(len(items))
-    values: list[Any] = quickly(b"".join((b"[", items, b"]")))
+    values: list[Any] = quickly(b"[%b]" % items)
     return values
 
 

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any
 
 import dale
-from dale_loaders.records.batches import collector_paused, table_of
+from dale_loaders.records.batches import Batch, collector_paused, table_of
 from dale_loaders.records.blank_times import without_blank_times
 from dale_loaders.records.doubts import with_doubts
 from dale_loaders.records.folders import notes_of, read_texts, with_file_field
@@ -15,11 +15,12 @@ from dale_loaders.records.json_document import UNUSUAL, is_envelope, pick
 from dale_loaders.records.json_lines import line_batches
 from dale_loaders.records.json_loaders import LoadJsonlParams, LoadJsonParams
 from dale_loaders.records.json_object import dict_of
+from dale_loaders.records.json_regular import Regular
 from dale_loaders.records.parsing import Reader
 from dale_loaders.records.total_records import ends_in_total, without_totals
 from dale_loaders.source import Source, load_error, require_content
 
-_Parse = Callable[[Reader, bytes], Iterator[list[Any]]]
+_Parse = Callable[[Reader, bytes, Regular], Iterator[Batch]]
 _NOTES_SHOWN = 12
 # Small files are typed together, since each field has a cost per batch.
 _LEAST_ROWS, _SMALL_BYTES = 2000, 1 << 16
@@ -51,11 +52,13 @@ def _documents(
     part = partial(pick, path=params.path or [], remove_envelope=params.remove_envelope, careful=careful)
     notes = ("Loaded the envelope's one array, and left out the scalars beside it.",) * params.remove_envelope
     if list(texts) != [params.file]:
-        return _rows(registry, params, texts, lambda reader, data: part(reader, data).batches(), notes)
+        return _rows(
+            registry, params, texts, lambda reader, data, regular: part(reader, data).batches(regular), notes
+        )
     text = texts[params.file]
     document = part(Reader(registry, params.file, params.repeated_keys), text.data)
     if not document.is_object or params.file_field:
-        return _rows(registry, params, texts, lambda reader, data: document.batches(), notes)
+        return _rows(registry, params, texts, lambda reader, data, regular: document.batches(regular), notes)
     members, columns = document.members(), Columns(registry, params.file, params.types)
     if len(members) < 100 and is_envelope(members):
         notes = ("The object wraps one array. To get its items as rows, load with remove_envelope.",)
@@ -71,12 +74,16 @@ def _rows(
 ) -> dale.Table:
     counts: dict[str, int] = {}
 
-    def batches() -> Iterator[list[Any]]:
+    def batches(regular: Regular) -> Iterator[Batch]:
         waiting: list[Any] = []
         for file, text in texts.items():
             counts[file] = 0
-            for batch in parse(Reader(registry, file, params.repeated_keys), text.data):
+            for batch in parse(Reader(registry, file, params.repeated_keys), text.data, regular):
                 counts[file] += len(batch)
+                if not isinstance(batch, list):
+                    yield from (waiting, batch)
+                    waiting = []
+                    continue
                 waiting += batch
                 if len(texts) == 1 or len(waiting) >= _LEAST_ROWS or len(text.data) > _SMALL_BYTES:
                     yield waiting

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+# A nested object with no more keys than this has names for keys, however few rows share them.
+SURELY_NAMES = 16
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
 
@@ -19,7 +21,7 @@ def keys_of(records: Sequence[dict[str, Any]]) -> tuple[list[str], int]:
 def are_data(keys: tuple[list[str], int], records: Sequence[dict[str, Any]]) -> bool:
     """Whether nested objects must be kept whole, as `mixed`, since their keys cannot be fields."""
     names, cells = keys
-    unshared = len(names) > 16 and len(names) * sum(map(bool, records)) > 8 * cells
+    unshared = len(names) > SURELY_NAMES and len(names) * sum(map(bool, records)) > 8 * cells
     return unshared or not 0 < len(names) <= 200 or "$0" in names or not are_text(names)
 
 

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from dale_loaders.records.batches import batch_bytes
+from dale_loaders.records.batches import Batch, batch_bytes
+from dale_loaders.records.json_regular import Regular
 from dale_loaders.records.parsing import DECODER, Reader, UnusualError, quickly
 
 _FILLED_LINE = re.compile(rb"\S[^\r\n]*")
@@ -18,18 +19,23 @@ def _decode(text: bytes) -> list[Any]:
     return values
 
 
-def line_batches(reader: Reader, data: bytes) -> Iterator[list[Any]]:
+def line_batches(reader: Reader, data: bytes, regular: Regular) -> Iterator[Batch]:
     """The values on each line, a batch at a time."""
     start, line, counted = 0, 1, 0
-    size = batch_bytes(data.find(b"\n{"))
+    for text, rows in regular.frames(_pieces(reader, data), lines=True):
+        try:
+            yield quickly(text, _decode) if rows is None else rows
+        except UnusualError:
+            line, counted = line + data.count(b"\n", counted, start), start
+            yield list(reader.lines(text, line))
+        start += len(text)
+
+
+def _pieces(reader: Reader, data: bytes) -> Iterator[bytes]:
+    start, size = 0, batch_bytes(data.find(b"\n{"))
     while start < len(data):
         # Cutting before a brace at the margin keeps an indented record whole.
         end = data.find(b"\n{", start + size) + 1 or len(data)
         reader.require_room(end - start)
-        text = data[start:end]
-        try:
-            yield quickly(text, _decode)
-        except UnusualError:
-            line, counted = line + data.count(b"\n", counted, start), start
-            yield list(reader.lines(text, line))
+        yield data[start:end]
         start = end
