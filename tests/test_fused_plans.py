@@ -135,6 +135,7 @@ def compare(seed, folder, patch):
     with patch.context() as changes:
         changes.setattr("dale.data.rows.SMALL_BYTES", -1)
         changes.setattr("dale_table.join_plans._MANY_ROWS", 0)
+        changes.setattr("dale_table.join_plans._WORTH_FETCHING", 10 * (seed % 2))
         fused = ending(plan, data)
     return plan, one_at_a_time, fused
 

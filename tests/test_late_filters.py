@@ -31,6 +31,7 @@ def part(random, names):
             [field, ">", random.randrange(4)],
             [field, "!=", 2],
             [field, "is_null"],
+            [f"{names[-1]}_id", "is_null"],
             {"not": [field, "<", 3]},
             [field, "<=", {"field": f"{random.choice(names)}_n"}],
             [{"fn": "divide", "args": [12, field]}, ">", 2],
@@ -83,6 +84,28 @@ def test_moving_a_filter_changes_nothing(seeds, files, monkeypatch):
         elif isinstance(in_turn, dale.DuplicateKeyError):
             assert str(moved) == str(in_turn), steps
     assert answered > 10
+
+
+@pytest.mark.parametrize("lookup", [False, True])
+@pytest.mark.parametrize("last_seen", ["May", None])
+def test_a_left_join_and_a_test_for_null_find_the_rows_with_no_partner(monkeypatch, lookup, last_seen):
+    monkeypatch.setattr("dale.data.rows.SMALL_BYTES", -1)
+    users = [{"user": name} for name in ("cy", "al", None, "bo")]
+    visits = [
+        {"user": "al", "seen": "June"},
+        {"user": None, "seen": "June"},
+        {"user": "al", "seen": last_seen},
+    ]
+    join = [{"primitive": "join", "left_handle": "users", "right_handle": "visits"}]
+    if lookup:
+        join = [{"primitive": "group_by", "handle": "visits", "key_fields": ["user"], "name": "groups"}]
+        join += [{"primitive": "join_lookup", "base_handle": "users", "index_handle": "groups"}]
+    join[-1] |= {"on": ["user"], "how": "left"}
+    steps = [*join, {"primitive": "filter_where", "predicate": ["seen", "is_null"]}]
+    answer = dale.run_plan({"version": 1, "steps": steps}, users=users, visits=visits)
+    unseen = ["cy", None, "bo"] if last_seen else ["cy", "al", None, "bo"]
+    assert answer.value == [{"user": name, "seen": None} for name in unseen]
+    assert [entry.handle.counted() for entry in answer.log.entries[-2:]] == [5, len(unseen)]
 
 
 def test_a_fault_after_a_moved_filter_names_the_row_of_the_whole_join(monkeypatch):

@@ -88,6 +88,14 @@ def test_many_rows_in_many_batches(how, where, best):
     check(many_rows(keys=30_000), many_rows(keys=30_000, seed=1), True, how, where, best)
 
 
+@pytest.mark.parametrize("how", ["inner", "left"])
+@pytest.mark.parametrize("key", [int, "K{}".format])
+def test_a_large_side_is_looked_up_though_both_have_many_missing_keys(how, key):
+    left = [{"k": key(n * 7 % 50_000) if n % 3 else None, "n": n} for n in range(90_000)]
+    right = [{"k": key(n) if n % 2 else None, "b": -n} for n in range(45_000, 0, -1)]
+    check(left, right, True, how, False, [])
+
+
 def test_keys_with_different_names_both_stay():
     found = run(
         "join",

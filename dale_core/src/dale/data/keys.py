@@ -128,6 +128,9 @@ def _find(wanted: pl.DataFrame, distinct: pl.DataFrame, missing_matches: bool) -
     # Joining hashes in any order, and checking each hit, is several times faster than an ordered join.
     left = _hashes(wanted).to_frame("hash").with_row_index("left").lazy()
     right = _hashes(distinct).to_frame("hash").with_row_index("right").lazy()
+    if not missing_matches and any(key.has_nulls() for key in distinct):
+        # Missing keys may repeat, and all of one side's would meet all of the other's.
+        right = right.filter(distinct.select(pl.all_horizontal(pl.all().is_not_null())).to_series())
     hits = left.join(right, on="hash").select("left", "right").collect().rechunk()
     # As frames, the keys are gathered and compared side by side.
     a, b = gather(wanted, hits["left"]), gather(distinct, hits["right"])

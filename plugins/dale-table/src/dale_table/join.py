@@ -16,6 +16,7 @@ from dale_table.join_plans import (
     open_to_filters,
     paired,
     smaller_first,
+    with_or_without_partner,
     without_strays,
 )
 from dale_table.key_checks import (
@@ -252,11 +253,7 @@ def _by_key(registry: dale.DataRegistry, matched: bool, left: Side, right: Side)
         right.hold(registry)
     if len(left.keys) == 1 and (listed := listed_in(left, right)) is not None:
         return dale.Query(left.table, by_row=True).filter(listed if matched else ~listed.fill_null(False))
-    keys = right.table.lazy.select(right.keys)
-    plan = left.table.lazy.join(
-        keys, left_on=left.keys, right_on=right.keys, how="semi" if matched else "anti", maintain_order="left"
-    )
-    return left.table.extended(plan, None, right.table)
+    return with_or_without_partner(left, right, matched)
 
 
 def _rows(step: _Join, params: JoinParams, max_rows: int) -> dale.Table:

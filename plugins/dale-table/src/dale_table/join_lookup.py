@@ -1,6 +1,7 @@
 """Attaching fields from a dict."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Literal
 
 import polars as pl
@@ -9,7 +10,7 @@ from pydantic import Field
 import dale
 from dale_table import splits
 from dale_table.join import EMPTY_SIDE
-from dale_table.join_plans import paired
+from dale_table.join_plans import open_to_filters, paired
 from dale_table.key_checks import Pairs, count_pairs, looked_up, require_no_near_miss
 from dale_table.lookup_index import read_index, unpacked
 from dale_table.sides import Match, Side, keyed_sides, unmatched_remark
@@ -113,7 +114,8 @@ def join_lookup(registry: dale.DataRegistry, params: JoinLookupParams) -> dale.T
     if registry.data(params.base_handle).is_shapeless or (unknown and params.how == "inner"):
         return dale.Table.of([])
     max_rows = _estimate(registry, params).estimated_rows
-    query = dale.Query(paired(base, index, params.how, max_rows, step.pairs.unique is index), by_row=True)
+    pair = partial(paired, how=params.how, max_rows=max_rows, one_each=step.pairs.unique is index)
+    query = dale.Query(open_to_filters(pair, base, index, params.how), by_row=True)
     fields = {name: query.field(name) for name in (*base.fields, *index.fields)}
     for name, hidden in step.replaced.items():
         theirs = replace(fields.pop(hidden), name=name)

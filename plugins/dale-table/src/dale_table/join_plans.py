@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 import polars as pl
 
@@ -13,6 +13,8 @@ from dale_table.sides import Side
 _MUCH_SMALLER = 4
 # From this size, it pays to find out whether the other side has been filtered to fewer rows.
 _MANY_ROWS = 300_000
+# From this size, finding each row's partner and fetching its fields is quicker than an ordered join.
+_WORTH_FETCHING = 30_000
 
 
 def smaller_first(left: Side, right: Side) -> tuple[Side, Side]:
@@ -85,6 +87,8 @@ def paired(left: Side, right: Side, how: str, max_rows: int, one_each: bool = Fa
 
     if not left.keys or how == "full":
         return joined(ours.plan, "left_right")
+    if one_each and _can_fetch(left, right):
+        return _fetched(left, right, how)
     # Against a large right side, keeping the left order is three times as slow. A later sort is quicker.
     place, partner = dale.hidden_name(), dale.hidden_name()
     numbered, is_large = ours.plan.with_row_index(place), theirs.max_rows > _MANY_ROWS
@@ -117,6 +121,37 @@ def paired(left: Side, right: Side, how: str, max_rows: int, one_each: bool = Fa
     return table
 
 
+def _can_fetch(left: Side, right: Side) -> bool:
+    ours, theirs = left.table.rows, right.table.rows
+    if not (ours.is_built and theirs.is_built and theirs.max_rows > _WORTH_FETCHING):
+        return False
+    fits = ours.max_rows * (ours.row_width + theirs.row_width) < ours.room() // 4
+    return fits and all(left.table.schema[key] in (pl.Int64, pl.String) for key in left.keys)
+
+
+def _fetched(left: Side, right: Side, how: str) -> dale.Table:
+    """The pairs of two built sides, where no right key repeats."""
+    keys = ([dale.Column(key, side.table.frame[key]) for key in side.keys] for side in (left, right))
+    partners, ours = dale.Matches.on(*keys, right_unique=True).group, left.table
+    if how == "inner" and partners.has_nulls():
+        ours, partners = ours.take(partners.is_not_null()), partners.drop_nulls()
+    added = dale.Table.of(right.table.columns(n for n in right.table.names if n not in right.keys))
+    # The right keys equal the left ones, so they need not be fetched.
+    same = [
+        dale.Column(theirs, dale.blank_where(ours.frame[own], partners.is_null()))
+        for own, theirs in zip(left.keys, right.keys, strict=True)
+    ]
+    return ours.with_columns(*added.take(partners).columns(), *same)
+
+
+def with_or_without_partner(left: Side, right: Side, matched: bool) -> dale.Table:
+    """The left rows whose key the right side has, or lacks."""
+    keys = right.table.lazy.select(right.keys)
+    how: Literal["semi", "anti"] = "semi" if matched else "anti"
+    plan = left.table.lazy.join(keys, left_on=left.keys, right_on=right.keys, how=how, maintain_order="left")
+    return left.table.extended(plan, None, right.table)
+
+
 def open_to_filters(
     pair: Callable[[Side, Side], dale.Table], left: Side, right: Side, how: str
 ) -> dale.Table:
@@ -124,10 +159,21 @@ def open_to_filters(
 
     def narrow(tests: Sequence[pl.Expr]) -> dale.Rows:
         ours, rest = dale.split_tests(tests, left.fields)
-        theirs, rest = dale.split_tests(rest, right.fields if how == "inner" else ())
-        return open_to_filters(pair, left.where(ours), right.where(theirs), how).rows.filtered(rest)
+        theirs, others = dale.split_tests(rest, right.fields)
+        if how == "inner":
+            return open_to_filters(pair, left.where(ours), right.where(theirs), how).rows.filtered(others)
+        if how == "left" and theirs and _none_passes(right.table.rows, theirs):
+            # This is how a filter such as `is_null` asks for the rows that have no partner.
+            alone = replace(left, table=with_or_without_partner(left.where(ours), right, False), waits=False)
+            return pair(alone, replace(right, table=right.table.head(0), waits=False)).rows.filtered(rest)
+        return open_to_filters(pair, left.where(ours), right, how).rows.filtered(rest)
 
     table = pair(left, right)
-    if left.keys and how != "full" and not table.rows.is_small:
+    if left.keys and how != "full" and not (table.rows.is_small or table.rows.is_built):
         table.rows.narrow = narrow
     return table
+
+
+def _none_passes(rows: dale.Rows, tests: Sequence[pl.Expr]) -> bool:
+    """Whether no row passes the tests, if that is cheap to find out."""
+    return rows.depth <= 1 and not rows.run(rows.plan.filter(tests).head(1).select(pl.len())).item()

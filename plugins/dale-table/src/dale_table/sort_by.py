@@ -52,12 +52,19 @@ def sorted_rows(
     """The table in the order of `keys`. Those after the one at `deciding` only break ties."""
     query = dale.Query(table, places, by_row=True)
     terms, descending = dale.sort_terms(keys, query, deciding)
-    ranks = [replace(term, name=dale.hidden_name()) for term in terms]
-    keyed, names = query.select([*map(query.field, table.names), *ranks]), [rank.name for rank in ranks]
+    # A field that sorts as it stands needs no copy to sort by.
+    ranks = [term if _is_own(term, table) else replace(term, name=dale.hidden_name()) for term in terms]
+    names = [rank.name for rank in ranks]
+    keyed = query.select([*map(query.field, table.names), *(r for r in ranks if r.name not in table)])
     # If an earlier step put off restoring the rows' order, its key breaks ties here.
     rows, stable, unsorted = keyed.lazy, True, keyed.rows.unsorted
     if unsorted and unsorted.is_source:
         rows, stable = unsorted.plan, unsorted.has_ties
         names, descending = [*names, unsorted.place], [*descending, False]
-    ordered = rows.sort(names, descending=descending, nulls_last=True, maintain_order=stable).drop(names)
+    by, hidden = map(dale.column_named, names), [name for name in names if name not in table]
+    ordered = rows.sort(by, descending=descending, nulls_last=True, maintain_order=stable).drop(hidden)
     return table.with_rows(keyed.extended(ordered, counted=table.rows.counted).rows)
+
+
+def _is_own(term: dale.Term, table: dale.Table) -> bool:
+    return term.name in table and term.expr.meta.eq(dale.column_named(term.name))
