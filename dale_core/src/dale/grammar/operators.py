@@ -1,10 +1,11 @@
 """What each comparison operator means. A comparison with a missing value is false."""
 
 import operator
+import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime, time, timedelta
+from datetime import date, datetime, time, timedelta
 from typing import Any
 
 import polars as pl
@@ -165,6 +166,10 @@ def written_for(field: Term, op: str, constant: Any, query: Query) -> Term:
 
 
 def _text_for(field: Term, text: str, query: Query) -> Term:
+    if field.kind in TIMES and re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
+        # This is by far the commonest case, and Python reads it much sooner than a query does.
+        with suppress(ValueError):
+            return query.constant(date.fromisoformat(text))
     written = query.constant(text)
     if field.kind == "bool":
         raise field.mismatch("text to compare with text", "Write true or false without quotes.")

@@ -98,7 +98,7 @@ def _checked(registry: dale.DataRegistry, params: JoinParams) -> _Join:
             pairs = looked_up(one, other, (left.table.max_rows, right.table.max_rows))
             return replace(step, left=left, right=right, pairs=pairs)
     left, right = without_strays(left, right, params.how) if params.on else (left, right)
-    pairs = count_pairs(registry, left, right)
+    pairs = count_pairs(registry, left, right, repeats=params.expect == "many_to_many")
     if pairs.shared_repeat is not None and not params.expect:
         raise many_to_many(left, pairs.shared_repeat)
     return replace(step, left=left, right=right, pairs=pairs)

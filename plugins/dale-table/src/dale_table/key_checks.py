@@ -11,6 +11,7 @@ from dale_table.sides import Side
 
 # Text with no spaces, no accents and one letter case cannot differ from other such text in those ways.
 _ONE_CASE = [(digits + punctuation + letters).encode() for letters in (ascii_uppercase, ascii_lowercase)]
+_MUCH_LARGER = 8
 _PADDED = r"^(?:0[0-9]+|[0-9]+\.0+|)$"
 
 
@@ -33,8 +34,11 @@ class Pairs:
     shared_repeat: object = None
 
 
-def count_pairs(registry: dale.DataRegistry, left: Side, right: Side) -> Pairs:
-    """The pairs. If the smaller side's key is unique, the other side is not read at all."""
+def count_pairs(registry: dale.DataRegistry, left: Side, right: Side, *, repeats: bool = True) -> Pairs:
+    """The pairs. If the smaller side's key is unique, the other side is not read at all.
+
+    `repeats` says that a key may well repeat on both sides.
+    """
     if not left.keys:
         rows = left.table.height, right.table.height
         left.hold(registry), right.hold(registry)
@@ -48,7 +52,9 @@ def count_pairs(registry: dale.DataRegistry, left: Side, right: Side) -> Pairs:
     for one, other in ((small, large), (large, small)):
         if one is large and (large.table.rows.depth > 1 or large.table.rows.is_small):
             large.hold(registry)
-        if one.table.rows.is_built and one.is_unique:
+        # Testing the key of a somewhat larger file is quicker than counting the pairs.
+        is_near = one.table.rows.depth <= 1 and one.table.max_rows < _MUCH_LARGER * small.table.max_rows
+        if (one.table.rows.is_built or (is_near and not repeats)) and one.is_unique:
             return looked_up(one, other, (left.table.max_rows, right.table.max_rows))
     return _counted(small, large, left)
 
@@ -157,7 +163,9 @@ def looked_up(unique: Side, other: Side, alone: tuple[int, int]) -> Pairs:
 def _counted(small: Side, large: Side, left: Side) -> Pairs:
     names = [f"k{place}" for place in range(len(small.keys))]
     tallies = _sized_keys(small).group_by(names).agg(few=pl.len(), few_bytes=pl.col("bytes").sum())
-    matched = _sized_keys(large).join(tallies.select(names), on=names, how="semi")
+    matched = _sized_keys(large)
+    if large.table.max_rows > _MUCH_LARGER * small.table.max_rows:
+        matched = matched.join(tallies.select(names), on=names, how="semi")
     groups = (
         matched.group_by(names).agg(many=pl.len(), many_bytes=pl.col("bytes").sum()).join(tallies, on=names)
     )

@@ -10,6 +10,7 @@ import polars as pl
 import dale
 
 Match = Literal["exact", "loose"]
+_EARLY_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,15 +70,15 @@ class Side:
 
     @cached_property
     def is_unique(self) -> bool:
-        """Whether no key repeats. This builds the rows, unless the side `waits`."""
+        """Whether no key repeats. Rows that took several steps to make are built, unless the side `waits`."""
         rows = self.table.rows
-        if rows.is_built or not self.waits:
+        if rows.is_built or (rows.depth > 1 and not self.waits):
             return _are_distinct(self.table.frame.select(self.keys))
         # A key that was unique in its file still is, and that spares making the joins since.
-        origin = rows.origins.get(self.labels[0]) if self.is_plain else None
+        origin = rows.origins.get(self.labels[0]) if self.is_plain and rows.depth > 1 else None
         if origin and _are_distinct(origin.run(origin.plan.select(dale.column_named(self.labels[0])))):
             return True
-        return _are_distinct(rows.run(rows.in_any_order.select(self.keys)))
+        return _are_distinct(rows.derived(rows.in_any_order.select(self.keys)).build())
 
 
 def _are_distinct(keys: pl.DataFrame) -> bool:
@@ -85,7 +86,9 @@ def _are_distinct(keys: pl.DataFrame) -> bool:
     first = keys.to_series()
     if first.dtype.is_integer() and (first.slice(1) > first.head(-1)).all():
         return True
-    return dale.count_keys([dale.Column(key.name, key) for key in keys]) == keys.height
+    # Keys that repeat mostly show it early on, and then need not all be counted.
+    parts = [keys.head(_EARLY_ROWS), keys] if keys.height > _EARLY_ROWS else [keys]
+    return all(dale.count_keys([dale.Column(key.name, key) for key in part]) == part.height for part in parts)
 
 
 def keyed_sides(

@@ -56,6 +56,7 @@ class Footer:
 
     Attributes:
         needs_arrow: Whether it has types that only PyArrow reads.
+        has_mixed: Whether it may list fields under `MIXED_FIELDS`.
         layout: Equal for files whose fields have the same names and types.
     """
 
@@ -63,6 +64,7 @@ class Footer:
     groups: int
     leaves: list[Leaf]
     needs_arrow: bool
+    has_mixed: bool
     layout: bytes
 
 
@@ -106,6 +108,7 @@ def _footer(data: bytes, known: Schemas) -> Footer:
         len(chunks) // max(len(elements), 1),
         leaves,
         odd_zone or too_wide,
+        bool(mixed),
         start + (stored[1] if stored else b"") + mixed,
     )
 

@@ -126,7 +126,7 @@ class ParquetScan:
         textual = {n for n in self._wanted if {pl.String, pl.Binary} & set(types.scalars_in(schema[n]))}
         listed = (
             _names(pl.read_parquet_metadata(self._members[0].source).get(MIXED_FIELDS, ""))
-            if textual
+            if textual and self._members[0].footer.has_mixed
             else set()
         )
         return {name for name in textual & listed if _decodes(sample(stored, name).collect().to_series())}
