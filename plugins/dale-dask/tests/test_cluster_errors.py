@@ -106,15 +106,8 @@ def tables_for(steps):
 
 
 @pytest.mark.parametrize("name", STOPS)
-def test_the_same_stop(name, spread, whole):
-    steps = STOPS[name]
-    with pytest.raises(dale.DaleError) as expected:
-        whole(*steps, **tables_for(steps))
-    with pytest.raises(type(expected.value)) as found:
-        spread(*steps, piece_bytes=40_000, **tables_for(steps))
-    assert (found.value.message, found.value.details) == (expected.value.message, expected.value.details)
-    if isinstance(found.value, dale.CheckFailedError):
-        assert found.value.rows.frame.equals(expected.value.rows.frame)
+def test_the_same_stop(name, assert_same_stop):
+    assert_same_stop(*STOPS[name], piece_bytes=40_000, **tables_for(STOPS[name]))
 
 
 def test_a_row_of_parts_that_run_as_one_piece(spread):

@@ -73,13 +73,8 @@ def test_the_dropped_rows_never_move(name, spread, whole):
 
 
 @pytest.mark.parametrize("name", STOPS)
-def test_a_stop_counts_the_dropped_rows(name, spread, whole):
-    steps = STOPS[name]
-    with pytest.raises(dale.DaleError) as expected:
-        whole(*steps, **tables_for(steps))
-    with pytest.raises(type(expected.value)) as found:
-        spread(*steps, **tables_for(steps))
-    assert found.value.safe_message == expected.value.safe_message
+def test_a_stop_counts_the_dropped_rows(name, assert_same_stop):
+    assert_same_stop(*STOPS[name], **tables_for(STOPS[name]))
 
 
 def test_the_log_counts_what_each_step_would_have_made(spread, whole, tmp_path):

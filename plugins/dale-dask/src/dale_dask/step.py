@@ -19,10 +19,12 @@ from dale_dask.moves import Dealt, Moves
 from dale_dask.parcels import Said
 from dale_dask.remarks import Remarks, on_demand
 from dale_dask.rows import SpreadRows
-from dale_dask.sides import FEW_ROWS, Sides
+from dale_dask.sides import Sides
 from dale_dask.spread import Spread, placed_shape, widths_of
 from dale_dask.task import Action, Input
 from dale_dask.workers import Done
+
+_FAILED_ROWS = 120_000
 
 
 class UnevenError(Exception):
@@ -153,7 +155,7 @@ class Step:
         except dale.CheckFailedError as error:
             # The caller may look at these rows once the cluster is gone.
             if error.rows is not None:
-                error.rows.rows.build_if_within(FEW_ROWS)
+                error.rows.rows.build_if_within(_FAILED_ROWS)
             raise
 
     def _by_row(self, split: dale.ByRow) -> Spread:
