@@ -165,3 +165,10 @@ def test_the_gate_sees_a_key_that_repeats_only_among_the_pieces(spread):
             other=other,
             limits=limits,
         )
+
+
+def test_the_log_says_that_a_step_by_row_grew(spread, whole):
+    long = step("unpivot", keep=["name"], fields=["id", "shop"])
+    for answer in (spread(long, piece_bytes=40_000, sales=ROWS), whole(long, sales=ROWS)):
+        estimate = answer.log.entries[-1].output.estimate
+        assert (estimate.estimated_rows, estimate.grows) == (2 * COUNT, True)

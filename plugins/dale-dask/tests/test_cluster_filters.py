@@ -94,3 +94,25 @@ def test_the_log_counts_what_each_step_would_have_made(spread, whole, tmp_path):
     ]
     assert logs[0] == logs[1]
     assert [len(notes) for _, notes in logs[0][3:]] == [2, 1, 0, 1]
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        [SMALL],
+        [LARGE, where("s1", FEW)],
+        [{**LARGE, "how": "full"}],
+        [where("orders", ["order_id", "<", 60]), join("s1", "sales", on=[["order_id", "order"]])],
+    ],
+    ids=["copied", "put off", "by key", "sifted"],
+)
+def test_the_log_has_what_a_join_assumed(steps, spread, whole, tmp_path):
+    found, expected = (
+        [
+            each.handle.decisions
+            for each in run(*steps, log_file=tmp_path / "log", **tables_for(steps)).log.entries
+        ]
+        for run in (spread, whole)
+    )
+    assert found == expected
+    assert any(found)

@@ -73,7 +73,10 @@ def try_beside(
     task: Task,
     tables: Tables,
 ) -> Result:
-    """Plan the step on these rows and a stand-in for its other table. The result says if that was enough."""
+    """Plan the step on these rows and a stand-in for its other table.
+
+    The report's result says whether that was enough, and what the step decided.
+    """
 
     def beside(own: dale.Table, other: dale.Table) -> dale.Table:
         if whole:
@@ -87,9 +90,8 @@ def try_beside(
     try:
         made = beside(tables[0], unreadable(shape, rows, counted, widths))
     except (UnreadError, dale.CostGateError):
-        beside(tables[0], shape)
-        return Result()
-    return Result(report=Report(result=made.max_rows <= rows))
+        return Result(report=Report(result=(False, beside(tables[0], shape).decisions)))
+    return Result(report=Report(result=(made.max_rows <= rows, made.decisions)))
 
 
 def scatter(side: int, merged: bool, buckets: int, task: Task, tables: Tables) -> Result:

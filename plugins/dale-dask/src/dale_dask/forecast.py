@@ -137,6 +137,6 @@ class Forecast:
             return first.then(link, shape, widths, None if split.keeps_rows else 1) if waits else None
         if isinstance(split, dale.ByKey) and split.broadcast and not split.keeps_rows:
             fits = spreads[1].size <= self._moves.workers.piece
-            if fits and waiting.price_beside(self._moves, link, spreads, 1) is not None:
+            if fits and waiting.try_beside(self._moves, link, spreads, 1).estimates is not None:
                 return waiting.looked_up(self._moves, link, split, spreads, shape)
         return None

@@ -1,7 +1,7 @@
 """Rows as they are kept and moved between workers."""
 
 import io
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pickle import PickleBuffer
 from typing import Any, Literal, SupportsIndex
@@ -69,10 +69,11 @@ class Said:
     notes: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     remarks: int = field(default=0, compare=False)
+    decisions: Mapping[str, Any] = field(default_factory=dict, compare=False)
 
     @classmethod
     def of(cls, table: dale.Table) -> "Said":
-        return cls(table.notes, table.warnings, len(table.remarks))
+        return cls(table.notes, table.warnings, len(table.remarks), table.decisions)
 
 
 @dataclass

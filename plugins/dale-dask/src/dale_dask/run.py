@@ -48,13 +48,12 @@ def executor(
             hold: bool = False,
         ) -> dale.Answer:
             def connect() -> Workers:
-                crew = Workers(
-                    stack.enter_context(connected(scheduler, workers, memory)), registry, piece_bytes
-                )
+                client = stack.enter_context(connected(scheduler, workers, memory))
+                crew = Workers(client, registry, recorded, piece_bytes)
                 stack.callback(crew.close)
                 return crew
 
-            registry.runner = runner = Runner(registry, connect, recorded)
+            registry.runner = runner = Runner(registry, connect)
             answer = dale.execute_plan(plan, registry, log, approve, hold=hold)
             log.notes.append(runner.summary)
             return answer

@@ -19,17 +19,13 @@ from dale_dask.workers import Workers
 
 
 class Runner:
-    """What dispatch offers each step to. A step that is not taken runs on the driver.
-
-    Only a run that is `recorded`, in a log or a report, can count remarks on rows that the driver lacks.
-    """
+    """What dispatch offers each step to. A step that is not taken runs on the driver."""
 
     _workers: Workers
     _moves: Moves
     _forecast: Forecast
 
-    def __init__(self, registry: dale.DataRegistry, connect: Callable[[], Workers], recorded: bool) -> None:
-        self._recorded = recorded
+    def __init__(self, registry: dale.DataRegistry, connect: Callable[[], Workers]) -> None:
         self._registry, self._connect = registry, connect
 
     @property
@@ -106,7 +102,9 @@ class Runner:
         if all(table.rows.is_built for table in tables):
             return partial(remarks.on_the_driver, step, tables)
         # The workers would have to keep the step's inputs until the run ends.
-        return partial(remarks.on_the_workers, self._moves, link, step, spreads) if self._recorded else None
+        if not self._workers.recorded:
+            return None
+        return partial(remarks.on_the_workers, self._moves, link, step, spreads)
 
     def _spread(self, table: dale.Table, wanted: Callable[[str], bool]) -> Spread:
         kept = table.keeping(wanted)

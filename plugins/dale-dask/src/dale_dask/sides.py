@@ -1,9 +1,13 @@
 """Chooses what to do with the two sides of a step by key: store one, copy it to every task, or sift one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from typing import Any
 
 import dale
+from dale_dask import waiting
 from dale_dask.chains import Link
+from dale_dask.errors import PieceError
 from dale_dask.moves import Moves
 from dale_dask.spread import Spread
 
@@ -11,16 +15,34 @@ from dale_dask.spread import Spread
 FEW_ROWS = 120_000
 
 
+def can_be_whole(split: dale.ByKey, side: int) -> bool:
+    """Whether the step works on all of this side beside any share of the other."""
+    return (split.broadcast if side else split.broadcast_first) is not None
+
+
 class Sides:
     """The choices for one step.
 
     Attributes:
         fit: For each side that was tried by itself, whether every task can be given all of it.
+        decisions: What the step decided beside the first side that was fit.
+        were_sifted: Whether a side has lost rows, so that its pieces cannot speak for it.
     """
 
     def __init__(self, moves: Moves, link: Link, step: dale.SplitStep) -> None:
         self._moves, self._workers, self._link, self._step = moves, moves.workers, link, step
         self.fit: dict[int, bool] = {}
+        self.decisions: Mapping[str, Any] = {}
+        self.were_sifted = False
+
+    def tried(self, spreads: Sequence[Spread], whole: int) -> list[dale.CostEstimate] | None:
+        """Try a side by itself, and give the step's price if it can wait. An unfit one is a `PieceError`."""
+        self.fit[whole] = False
+        trial = waiting.try_beside(self._moves, self._link, spreads, whole)
+        self.fit[whole] = True
+        if not (self.decisions or spreads[whole].numbered_in):
+            self.decisions = trial.decisions
+        return trial.estimates
 
     def sized(self, split: dale.ByKey, inputs: Sequence[Spread]) -> list[Spread]:
         """Both sides, with the one that is likely the smaller stored, so that its size is known."""
@@ -38,7 +60,7 @@ class Sides:
 
     def can_copy(self, split: dale.ByKey, spreads: Sequence[Spread], whole: int) -> bool:
         """Whether every task can have all of one side."""
-        declared = split.broadcast if whole else split.broadcast_first and spreads[1].ordered
+        declared = can_be_whole(split, whole) and (whole or spreads[1].ordered)
         return bool(declared) and self.fit.get(whole, True) and spreads[whole].size <= self._workers.room // 2
 
     def worth_copying(self, split: dale.ByKey, spreads: Sequence[Spread], whole: int) -> bool:
@@ -57,6 +79,10 @@ class Sides:
         for side in split.droppable if len(spreads) == 2 else ():
             other = spreads[1 - side]
             if other.sizes is not None and 2 * other.rows < spreads[side].rows:
+                if self._workers.recorded and 1 - side not in self.fit and can_be_whole(split, 1 - side):
+                    with suppress(PieceError):
+                        self.tried(spreads, 1 - side)
                 sifted[side] = self._moves.sifted(spreads[side], other, self._link, side)
                 self.fit.pop(side, None)
+                self.were_sifted = True
         return sifted

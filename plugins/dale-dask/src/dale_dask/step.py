@@ -7,7 +7,7 @@ from copy import copy
 from dataclasses import replace
 from functools import partial
 from itertools import pairwise
-from typing import Literal
+from typing import Any, Literal
 
 import polars as pl
 
@@ -19,7 +19,7 @@ from dale_dask.moves import Dealt, Moves
 from dale_dask.parcels import Said
 from dale_dask.remarks import Remarks, on_demand
 from dale_dask.rows import SpreadRows
-from dale_dask.sides import Sides
+from dale_dask.sides import Sides, can_be_whole
 from dale_dask.spread import Spread, placed_shape, widths_of
 from dale_dask.task import Action, Input
 from dale_dask.workers import Done
@@ -82,10 +82,7 @@ class Step:
         if not self._estimates:
             return None
         grows = any(each.grows for each in self._estimates)
-        if isinstance(self._result, Spread) and isinstance(self._step.split, dale.ByRow):
-            # No piece has outgrown its input, though a sum of estimates could seem to.
-            grows = False
-        elif isinstance(self._result, Spread):
+        if isinstance(self._result, Spread) and isinstance(self._step.split, dale.ByKey):
             # A key may be unique in each piece, and yet repeat among them.
             grows |= self._result.rows > sum(each.rows for each in self._inputs)
         return dale.CostEstimate(
@@ -104,7 +101,14 @@ class Step:
             notes=tuple(dict.fromkeys(note for each in said for note in each.notes)),
             warnings=tuple(dict.fromkeys(warning for each in said for warning in each.warnings)),
             remarks=on_demand(remarks, self._remarks) if self._remarks else (),
+            decisions=self._sides.decisions or self._agreed(),
         )
+
+    def _agreed(self) -> dict[str, Any]:
+        """The decisions that every piece took."""
+        taken = [] if self._sides.were_sifted else [each.decisions for each in self._said]
+        first = taken[0] if taken else {}
+        return {key: value for key, value in first.items() if all(each.get(key) == value for each in taken)}
 
     def _resumed(self, resume: Callable[[], Spread]) -> Spread:
         """The result of a step that grows. If a piece would not fit, it starts again on smaller ones."""
@@ -202,7 +206,7 @@ class Step:
         if len(spreads) != 2 or not self._may_wait or all(len(each.parts) == 1 for each in spreads):
             return None
         whole = int(spreads[1].likely_rows <= spreads[0].likely_rows)
-        if not (split.broadcast if whole else split.broadcast_first):
+        if not can_be_whole(split, whole):
             return None
         if not spreads[whole].counted:
             spreads[whole] = self._moves.stored(spreads[whole])
@@ -217,11 +221,9 @@ class Step:
             named = dale.needs_of(self._step.call, dale.Later(frozenset())).wants
             tried[whole] = spreads[whole].keeping(spreads[whole].shape.keeping(named).names)
         try:
-            estimates = waiting.price_beside(self._moves, self._link, tried, whole)
+            estimates = self._sides.tried(tried, whole)
         except PieceError:
-            self._sides.fit[whole] = False
             return None
-        self._sides.fit[whole] = True
         if estimates is None:
             return None
         self._estimates = estimates
@@ -320,9 +322,7 @@ class Step:
             action = partial(actions.apply_beside_first, len(other.parts), self._shape.names)
         if whole not in self._sides.fit:
             # The copied side may be unfit by itself, which is quickly found.
-            self._sides.fit[whole] = False
-            waiting.price_beside(self._moves, self._link, spreads, whole)
-            self._sides.fit[whole] = True
+            self._sides.tried(spreads, whole)
         spread = self._finish(action, dealt)
         self._workers.shuffled += copied.size * min(self._workers.count, len(other.parts))
         return spread

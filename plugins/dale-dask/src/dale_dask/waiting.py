@@ -1,7 +1,8 @@
 """Lets a step wait for later ones, so that they run as one query and a filter can go first."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import Any, NamedTuple
 
 import dale
 from dale_dask import actions
@@ -27,10 +28,15 @@ def price_by_row(step: dale.SplitStep, spread: Spread) -> list[dale.CostEstimate
     return [estimate] if estimate else []
 
 
-def price_beside(
-    moves: Moves, link: Link, spreads: Sequence[Spread], whole: int
-) -> list[dale.CostEstimate] | None:
-    """Likewise for a step on any share of one table, beside the `whole` other.
+class Trial(NamedTuple):
+    """What one table shows of a step on two: its price if it can wait, and what it decides."""
+
+    estimates: list[dale.CostEstimate] | None
+    decisions: Mapping[str, Any]
+
+
+def try_beside(moves: Moves, link: Link, spreads: Sequence[Spread], whole: int) -> Trial:
+    """Plan a step on any share of one table, beside the `whole` other.
 
     Workers try it on the whole one, which raises `PieceError` if that is unfit, as when its keys repeat.
     """
@@ -42,9 +48,8 @@ def price_beside(
     action = partial(actions.try_beside, whole, large.shape, large.rows, large.counted, large.widths)
     job = moves.workers.job(action, dealt.inputs, link=link, gate="ask")
     reports = moves.passes.run(job, dealt.shares, dealt.spreads).reports
-    if any(not each.result or any(cost.grows for cost in each.estimates) for each in reports):
-        return None
-    return reports[0].estimates
+    waits = all(each.result[0] and not any(cost.grows for cost in each.estimates) for each in reports)
+    return Trial(reports[0].estimates if waits else None, reports[0].result[1])
 
 
 def looked_up(

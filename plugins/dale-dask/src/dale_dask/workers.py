@@ -42,6 +42,7 @@ class Workers:
     """The workers of a cluster, once they are known to have the driver's code and files.
 
     Attributes:
+        recorded: Whether the run has a log or a report. Only then is a pass made for their sake.
         slots: How many tasks run at once.
         room: The most bytes of rows that one task may be given.
         piece: The bytes of rows that a task should be given.
@@ -49,7 +50,10 @@ class Workers:
         copies: For each link of a chain that has a second table, by its number, all of that in one part.
     """
 
-    def __init__(self, client: Client, registry: dale.DataRegistry, piece_bytes: int | None = None) -> None:
+    def __init__(
+        self, client: Client, registry: dale.DataRegistry, recorded: bool, piece_bytes: int | None = None
+    ) -> None:
+        self.recorded = recorded
         self.client, self._limits, self._code = client, registry.limits, code_in_use(registry.catalog)
         self._run, self._numbers = uuid4().hex[:12], count()
         self._judged: set[tuple[int, dale.Rule]] = set()

@@ -130,8 +130,8 @@ def join(params: Any) -> dale.Split:
     def beside_a_whole_side(unique: str, piece: dale.Piece) -> dale.Table:
         # A share cannot tell whether a key repeats on its own side, so none may on the whole one.
         unsettled = params.on and not (params.where or params.best or params.how in ("semi", "anti"))
-        expect = params.expect or (unique if unsettled else None)
-        return piece.run(piece.tables[0], piece.bare[1], expect=expect)
+        assumed = {"expect": unique} if unsettled and not params.expect else {}
+        return piece.run(piece.tables[0], piece.bare[1], **assumed).changed(decisions=assumed)
 
     left, _, right = (params.expect or "many_to_many").partition("_to_")
     left_splits = params.how != "full" and left == "many"
