@@ -5,6 +5,7 @@ import pytest
 from cluster_cases import TABLES, join, measures, step
 
 import dale
+from dale_dask.moves import Moves
 from dale_dask.runner import Runner
 from dale_dask.workers import Workers
 
@@ -69,6 +70,7 @@ def below(most):
         [below(100_000)],
         [below(30_000), step("concat", None, handles=["s1", "sales"])],
         [join(right="sales", on=["id"], how="left")],
+        [join(right="sales", on=["id"])],
         [join(right="prices", on=["price"]), {**below(100_000), "handle": "s1"}],
     ],
     ids=lambda steps: "+".join(each["primitive"] for each in steps),
@@ -91,6 +93,34 @@ def test_a_step_that_cannot_split_is_refused_before_step_one(before, cramped, sa
 def test_one_that_fits_after_a_filter_is_gathered(cramped, whole, sales):
     steps = below(50), pivot("s1")
     assert cramped(*steps, sales=sales).table.equals(whole(*steps, sales=sales).table)
+
+
+def test_one_that_fits_after_a_large_join_is_gathered(cramped, whole, sales):
+    shifted = {"left": "id", "right": {"fn": "add", "args": [{"field": "id"}, 119_950]}}
+    steps = join(right="sales", on=[shifted]), pivot("s1")
+    assert cramped(*steps, sales=sales).table.equals(whole(*steps, sales=sales).table)
+
+
+def test_one_that_fits_because_its_text_is_short_is_gathered(cramped, whole, tmp_path):
+    text = pl.when(pl.col("id") < 5_000).then(pl.lit("")).otherwise(pl.format("{}" + "x" * 900, "id"))
+    ROWS.head(10_000).with_columns(shop=text).write_parquet(sales := tmp_path / "sales.parquet")
+    steps = below(5_000), {**pivot("s1"), "measure": {"fn": "count", "field": "shop"}}
+    assert cramped(*steps, sales=sales).table.equals(whole(*steps, sales=sales).table)
+
+
+def test_a_step_that_one_worker_takes_whole_need_not_fit_on_the_driver(spread, sales, tmp_path):
+    running = step("window_compute", fn="sum", field="price", frame="running", **{"as": "so_far"})
+    limits = dale.RegistryLimits(max_total_bytes=2_000_000)
+    spread(running, piece_bytes=2_000_000, sales=sales, limits=limits, out=f"{tmp_path}/sums/")
+    assert pl.read_parquet(tmp_path / "sums")["so_far"].equals(ROWS["price"].cum_sum())
+
+
+def test_the_keys_of_groups_are_counted_on_the_workers(cramped, sales, tmp_path, monkeypatch):
+    monkeypatch.setattr("dale.plans.run._FETCHED_BYTES", 0)
+    monkeypatch.setattr(Moves, "fetch", lambda *arguments: pytest.fail("rows were fetched"))
+    steps = step("group_by", key_fields=["shop"]), step("to_list", "s1")
+    log = cramped(*steps, sales=sales, out=f"{tmp_path}/rows/", log_file=tmp_path / "log").log
+    assert log.entries[1].handle.size == ROWS["shop"].n_unique()
 
 
 def test_after_an_aggregate_the_refusal_comes_at_the_step(cramped, sales):

@@ -44,6 +44,11 @@ def count(below: Sequence[int], task: Task, tables: Tables) -> Result:
     return result
 
 
+def weigh(task: Task, tables: Tables) -> Result:
+    """Measure the rows, and keep none."""
+    return Result(report=Report(result=dale.without_place(tables[0]).nbytes))
+
+
 def apply(stage: dale.Stage, fields: Sequence[str] | None, task: Task, tables: Tables) -> Result:
     """Run the step, and store these fields of its result. With `fields` empty, only its errors count."""
     made = task.step.run(stage, tables)
@@ -99,7 +104,7 @@ def scatter(side: int, merged: bool, buckets: int, task: Task, tables: Tables) -
     name = dale.hidden_name()
     table = task.step.hashed(side, tables[0], name, merged)
     bucket = ((pl.col(name) // 2**32) % buckets).cast(pl.UInt32)
-    return _dealt(table.extended(table.lazy.with_columns(bucket)).frame, name, buckets)
+    return dealt(table.extended(table.lazy.with_columns(bucket)).frame, name, buckets)
 
 
 def sift(side: int, task: Task, tables: Tables) -> Result:
@@ -127,7 +132,7 @@ def cut_at(field: str, starts: Sequence[int], task: Task, tables: Tables) -> Res
     """Deal the rows into the ranges of a whole number that have these starts."""
     frame, name = tables[0].frame, dale.hidden_name()
     bucket = pl.Series(starts, dtype=pl.Int64).search_sorted(frame[field], "right") - 1
-    return _dealt(frame.with_columns(bucket.alias(name)), name, len(starts))
+    return dealt(frame.with_columns(bucket.alias(name)), name, len(starts))
 
 
 def slots(side: int, size: int, task: Task, tables: Tables) -> Result:
@@ -174,7 +179,7 @@ def cut(buckets: int, task: Task, tables: Tables) -> Result:
         bucket = pl.zeros(ranks.height, pl.UInt32, eager=True)
         bucket.scatter(order.filter(~is_edge), is_edge.cum_sum().filter(~is_edge))
     name = dale.hidden_name()
-    return _dealt(tables[0].frame.with_columns(bucket.alias(name)), name, buckets)
+    return dealt(tables[0].frame.with_columns(bucket.alias(name)), name, buckets)
 
 
 def judge(rule: dale.Rule, position: int, *heard: Result) -> dale.DaleError | None:
@@ -202,7 +207,8 @@ def _ranks(task: Task, table: dale.Table) -> tuple[pl.DataFrame, list[bool]]:
     return query.select(named).frame, descending
 
 
-def _dealt(frame: pl.DataFrame, bucket: str, buckets: int) -> Result:
+def dealt(frame: pl.DataFrame, bucket: str, buckets: int) -> Result:
+    """A parcel for each number that the field `bucket` can have."""
     # Rows that fit in the processor's cache are dealt much faster.
     runs = [
         run.partition_by(bucket, as_dict=True, include_key=False)

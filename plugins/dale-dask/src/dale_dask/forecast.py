@@ -1,17 +1,29 @@
 """Refuses a plan, as soon as its files are open, if a step that cannot split will not fit."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache, partial
 
 import dale
 from dale_dask import waiting
 from dale_dask.chains import Link
 from dale_dask.errors import PieceError, cannot_split
 from dale_dask.moves import Moves
+from dale_dask.rows import SpreadRows
 from dale_dask.spread import Spread, widths_of
+from dale_dask.step import Step, UnevenError
 
 Steps = Sequence[tuple[str, dale.Call, dale.Later | None]]
+_NO_FIELD = dale.Later(frozenset())
+
+
+@dataclass(frozen=True)
+class Floor:
+    """Rows that a table is sure to have. `count` costs a pass, and is unlikely to give more than `most`."""
+
+    most: int
+    count: Callable[[], int]
 
 
 @dataclass(frozen=True)
@@ -19,19 +31,19 @@ class Expected:
     """What is known of a table before its step has run.
 
     Attributes:
-        least: Tables that together have no more rows than it will.
-        widths: The bytes of a cell of each field. New text counts as empty.
-        is_exact: Whether `least` is one table with just these rows, in some order.
+        floors: Together, no more rows than it will have.
+        exact: Just these rows, in some order, if they can be made without moving any.
     """
 
-    least: Sequence[Spread]
+    floors: Sequence[Floor]
     shape: dale.Table
-    widths: Mapping[str, float]
-    is_exact: bool = False
+    exact: Spread | None = None
 
-    @classmethod
-    def of(cls, spread: Spread) -> "Expected":
-        return cls([spread], spread.shape, spread.widths, is_exact=True)
+    def width(self, names: Sequence[str]) -> float:
+        """The likely bytes of these fields in a row. Text counts as empty unless it can be measured."""
+        if self.exact:
+            return sum(self.exact.widths[name] for name in names)
+        return sum(dale.cell_width(self.shape.schema[name]) for name in names)
 
 
 def gathers(call: dale.Call, split: dale.Split | None) -> bool:
@@ -50,7 +62,7 @@ def split_on_workers(call: dale.Call) -> dale.Split | None:
 
 
 class Forecast:
-    """Follows the rows through the steps. At most it counts them, and only where they may be too many."""
+    """Follows the rows through the steps. It measures them only where they may be too many."""
 
     def __init__(self, moves: Moves, registry: dale.DataRegistry, steps: Steps) -> None:
         self._moves, self._registry, self._steps = moves, registry, steps
@@ -62,15 +74,15 @@ class Forecast:
 
     def check(self, load: dale.Call, tables: Mapping[str, Spread]) -> None:
         """Raise for the first step after this `load` that the `tables` at hand show to be too large."""
-        known = {name: Expected.of(spread) for name, spread in tables.items()}
+        known = {name: self._exactly(spread) for name, spread in tables.items()}
         made = [call.new_handle for _, call, _ in self._steps]
         start = made.index(load.new_handle) + 1 if load.new_handle in made else 0
         for label, call, later in self._steps[start:]:
             given = [known.get(name) for name, _ in call.references.handles]
-            known.pop(call.new_handle or "", None)
-            if label in self._open and (inputs := [each for each in given if each]):
-                self._require_room(label, call, later, inputs)
+            if label in self._open:
+                self._require_room(label, call, later or dale.Later(), known)
                 self._open -= {label} if all(given) else set()
+            known.pop(call.new_handle or "", None)
             if self._open and call.new_handle and given and all(given):
                 # Any fault is left for the step itself to find.
                 with suppress(dale.DaleError, PieceError):
@@ -78,26 +90,38 @@ class Forecast:
                         known[call.new_handle] = result
 
     def _require_room(
-        self, label: str, call: dale.Call, later: dale.Later | None, inputs: Sequence[Expected]
+        self, label: str, call: dale.Call, later: dale.Later, known: Mapping[str, Expected]
     ) -> None:
-        wanted = dale.needs_of(call, later or dale.Later()).wants
-        room = min(self._registry.free_bytes, self._moves.workers.room)
-        weighed = [
-            (spread, sum(each.widths[name] for name in each.shape.keeping(wanted).names))
-            for each in inputs
-            for spread in each.least
+        room = self._moves.workers.room
+        if split_on_workers(call) is None:
+            room = min(room, self._registry.free_bytes)
+        inputs = [
+            (each, each.shape.keeping(dale.needs_of(call, later, name).wants).names)
+            for name in call.references.handle_names
+            if (each := known.get(name))
         ]
-        if sum(spread.rows * width for spread, width in weighed) <= room:
-            return
-        if (size := int(sum(self._count(spread) * width for spread, width in weighed))) > room:
-            error = cannot_split(size, room)
-            error.origin = dale.LogEntry(0, call.primitive.name, "", {}, label=label)
-            raise error
+        # Each figure costs more than the one before, and only the last is sure.
+        for figure in (_most_bytes, _likely_bytes, self._least_bytes):
+            try:
+                size = int(sum(figure(*each) for each in inputs))
+            except (dale.DaleError, PieceError, UnevenError):
+                # Any fault is left for its own step to find.
+                return
+            if size <= room:
+                return
+        error = cannot_split(size, room)
+        error.origin = dale.LogEntry(0, call.primitive.name, "", {}, label=label)
+        raise error
 
-    def _count(self, spread: Spread) -> int:
-        with suppress(dale.DaleError):
-            return spread.rows if spread.counted else self._moves.passes.count(spread)[0]
-        return 0
+    def _least_bytes(self, table: Expected, names: Sequence[str]) -> float:
+        is_fixed = table.width(names) == replace(table, exact=None).width(names)
+        if is_fixed or not table.exact:
+            return _likely_bytes(table, names)
+        # A filter may have kept only the rows with little text.
+        return self._moves.passes.weigh(table.exact.keeping(names))
+
+    def _exactly(self, spread: Spread) -> Expected:
+        return Expected([Floor(spread.rows, SpreadRows(self._moves, spread).count)], spread.shape, spread)
 
     def _after(
         self, call: dale.Call, later: dale.Later | None, inputs: Sequence[Expected]
@@ -111,17 +135,27 @@ class Forecast:
         is_same = type(call.params).model_validate(params) == call.params
         if not is_same or len(step.call.references.handle_names) < len(inputs):
             return None
-        shape = step.dry()
-        known = {name: width for each in reversed(inputs) for name, width in each.widths.items()}
-        widths = {name: known.get(name, dale.cell_width(dtype)) for name, dtype in shape.schema.items()}
-        if all(each.is_exact for each in inputs):
-            spread = self._unmade(link, step, [each.least[0] for each in inputs], shape)
-            if spread:
-                return Expected([spread], shape, widths, is_exact=True)
-        if not (isinstance(split, dale.InOrder) or split.keeps_rows):
-            return None
-        kept = inputs if isinstance(split, dale.ByRow) else inputs[:1]
-        return Expected([spread for each in kept for spread in each.least], shape, widths)
+        shape, spreads = step.dry(), [each.exact for each in inputs if each.exact]
+        all_exact = len(spreads) == len(inputs)
+        if all_exact and (spread := self._unmade(link, step, spreads, shape)):
+            return self._exactly(spread)
+        if isinstance(split, dale.InOrder) or split.keeps_rows:
+            kept = inputs if isinstance(split, dale.ByRow) else inputs[:1]
+            return Expected([floor for each in kept for floor in each.floors], shape)
+        if all_exact and len(spreads) > 1 and dale.needs_of(call, _NO_FIELD).names is not None:
+            count = cache(partial(self._rehearsed, call, link, spreads))
+            return Expected([Floor(sum(each.rows for each in spreads), count)], shape)
+        return None
+
+    def _rehearsed(self, call: dale.Call, link: Link, spreads: Sequence[Spread]) -> int:
+        """The rows that a step gives, from a run on only the fields that it names, such as a join's keys."""
+        named = dale.needs_of(call, _NO_FIELD).wants
+        narrow = [each.keeping(each.shape.keeping(named).names) for each in spreads]
+        link = self._moves.passes.linked(
+            replace(link, shapes=[each.shape for each in narrow], later=_NO_FIELD)
+        )
+        step = Step(self._moves, link, link.step(self._registry.catalog, self._registry.limits), narrow, None)
+        return 0 if step.needs_the_gate else step.run().rows.count()
 
     def _unmade(
         self, link: Link, step: dale.SplitStep, spreads: Sequence[Spread], shape: dale.Table
@@ -140,3 +174,11 @@ class Forecast:
             if fits and waiting.try_beside(self._moves, link, spreads, 1).estimates is not None:
                 return waiting.looked_up(self._moves, link, split, spreads, shape)
         return None
+
+
+def _most_bytes(table: Expected, names: Sequence[str]) -> float:
+    return sum(floor.most for floor in table.floors) * table.width(names)
+
+
+def _likely_bytes(table: Expected, names: Sequence[str]) -> float:
+    return sum(floor.count() for floor in table.floors) * table.width(names)

@@ -145,13 +145,13 @@ class Moves:
 
     def in_ranges(self, spread: Spread, link: Link | None, descending: Sequence[bool]) -> Dealt:
         """Stored rows in ranges of the keys that a step sorts by, or else of their places."""
-        buckets = self._buckets(spread.size)
+        buckets = self.buckets(spread.size)
         if len(spread.parts) == 1 or self.is_small(spread.size):
             return self.together([spread])
         samples = self.passes.over(spread, actions.sample, placed=True, link=link).results
         edges = self.workers.submit(actions.edges_of, buckets, list(descending), *samples)
         done = self.passes.over(spread, partial(actions.cut, buckets), placed=True, link=link, extra=edges)
-        return self._regrouped([done], [spread], [0])
+        return self.regrouped([done], [spread], [0])
 
     def as_they_are(self, spread: Spread) -> Dealt:
         """A share for each part."""
@@ -174,7 +174,7 @@ class Moves:
 
     def by_key(self, spreads: Sequence[Spread], link: Link, merged: bool, first: int = 0) -> Dealt:
         """The rows of a step's tables, from its `first`, in shares by key. Each has later places."""
-        buckets = self._buckets(sum(each.size for each in spreads))
+        buckets = self.buckets(sum(each.size for each in spreads))
         offsets = [sum(each.span for each in spreads[:side]) for side in range(len(spreads))]
         dealt = [
             self.passes.over(
@@ -186,12 +186,12 @@ class Moves:
             )
             for side, spread in enumerate(spreads)
         ]
-        return self._regrouped(dealt, spreads, offsets)
+        return self.regrouped(dealt, spreads, offsets)
 
     def by_starts(self, spread: Spread, field: str, starts: Sequence[int]) -> Dealt:
         """Stored rows in ranges of a whole number. If those are the parts' own, hardly a row moves."""
         done = self.passes.over(spread, partial(actions.cut_at, field, starts), placed=True)
-        return self._regrouped([done], [spread], [0], in_place=True)
+        return self.regrouped([done], [spread], [0], in_place=True)
 
     def sifted(self, spread: Spread, other: Spread, link: Link, side: int) -> Spread:
         """One side of a step, less most rows whose keys the stored `other` lacks, if that is small enough."""
@@ -215,25 +215,14 @@ class Moves:
         """Whether one task would be done with these rows before several could be started."""
         return size <= self.workers.piece // 16
 
-    def _buckets(self, size: int) -> int:
+    def buckets(self, size: int) -> int:
+        """How many buckets rows of this size are dealt into."""
         return min(max(ceil(4 * size / self.workers.piece), 2 * self.workers.slots), _MOST_BUCKETS)
 
-    def _runs(self, sizes: Sequence[int], piece: int) -> list[tuple[int, int]]:
-        """Neighbours that together make up a `piece`, while every worker still has some."""
-        total = sum(sizes)
-        tasks = self.workers.slots * ceil(total / max(piece, 1) / self.workers.slots)
-        most = total if self.is_small(total) else min(piece, 1.2 * total / tasks)
-        starts, size = [0], 0
-        for number, each in enumerate(sizes):
-            if size and each and size + each > most:
-                starts.append(number)
-                size = 0
-            size += each
-        return list(pairwise([*starts, len(sizes)]))
-
-    def _regrouped(
+    def regrouped(
         self, dealt: Sequence[Done], spreads: Sequence[Spread], offsets: Sequence[int], in_place: bool = False
     ) -> Dealt:
+        """Each table's buckets, joined into shares of about a task's worth."""
         reports = [report for done in dealt for report in done.reports]
         sizes = [sum(bucket) for bucket in zip(*(each.sizes for each in reports), strict=True)]
         self.workers.shuffled += sum(sum(each.sizes) - max(each.sizes) * in_place for each in reports)
@@ -251,6 +240,19 @@ class Moves:
             for each, offset in zip(spreads, offsets, strict=True)
         ]
         return Dealt(spreads, inputs, shares, [sum(sizes[start:stop]) for start, stop in runs])
+
+    def _runs(self, sizes: Sequence[int], piece: int) -> list[tuple[int, int]]:
+        """Neighbours that together make up a `piece`, while every worker still has some."""
+        total = sum(sizes)
+        tasks = self.workers.slots * ceil(total / max(piece, 1) / self.workers.slots)
+        most = total if self.is_small(total) else min(piece, 1.2 * total / tasks)
+        starts, size = [0], 0
+        for number, each in enumerate(sizes):
+            if size and each and size + each > most:
+                starts.append(number)
+                size = 0
+            size += each
+        return list(pairwise([*starts, len(sizes)]))
 
 
 def _can_be_sliced(table: dale.Table) -> bool:

@@ -71,6 +71,10 @@ class Passes:
         done = self.over(spread, partial(actions.count, below), placed=bool(below))
         return [sum(counts) for counts in zip(*(report.rows for report in done.reports), strict=True)]
 
+    def weigh(self, spread: Spread) -> int:
+        """The real bytes of the rows. `Spread.size` may rest on a guess at their text."""
+        return sum(report.result for report in self.over(spread, actions.weigh).reports)
+
     def _raise(self, fault: Fault, job: Job, spreads: Sequence[Spread], done: Done) -> None:
         spread, error = spreads[fault.side], fault.error
         if error is None:

@@ -121,10 +121,15 @@ class Runner:
                 stored = self._moves.stored(table.rows.spread)
                 table.rows.spread, table = stored, table.with_rows(SpreadRows(self._moves, stored))
             tables.append(table.keeping(wanted))
-        size = sum(table.max_bytes for table in tables if table.rows.counted and not table.rows.is_built)
+        away = [table for table in tables if table.rows.counted and not table.rows.is_built]
         room = min(self._registry.free_bytes, self._workers.room)
-        if size > room:
+        if sum(table.max_bytes for table in away) > room and (size := sum(map(self._weigh, away))) > room:
             raise cannot_split(size, room)
+
+    def _weigh(self, table: dale.Table) -> int:
+        """The bytes of a table. A loader only estimates those of a file."""
+        at_hand = self._moves.is_at_hand(table)
+        return self._moves.passes.weigh(self._moves.spread(table)) if at_hand else table.max_bytes
 
 
 def _can_spread(table: dale.Table) -> bool:

@@ -18,7 +18,7 @@ from dale_dask.errors import PieceError, cannot_split, too_common
 from dale_dask.moves import Dealt, Moves
 from dale_dask.parcels import Said
 from dale_dask.remarks import Remarks, on_demand
-from dale_dask.rows import SpreadRows
+from dale_dask.rows import SpreadGroups, SpreadRows
 from dale_dask.sides import Sides, can_be_whole
 from dale_dask.spread import Spread, placed_shape, widths_of
 from dale_dask.task import Action, Input
@@ -91,12 +91,18 @@ class Step:
             grows=grows,
         )
 
+    @property
+    def needs_the_gate(self) -> bool:
+        """Whether some piece was too large to be made unasked."""
+        return not isinstance(self._result, Spread)
+
     def run(self) -> dale.Table:
         self._gate = "open"
         spread = self._result if isinstance(self._result, Spread) else self._resumed(self._result)
         said = self._said or [Said.of(self._whole)]
         remarks = max(len(self._whole.remarks), *(each.remarks for each in said))
-        return self._shape.changed(
+        shape = SpreadGroups.like(self._shape) if self._shape.holds == "records" else self._shape
+        return shape.changed(
             frame=SpreadRows(self._moves, spread),
             notes=tuple(dict.fromkeys(note for each in said for note in each.notes)),
             warnings=tuple(dict.fromkeys(warning for each in said for warning in each.warnings)),

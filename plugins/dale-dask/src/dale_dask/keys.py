@@ -1,0 +1,53 @@
+"""The distinct keys of a spread table, each brought to one task and never to the driver."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+
+import polars as pl
+
+import dale
+from dale_dask import actions
+from dale_dask.chains import Link
+from dale_dask.moves import Dealt, Moves
+from dale_dask.parcels import Result
+from dale_dask.spread import Recipe, Spread
+from dale_dask.task import Input, Task
+
+KeysOf = Callable[[Task, dale.Table], pl.DataFrame]
+
+
+def count_groups(moves: Moves, spread: Spread) -> int:
+    """The number of a dict's keys."""
+    return _count(moves, spread.keeping(spread.shape.key_fields), _own_keys)
+
+
+def _count(moves: Moves, spread: Spread, keys_of: KeysOf, link: Link | None = None) -> int:
+    dealt = _dealt(moves, spread, keys_of, link)
+    job = moves.workers.job(_count_distinct, dealt.inputs)
+    return sum(each.result for each in moves.passes.run(job, dealt.shares, dealt.spreads).reports)
+
+
+def _dealt(moves: Moves, spread: Spread, keys_of: KeysOf, link: Link | None) -> Dealt:
+    spread = spread.settled()
+    done = moves.passes.over(spread, partial(_scatter, keys_of, moves.buckets(spread.size)), link=link)
+    shape = dale.Table(pl.DataFrame(schema=done.reports[0].schema))
+    return replace(moves.regrouped([done], [spread], [0]), inputs=[Input(Recipe(shape))])
+
+
+def _own_keys(task: Task, table: dale.Table) -> pl.DataFrame:
+    return dale.key_frame(table.columns(table.key_fields))
+
+
+def _scatter(keys_of: KeysOf, buckets: int, task: Task, tables: Sequence[dale.Table]) -> Result:
+    keys, name = keys_of(task, tables[0]).unique(), dale.hidden_name()
+    bucket = (keys.hash_rows(0) % buckets).cast(pl.UInt32)
+    result = actions.dealt(keys.with_columns(bucket.alias(name)), name, buckets)
+    result.report.schema = dict(keys.schema)
+    return result
+
+
+def _count_distinct(task: Task, tables: Sequence[dale.Table]) -> Result:
+    result = Result()
+    result.report.result = tables[0].frame.n_unique()
+    return result
