@@ -1,4 +1,4 @@
-"""A filter that comes after joins gives the same rows, counts and errors when it is moved ahead of them."""
+"""A filter that comes after joins or groups gives the same rows, counts and errors when it is moved ahead."""
 
 from random import Random
 
@@ -8,6 +8,7 @@ import pytest
 import dale
 
 SIZES = {"a": 60, "b": 25, "c": 8, "d": 120}
+TWELFTHS, TWELFTHS_OF_KEY = ({"fn": "divide", "args": [12, name]} for name in ("d_ref", "d_n"))
 
 
 @pytest.fixture(scope="module")
@@ -84,6 +85,59 @@ def test_moving_a_filter_changes_nothing(seeds, files, monkeypatch):
         elif isinstance(in_turn, dale.DuplicateKeyError):
             assert str(moved) == str(in_turn), steps
     assert answered > 10
+
+
+def by_group(random):
+    by, value = random.choice([["d_n"], ["shared", "d_n"]]), random.choice(["d_ref", "d_ref", TWELFTHS])
+    window = {"primitive": "window_compute", "group_by": by, "as": "figure"}
+    measure = {"fn": random.choice(["sum", "mean", "max", "median", "count"]), "field": value}
+    return random.choice(
+        [
+            {"primitive": "aggregate", "by": by, "measures": [measure | {"as": "figure"}]},
+            window | measure | {"order_by": random.choice([[], ["d_id"]])},
+            window | {"fn": "rank", "order_by": [{"field": value}]},
+            {"primitive": "top_k", "k": 2, "by": by, "keys": [{"field": value}]},
+        ]
+    )
+
+
+@pytest.mark.parametrize("seeds", [range(50), range(50, 100)])
+def test_picking_groups_before_they_are_worked_out_changes_nothing(seeds, files, monkeypatch):
+    answered = 0
+    for random in map(Random, seeds):
+        steps = [{"primitive": "select_fields", "handle": "d"}, by_group(random)]
+        tests = [["d_n", ">", 4], ["d_n", "is_null"], ["d_n", "!=", 2], [TWELFTHS_OF_KEY, ">", 2]]
+        tests += [["figure", ">", 3]] * ("keys" not in steps[1])
+        steps += [
+            {"primitive": "filter_where", "predicate": {"and": random.sample(tests, random.choice([1, 2]))}}
+        ]
+        steps += random.choice([[], [{"primitive": "aggregate", "by": ["d_n"]}]])
+        in_turn = ending(steps, {"d": files["d"]})
+        with monkeypatch.context() as changes:
+            changes.setattr("dale.data.rows.SMALL_BYTES", -1)
+            changes.setattr("dale_window.group_figures._MANY_GROUPS", 0)
+            moved = ending(steps, {"d": files["d"]})
+        if isinstance(in_turn, tuple):
+            assert moved == in_turn, steps
+            answered += bool(in_turn[0])
+        elif not isinstance(moved, tuple) and "Step 2" in str(moved):
+            assert str(moved) == str(in_turn), steps
+    assert answered > 10
+
+
+def test_only_the_groups_that_a_later_filter_picks_are_worked_out(monkeypatch):
+    monkeypatch.setattr("dale.data.rows.SMALL_BYTES", -1)
+    sales = [{"shop": n % 3, "units": int(n != 4)} for n in range(9)]
+    each = {"fn": "sum", "field": {"fn": "divide", "args": [2, "units"]}, "as": "each"}
+    totals = {"primitive": "aggregate", "handle": "sales", "by": ["shop"], "measures": [each]}
+
+    def of_shop(shop):
+        steps = [totals, {"primitive": "filter_where", "predicate": ["shop", "==", shop]}]
+        return dale.run_plan({"version": 1, "steps": steps}, sales=sales).value
+
+    assert of_shop(2) == [{"shop": 2, "each": 6}]
+    with pytest.raises(dale.DivisionByZeroError, match=r"Step 1 \(aggregate\): Row 5 of 'units'"):
+        of_shop(1)
 
 
 @pytest.mark.parametrize("lookup", [False, True])

@@ -54,6 +54,7 @@ from dale.engine.journal import keep_log, write_log
 from dale.engine.later import Later, needs_of
 from dale.engine.log import ActionLog, LogEntry
 from dale.engine.pieces import SplitStep, Stage, in_place_order, split_of
+from dale.engine.postpone import postponed
 from dale.engine.steps import export_step, load_step, run_step
 from dale.errors import clip, quote, suggest
 from dale.grammar.built_in.numbers import true_divide
@@ -187,6 +188,7 @@ __all__ = [
     "partial_keys",
     "plain_tests",
     "plan_from_log",
+    "postponed",
     "priority_ranks",
     "quote",
     "read_durations",

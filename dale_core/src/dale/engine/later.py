@@ -21,12 +21,17 @@ class Later:
         names: All the text in the parameters of the steps that use the result, or `None` if they may need
             any field. A field that none of it could name is dropped.
         uses: How often the result is read. Rows that are read twice are built once, if they fit.
-        filtered: Whether the rows are read once, on their way to a predicate. It may pay to wait for that.
+        tested: All the text in the predicates that the rows are on their way to, if they are read once.
     """
 
     names: frozenset[str] | None = None
     uses: int = 1
-    filtered: bool = False
+    tested: frozenset[str] = frozenset()
+
+    @property
+    def filtered(self) -> bool:
+        """Whether the rows are on their way to a predicate. It may pay to wait for that."""
+        return bool(self.tested)
 
     def wants(self, field: str) -> bool:
         """Whether a later step could mean this field, perhaps with a suffix, a dotted part or respelt."""
@@ -52,16 +57,16 @@ def look_ahead(calls: Sequence[Call], given: Sequence[str] = ()) -> tuple[list[L
         unused = Later(frozenset() if laters and not opaque else None, 0)
         later = wanted.pop(call.new_handle or "", unused)
         laters.append(Later(None, later.uses) if opaque else later)
-        filtered = later.filtered or any(isinstance(p, Comparison | And) for p in vars(call.params).values())
+        predicates = [each for each in vars(call.params).values() if isinstance(each, Comparison | And)]
+        tested = later.tested.union(_text_in(predicates))
         # A primitive without markers may read any handle.
         opaque |= not (call.references.handles or call.references.inputs)
         for name, marker in call.references.handles:
             needed = needs_of(call, laters[-1], name).names
             before = wanted.get(name, Later(frozenset(), 0))
             names = None if needed is None or before.names is None else needed | before.names
-            wanted[name] = (
-                before if marker.releases else Later(names, before.uses + 1, filtered and not before.uses)
-            )
+            own = Later(names, before.uses + 1, frozenset() if before.uses else tested)
+            wanted[name] = before if marker.releases else own
     return laters[::-1], {name: Later() if opaque else wanted.get(name, Later()) for name in given}
 
 

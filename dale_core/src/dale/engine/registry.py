@@ -110,6 +110,10 @@ class DataRegistry:
         """Whether this step's result is on its way to a predicate, which may spare reading all its inputs."""
         return self._later.filtered
 
+    def is_tested_later(self, field: str) -> bool:
+        """Whether this step's result is on its way to a predicate that names the field."""
+        return field in self._later.tested
+
     @contextmanager
     def during_step(self, view: Callable[[Table], Table], later: Later | None) -> Iterator[None]:
         """While a primitive runs, `data` gives it each table through `view`."""

@@ -56,13 +56,19 @@ def new_table(registry: DataRegistry, call: Call, returned: object) -> Table:
         table = to_table(returned)
     else:
         raise broken_promise(call, "returned no table")
-    if table.rows.is_built and (frame := normalise(table.frame)) is not table.frame:
-        table = table.changed(frame=frame)
+    table = normal_table(table)
     if not spec.decimals:
         table = with_decimals_back(table, inputs, {field for _, field in call.references.fields})
         kept = {n: each for t in inputs for n, each in t.traits.items() if table.schema.get(n) == t.schema[n]}
         table = table.changed(traits={**kept, **table.traits})
     return table.settled() if spec.data_typed or call.references.inputs else table
+
+
+def normal_table(table: Table) -> Table:
+    """The table in DALE's dtypes. A query must have them already."""
+    if table.rows.is_built and (frame := normalise(table.frame)) is not table.frame:
+        return table.changed(frame=frame)
+    return table
 
 
 def scheduled(

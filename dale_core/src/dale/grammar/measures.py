@@ -17,7 +17,7 @@ from dale.errors import NumberOverflowError, quote
 from dale.grammar.built_in import MEASURES
 from dale.grammar.limits import check_expression_size
 from dale.grammar.model import FieldOf, NewField, Params, Scalar
-from dale.grammar.nodes import FieldOrValue, Predicate, Value
+from dale.grammar.nodes import FieldOrValue, FieldValue, Predicate, Value
 from dale.grammar.records import READERS, Function, MeasureFunction
 from dale.grammar.terms import mask_of, term_of
 from dale.grammar.vocabulary import known, required
@@ -175,6 +175,12 @@ class Computed(Params):
             return raw
         name = {key: raw[key] for key in ("as", "as_") if key in raw}
         return {**name, "value": {key: item for key, item in raw.items() if key not in name}}
+
+    @property
+    def plain_field(self) -> str | None:
+        """The field that this is, if it is one under its own name."""
+        name = self.value.field if isinstance(self.value, FieldValue) else None
+        return name if self.as_ in (None, name) else None
 
     def term(self, query: Query) -> Term:
         """The value under its name, which by default is its field's or like `lower(town)`."""

@@ -1,5 +1,6 @@
 """Totals and other figures for groups of rows."""
 
+from functools import partial
 from typing import Annotated
 
 from pydantic import Field
@@ -60,4 +61,6 @@ def aggregate(registry: dale.DataRegistry, params: AggregateParams) -> dale.Tabl
     grouped by its key, and then by `by`.
     """
     table = registry.data(params.handle)
-    return dale.summarise(table, _grouping(table, params), params.measures)
+    summary = partial(dale.summarise, by=_grouping(table, params), measures=params.measures)
+    keys = [*table.key_fields, *(key.plain_field for key in params.by)]
+    return dale.postponed(registry, table, keys, summary) or summary(table)

@@ -1,5 +1,7 @@
 """The first rows in some order."""
 
+from functools import partial
+
 from pydantic import Field
 
 import dale
@@ -45,10 +47,14 @@ def top_k(registry: dale.DataRegistry, params: TopKParams) -> dale.Table:
     of first appearance. With `k` 1 and no `keys`, this drops the rows that repeat a key.
     """
     table = registry.data(params.handle)
-    count = min(params.k, table.max_rows)
     if not params.by:
-        return (sorted_rows(table, params.keys) if params.keys else table).head(count)
+        return (sorted_rows(table, params.keys) if params.keys else table).head(min(params.k, table.max_rows))
+    leaders, keys = partial(_leaders, params), [key.plain_field for key in params.by]
+    return dale.postponed(registry, table, keys, leaders) or leaders(table)
+
+
+def _leaders(params: TopKParams, table: dale.Table) -> dale.Table:
     # Ties may never call on the later keys, but a wrong type is an error on any day's data.
     dale.sort_terms(params.keys, dale.Query(table))
     groups = [dale.evaluate(key.value, table) for key in params.by]
-    return table.take(leading_rows(table, params.keys, count, groups))
+    return table.take(leading_rows(table, params.keys, min(params.k, table.max_rows), groups))

@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 import dale
 from dale_window.compute_params import WindowComputeParams
+
+# With more groups than this, a step that can do without the rows' order is much quicker for it.
+_MANY_GROUPS = 50_000
 
 
 class GroupFigures:
@@ -43,7 +46,14 @@ class GroupFigures:
         """The table with the new field."""
         keyed, summary = self._keyed, self._summary.keeping(lambda name: name != self._count.as_)
         on: dict[str, Any] = {"on": self._keys, "nulls_equal": True} if self._keys else {}
-        plan = keyed.lazy.join(summary.lazy, how="left" if on else "cross", maintain_order="left", **on)
-        query = dale.Query(keyed.extended(plan, None, summary, counted=keyed.rows.counted))
+        how: Literal["left", "cross"] = "left" if on else "cross"
+        plan = keyed.lazy.join(summary.lazy, how=how, maintain_order="left", **on)
+        joined, place = keyed.extended(plan, None, summary, counted=keyed.rows.counted), dale.hidden_name()
+        if summary.max_rows > _MANY_GROUPS:
+            quick = keyed.lazy.with_row_index(place).join(
+                summary.lazy, how=how, build_side="force_right", **on
+            )
+            joined.rows.unsorted = dale.Unsorted(quick, place, has_ties=False, is_source=False)
+        query = dale.Query(joined, by_row=True)
         figure = replace(query.field(self._measure.as_), name=self._name)
         return query.select([*map(query.field, self.table.names), figure], open_ended=keyed.open_ended)

@@ -3,6 +3,7 @@
 import dale
 from dale_window import splits
 from dale_window.compute_params import ORDERED_MEASURES, WindowComputeParams
+from dale_window.figures import SLIDING
 from dale_window.group_figures import GroupFigures
 from dale_window.window import Window
 
@@ -11,8 +12,21 @@ _FREE_READS, _FREE_READS_A_ROW = 50_000_000, 100
 
 
 @dale.once_per_step
-def _window(registry: dale.DataRegistry, params: WindowComputeParams) -> Window | GroupFigures:
+def _prepared(registry: dale.DataRegistry, params: WindowComputeParams) -> Window | GroupFigures | dale.Table:
+    def result_for(table: dale.Table) -> dale.Table:
+        return _result(registry, _window(registry, table, params))
+
     table, measure = registry.data(params.handle), params.measure
+    # Only a step whose price follows from its number of rows can wait.
+    is_linear = not measure or (measure.record.distribution == "dale-core" and params.fn in SLIDING)
+    waiting = dale.postponed(registry, table, params.group_by, result_for) if is_linear else None
+    return waiting or _window(registry, table, params)
+
+
+def _window(
+    registry: dale.DataRegistry, table: dale.Table, params: WindowComputeParams
+) -> Window | GroupFigures:
+    measure = params.measure
     picks = measure and measure.record.distribution == "dale-core" and params.fn in ORDERED_MEASURES
     if measure and params.chosen_frame == "all" and not picks:
         # The rows are read twice. That is cheap for a file, but not for the steps since.
@@ -25,7 +39,9 @@ def _window(registry: dale.DataRegistry, params: WindowComputeParams) -> Window 
 
 
 def _estimate(registry: dale.DataRegistry, params: WindowComputeParams) -> dale.CostEstimate:
-    window = _window(registry, params)
+    window = _prepared(registry, params)
+    if isinstance(window, dale.Table):
+        return dale.CostEstimate(window.max_rows, window.max_bytes, grows=False)
     if isinstance(window, GroupFigures):
         table = window.table
         return dale.CostEstimate(table.max_rows, table.max_bytes + window.added_bytes(), grows=False)
@@ -68,7 +84,11 @@ def window_compute(registry: dale.DataRegistry, params: WindowComputeParams) -> 
     The default is `"all"`, or `"running"` given an `order_by` (but not for `first`, `last` and `list`).
     Measures skip missing values, so a running `last` fills gaps forward.
     """
-    window = _window(registry, params)
+    window = _prepared(registry, params)
+    return window if isinstance(window, dale.Table) else _result(registry, window)
+
+
+def _result(registry: dale.DataRegistry, window: Window | GroupFigures) -> dale.Table:
     if isinstance(window, GroupFigures):
         return window.result()
     if window.method == "list":
