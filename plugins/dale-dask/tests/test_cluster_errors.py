@@ -110,6 +110,13 @@ def test_the_same_stop(name, assert_same_stop):
     assert_same_stop(*STOPS[name], piece_bytes=40_000, **tables_for(STOPS[name]))
 
 
+@pytest.mark.parametrize(("typed", "meant"), [("stret", "street"), ("totl", "total")])
+def test_a_field_that_was_dropped_is_offered_for_its_misspelling(typed, meant, spread):
+    steps = step("select_fields", add=[{"as": "total", "value": 1}]), step("aggregate", "s1", by=[typed])
+    with pytest.raises(dale.FieldNotFoundError, match=f"Did you mean '{meant}'"):
+        spread(*steps, sales=ROWS)
+
+
 def test_a_row_of_parts_that_run_as_one_piece(spread):
     running = step("window_compute", fn="sum", field=RATIO, frame="running", **{"as": "x"})
     with pytest.raises(dale.DivisionByZeroError, match="Row 434 of"):

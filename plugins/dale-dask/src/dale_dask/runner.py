@@ -1,6 +1,7 @@
 """Decides which steps of a plan run on the workers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -77,10 +78,10 @@ class Runner:
             step = link.step(self._registry.catalog, self._registry.limits)
             # A list of handles may name one twice, and each would need a piece of its own.
             if len(step.call.references.handle_names) == len(names):
-                try:
-                    return Step(self._moves, link, step, spreads, self._remarks(link, step, tables, spreads))
-                except UnevenError:
-                    pass
+                with suppress(UnevenError):
+                    taken = Step(self._moves, link, step, spreads, self._remarks(link, step, tables, spreads))
+                    self._registry.dropped_fields.update(taken.dropped_fields)
+                    return taken
         if gathers(call, None):
             self._gather(call, later)
         return None
@@ -108,6 +109,7 @@ class Runner:
 
     def _spread(self, table: dale.Table, wanted: Callable[[str], bool]) -> Spread:
         kept = table.keeping(wanted)
+        self._registry.dropped_fields.update(table.schema.keys() - kept.schema.keys())
         if isinstance(table.rows, SpreadRows):
             return table.rows.spread.keeping(kept.names)
         return self._moves.spread(kept)

@@ -92,6 +92,11 @@ class Step:
         )
 
     @property
+    def dropped_fields(self) -> set[str]:
+        """The fields of the result that no later step names, unless by a misspelling."""
+        return self._whole.schema.keys() - self._shape.schema.keys()
+
+    @property
     def needs_the_gate(self) -> bool:
         """Whether some piece was too large to be made unasked."""
         return not isinstance(self._result, Spread)
