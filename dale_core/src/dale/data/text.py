@@ -65,7 +65,8 @@ def to_json_text(series: pl.Series | pl.DataFrame) -> pl.Series:
     if kind in _TEMPORAL:
         return to_json_text(to_text(series))
     if _polars_can_encode(series):
-        return series.to_frame("v").to_struct().struct.json_encode().str.slice(len('{"v":')).str.head(-1)
+        member = series.to_frame("v").select(pl.struct("v").struct.json_encode().str.strip_prefix('{"v":'))
+        return member.to_series().str.strip_suffix("}").alias("")
     if kind == "mixed":
         text = _mixed_json(series)
     elif kind == "list":

@@ -7,6 +7,7 @@ import polars as pl
 
 import dale
 from dale_loaders.exports.pieces import pieces
+from dale_loaders.threads import ahead
 
 
 def write_jsonl(table: dale.Table, file: IO[bytes]) -> dict[str, Any]:
@@ -39,8 +40,7 @@ def _has_text_keys(table: dale.Table) -> bool:
 
 def _items(table: dale.Table) -> Iterator[pl.Series]:
     bare = table.holds == "value" and table.kind != "dict"
-    for rows in pieces(table):
-        yield dale.to_json_text(rows.to_series() if bare else rows)
+    return ahead(lambda rows: dale.to_json_text(rows.to_series() if bare else rows), pieces(table))
 
 
 def _members(table: dale.Table) -> Iterator[pl.Series]:

@@ -15,7 +15,8 @@ def dict_of(columns: Columns, members: dict[str, Any]) -> dale.Table:
     keys, values = dale.to_series(list(members)), list(members.values())
     kinds = set(map(type, values))
     rows = list(chain.from_iterable(values)) if kinds == {list} and all(values) else values
-    records = columns.records(rows, "") if set(map(type, rows)) == {dict} else None
+    kinds = kinds if rows is values else set(map(type, rows))
+    records = columns.records(rows, "") if kinds == {dict} else None
     fields = {"value": columns.series(values, "value")} if records is None else dale.record_parts(records)
     many = records is not None and rows is not values
     if many:
