@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dale
-from dale_loaders.grids import csv_body, csv_file, csv_stream, typist
+from dale_loaders.grids import csv_body, csv_stream, typist
 from dale_loaders.grids.csv_blocks import Layout, read_again, read_block
 
 ROWS = "id,shop,a,b,c,d,e,f,amount\n" + "".join(f"{n},s{n % 3},1,x,1,x,1,x,{n % 7}.25\n" for n in range(900))
@@ -20,7 +20,7 @@ AMOUNTS = [n % 7 + Decimal("0.25") for n in range(900)]
 
 def in_blocks(patch, *, held, size=600):
     patch.setattr(csv_body, "BLOCK_BYTES", size)
-    patch.setattr(csv_file, "_TOP_BYTES", 8000)
+    patch.setattr("dale_loaders.text._TOP_BYTES", 8000)
     patch.setattr(typist, "_CELLS_SAMPLED", 1)
     patch.setattr(import_module("dale_loaders.grids.load_csv"), "_BYTES_WORTH_STREAMING", 0)
     if not held:

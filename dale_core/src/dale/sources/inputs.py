@@ -146,10 +146,6 @@ class Inputs:
         sizes = [each[0] for each in stamps.values() if each]
         return sum(sizes) if len(sizes) == len(stamps) else self.size(name)
 
-    def was_read(self, name: str) -> bool:
-        """Whether any step has read an input."""
-        return name in self._read
-
     def changed(self) -> list[str]:
         """The inputs that are no longer as they were when a step last read them. A server cannot tell."""
         return [name for name, then in self._read.items() if self._stamps_now(name) != then]

@@ -10,6 +10,7 @@ import polars as pl
 import dale
 from dale_loaders.grids.csv_head import QUOTED, cell_pattern, literal
 from dale_loaders.grids.reading import first_true
+from dale_loaders.text import as_text, mentions
 
 _WIDE = 64
 _ON_ONE_LINE = r'(?:"[^"\r\n]*")+'
@@ -33,10 +34,6 @@ class Layout:
     def header(self) -> bytes:
         """A block's first line: Polars takes the width from it, and would inflate a start like zlib's."""
         return self.delimiter.join(self.names).encode() + b"\n"
-
-
-class NotUtf8Error(Exception):
-    """The bytes must be decoded before they are read."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +83,6 @@ def _parse(data: bytes, layout: Layout, places: Sequence[int] | None, *, quoted:
     return pl.read_csv(data, separator=layout.delimiter, schema=schema, null_values=empty, columns=columns)
 
 
-def mentions(data: bytes, pattern: str) -> bool:
-    """Whether the pattern is found anywhere in a block."""
-    return bool(_as_text(data).str.contains(pattern).item())
-
-
 def _unpadded(cells: pl.DataFrame) -> pl.DataFrame:
     return cells.select(pl.all().str.strip_chars(" ").replace("", None))
 
@@ -98,20 +90,13 @@ def _unpadded(cells: pl.DataFrame) -> pl.DataFrame:
 def _stripped(data: bytes, layout: Layout) -> bytes:
     """Quoted text without the spaces around its cells. Those inside quotes are kept."""
     parts = data.split(b'"')
-    outside = _as_text(b'"'.join(parts[::2]))
+    outside = as_text(b'"'.join(parts[::2]))
     for end in (layout.delimiter, "\r", "\n"):
         for pair, pattern in ((f" {end}", f" +{literal(end)}"), (f"{end} ", f"{literal(end)} +")):
             if outside.str.contains(pair, literal=True).item():
                 outside = outside.str.replace_all(pattern, end)
     parts[::2] = outside.cast(pl.Binary).item().split(b'"')
     return b'"'.join(parts)
-
-
-def _as_text(data: bytes) -> pl.Series:
-    try:
-        return pl.Series([data]).cast(pl.String)
-    except pl.exceptions.PolarsError:
-        raise NotUtf8Error from None
 
 
 def _tidy(data: bytes, layout: Layout, places: Sequence[int] | None) -> Block | None:
@@ -151,12 +136,9 @@ def _inspect(data: bytes, layout: Layout, quoted: bool) -> tuple[bool, bool]:
     if quoted:
         return mentions(data, rf"\A(?:{_tidy_cell(mark)}(?:{mark}|\r?\n))*\z"), False
     returns, spaces = b"\r" in data, b" " in data and layout.delimiter != " "
-    if not (returns or spaces):
-        return True, False
-    text = _as_text(data)
-    if returns and text.str.contains(r"\r(?:[^\n]|\z)").item():
+    if returns and mentions(data, r"\r(?:[^\n]|\z)"):
         return False, False
-    return True, spaces and text.str.contains(rf" {mark}|{mark} | \n|\n | \r").item()
+    return True, spaces and mentions(data, rf" {mark}|{mark} | \n|\n | \r")
 
 
 def _tidy_cell(mark: str, quoted: str = QUOTED) -> str:
@@ -190,13 +172,13 @@ def _is_even(data: bytes, cells: pl.DataFrame, layout: Layout, quoted: bool) -> 
     # Only empty lines may account for what is lacking, and one inside quotes is no row.
     if quoted and data.count(b"\n") != cells.height + 1:
         return False
-    empty = _as_text(data).str.count_matches(r"(?mR)^$").item() - 1
+    empty = as_text(data).str.count_matches(r"(?mR)^$").item() - 1
     return bool(short == empty * (layout.usual - 1))
 
 
 def _untidy(data: bytes, layout: Layout) -> Block:
     pattern = cell_pattern(layout.delimiter)
-    pieces = dale.list_items(_as_text(data).str.extract_all(pattern))
+    pieces = dale.list_items(as_text(data).str.extract_all(pattern))
     ends = ~pieces.str.ends_with(layout.delimiter)
     written = pieces.str.strip_chars_end("\r\n").str.strip_suffix(layout.delimiter)
     text = written.str.strip_chars(" ")

@@ -13,12 +13,13 @@ import polars as pl
 
 import dale
 from dale_loaders.grids.csv_blocks import Block, Layout, read_block
-from dale_loaders.grids.csv_file import CsvFile, CsvParams, Text
+from dale_loaders.grids.csv_file import CsvFile, CsvParams
 from dale_loaders.grids.csv_head import count_lines, literal
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.pick import find_table
 from dale_loaders.grids.table import CELL_BYTES, Part, part_of, require_shape
 from dale_loaders.source import load_error, stop
+from dale_loaders.text import Text
 from dale_loaders.threads import ahead
 
 More = TypeVar("More")

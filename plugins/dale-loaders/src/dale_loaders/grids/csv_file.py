@@ -1,12 +1,8 @@
 """One file of delimited text: its bytes, its header, and how its rows are cut."""
 
-import codecs
-import os
 import re
 from collections import Counter
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Annotated
 
 import polars as pl
@@ -20,9 +16,9 @@ from dale_loaders.grids.header import Header, find_header
 from dale_loaders.grids.options import GridParams
 from dale_loaders.grids.shapes import RULE
 from dale_loaders.grids.table import require_shape
-from dale_loaders.source import Source, decoded, load_error, read_text
+from dale_loaders.source import load_error
+from dale_loaders.text import Text, on_disk, open_text
 
-_TOP_BYTES = 1 << 19
 # Past this size, the small files of a folder are read from the disk again rather than held.
 _HELD_BYTES = 1 << 26
 _OTHER_FORMAT = re.compile(rb'\s*+(?:(\[?\s*+\{\s*+"[^"\n]*+"\s*+:)|(?i:<!doctype|<html|<\?xml|<table))')
@@ -38,32 +34,6 @@ def _one_character(delimiter: str) -> str:
 class CsvParams(GridParams):
     delimiter: Annotated[str, AfterValidator(_one_character)] | None = None
     encoding: str | None = None
-
-
-@dataclass(frozen=True, eq=False)
-class Text:
-    """A file as UTF-8: the `data` itself, or where it lies and how it stood."""
-
-    file: str
-    size: int
-    data: bytes | None = None
-    path: Path | None = None
-    modified: int = 0
-    notes: tuple[str, ...] = ()
-
-    def read(self, start: int, end: int) -> bytes:
-        """Some of the bytes. It is a `LOAD_ERROR` if the file has changed."""
-        if self.path is None:
-            return (self.data or b"")[start:end]
-        try:
-            with self.path.open("rb", buffering=0) as stream:
-                stream.seek(start)
-                data, now = stream.read(end - start), os.fstat(stream.fileno())
-            if (now.st_size, now.st_mtime_ns) == (self.size, self.modified):
-                return data
-        except OSError:
-            pass
-        raise load_error(self.file, "changed while it was being read. Run again once it is complete.")
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,7 +58,7 @@ def open_files(registry: dale.DataRegistry, params: CsvParams, *, decode: bool) 
     files: list[CsvFile] = []
     held, room, top = 0, registry.free_bytes, b""
     for member in registry.files.members(params.file):
-        text, data = _open(registry, member, params, decode)
+        text, data = open_text(registry, member, params.encoding, decode=decode)
         # The files of one export start alike, and what was found for one holds for the next.
         if top and data.startswith(top):
             before = files[-1]
@@ -96,7 +66,7 @@ def open_files(registry: dale.DataRegistry, params: CsvParams, *, decode: bool) 
         else:
             own = params.model_copy(update={"file": member})
             if (found := _described(registry, text, data, own)) is None:
-                text, data = _open(registry, member, params, decode=True)
+                text, data = open_text(registry, member, params.encoding, decode=True)
                 found = _described(registry, text, data, own)
             assert found is not None
             file, top = found, data[: found.start]
@@ -104,7 +74,7 @@ def open_files(registry: dale.DataRegistry, params: CsvParams, *, decode: bool) 
         if (
             text.data is not None
             and held > min(_HELD_BYTES, room // 8)
-            and (lying := _lying(registry, member)).size == text.size
+            and (lying := on_disk(registry, member)).size == text.size
         ):
             file = replace(file, text=lying if lying.read(0, lying.size) == data else text)
         held += len(file.text.data or b"")
@@ -112,30 +82,6 @@ def open_files(registry: dale.DataRegistry, params: CsvParams, *, decode: bool) 
             registry.require_room(held, f"File {dale.quote(params.file)}")
         files.append(file)
     return files
-
-
-def _open(registry: dale.DataRegistry, file: str, params: CsvParams, decode: bool) -> tuple[Text, bytes]:
-    """A file, and its first bytes or all of them."""
-    with registry.files.open(file) as stream:
-        top = stream.read(_TOP_BYTES)
-    whole = len(top) < _TOP_BYTES
-    # Archives, workbooks and UTF-16 all have NULs.
-    plain = b"\0" not in top and not top.startswith((b"%PDF", b"\x1f\x8b"))
-    if plain and not (whole or decode or params.encoding):
-        with suppress(UnicodeDecodeError):
-            return _lying(registry, file), top[: codecs.utf_8_decode(top)[1]]
-    if plain and whole:
-        source = decoded(file, Source(top), params.encoding)
-    else:
-        registry.require_room(registry.files.size(file), f"File {dale.quote(file)}")
-        source = read_text(registry, file, params.encoding)
-    return Text(file, len(source.data), source.data, notes=source.notes), source.data
-
-
-def _lying(registry: dale.DataRegistry, file: str) -> Text:
-    with registry.files.open(file) as stream:
-        now = os.fstat(stream.fileno())
-    return Text(file, now.st_size, None, registry.files.input(file), now.st_mtime_ns)
 
 
 def _described(registry: dale.DataRegistry, text: Text, data: bytes, params: CsvParams) -> CsvFile | None:

@@ -14,7 +14,7 @@ import dale
 from dale_loaders.grids.body import is_plain
 from dale_loaders.grids.csv_blocks import Block, read_block
 from dale_loaders.grids.csv_body import PADDED, Span, block_size, blocks_of, data_part, joined, priced
-from dale_loaders.grids.csv_file import CsvFile, CsvParams, Text
+from dale_loaders.grids.csv_file import CsvFile, CsvParams
 from dale_loaders.grids.csv_head import count_lines
 from dale_loaders.grids.csv_piece import CsvPiece
 from dale_loaders.grids.shapes import usual_shape
@@ -22,6 +22,7 @@ from dale_loaders.grids.suspects import LABEL_COLUMNS, ends_in_sum, may_hold_oth
 from dale_loaders.grids.table import CELL_BYTES, Fields, require_shape
 from dale_loaders.grids.tally import Look
 from dale_loaders.source import stop
+from dale_loaders.text import Text
 from dale_loaders.threads import ahead
 
 # The most values that are held. Past it, the table reads its files again whenever it is used.

@@ -3,13 +3,13 @@
 from contextlib import suppress
 
 import dale
-from dale_loaders.grids.csv_blocks import NotUtf8Error
 from dale_loaders.grids.csv_body import read_part
 from dale_loaders.grids.csv_file import CsvFile, CsvParams, open_files
 from dale_loaders.grids.csv_stream import NotPlainError, stream
 from dale_loaders.grids.cut_short import require_whole
 from dale_loaders.grids.options import GridParams
 from dale_loaders.grids.table import Part, to_table
+from dale_loaders.text import NotUtf8Error
 
 _BYTES_WORTH_STREAMING = 1 << 20
 

@@ -5,10 +5,10 @@ from typing import cast
 
 import polars as pl
 
-from dale_loaders.grids.csv_blocks import mentions
 from dale_loaders.grids.numbers import read_numbers
 from dale_loaders.grids.shapes import sample, usual_shape
 from dale_loaders.grids.words import TOTAL_WORDS
+from dale_loaders.text import mentions
 
 # In a long table, labels such as `Total` are looked for in the first columns only.
 LABEL_COLUMNS = 4

@@ -1,8 +1,8 @@
 """A table from values that are parsed a batch at a time, so that few are alive as Python objects."""
 
 import gc
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import repeat
 from typing import Any, NamedTuple, cast
@@ -15,7 +15,9 @@ from dale_loaders.records.json_keys import are_text, keys_of, unsure_names
 from dale_loaders.records.json_regular import Regular
 from dale_loaders.records.parquet_types import parts_of
 from dale_loaders.records.parsing import GROWTH
+from dale_loaders.records.rereading import reread
 from dale_loaders.source import load_error
+from dale_loaders.text import Text
 
 # Parsed values, or the wanted fields of records that were regular.
 Batch = list[Any] | pl.DataFrame
@@ -27,6 +29,10 @@ _LEAST_RECORDS = 1000
 _PRUNED_BYTES = 1_000_000
 # What a short value takes as a Python object, with its place in a list.
 _CELL_BYTES = 64
+
+
+class _NotRecordsError(Exception):
+    pass
 
 
 class _Part(NamedTuple):
@@ -51,52 +57,111 @@ def collector_paused() -> Iterator[None]:
             gc.enable()
 
 
-def table_of(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table:
+def table_of(columns: Columns, texts: Sequence[Text], batches: Batches) -> dale.Table:
     """The same table as from all the values at once. Where batches disagree, they are parsed again."""
-    return _records(columns, text_bytes, batches) or _values(columns, text_bytes, batches)
+    try:
+        return _Records(columns, texts, batches).table()
+    except _NotRecordsError:
+        return _values(columns, sum(text.size for text in texts), batches)
 
 
-def _records(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table | None:
-    parts: dict[str, list[_Part]] = defaultdict(list)
-    names: dict[str, None] = {}
-    widths: dict[str, int] = defaultdict(int)
-    held = height = 0
+class _Records:
+    """Values that are all objects. If their fields do not fit and the text is on the disk, none is held."""
 
-    def wanted(name: str) -> bool:
+    def __init__(self, columns: Columns, texts: Sequence[Text], batches: Batches) -> None:
+        self.columns, self.texts, self.batches = columns, texts, batches
+        self.text_bytes, self.room = sum(text.size for text in texts), columns.registry.free_bytes
+        self.names: dict[str, None] = {}
+        self.parts: dict[str, list[_Part]] | None = defaultdict(list)
+        self.dtypes: dict[str, dict[pl.DataType, None]] = defaultdict(dict)
+        self.counts, self.contents = Counter[str](), Counter[str]()
+        self.widths: dict[str, int] = defaultdict(int)
+        self.height = 0
+
+    def table(self) -> dale.Table:
+        columns, text_held = self.columns, sum(len(text.data or b"") for text in self.texts)
+        for height, fields in self._typed(self._is_wanted):
+            self._add(height, fields)
+            needed = text_held + sum(self._sizes().values())
+            if text_held < self.text_bytes and needed > self.room // 2:
+                self.parts = None
+            columns.require_room(text_held if self.parts is None else needed)
+        columns.registry.dropped_fields.update(self.names.keys() - self.dtypes.keys())
+        if self.names and not self.dtypes:
+            return dale.Table(pl.DataFrame(height=self.height))
+        dtypes = {name: _shared(list(found)) for name, found in self.dtypes.items()}
+        table = self._unbuilt(dtypes) if self.parts is None else self._built(dtypes, self.parts)
+        return table.changed(unsure_names=unsure_names(self.counts, self.height))
+
+    def _is_wanted(self, name: str) -> bool:
+        columns = self.columns
         asked = any(typed.startswith(name) for typed in columns.types)
-        return text_bytes < _PRUNED_BYTES or asked or columns.whole or columns.registry.wanted(name)
+        return self.text_bytes < _PRUNED_BYTES or asked or columns.whole or columns.registry.wanted(name)
 
-    regular = Regular(columns.registry, text_bytes)
-    for batch in filter(len, batches(regular)):
-        if isinstance(batch, pl.DataFrame):
-            fields = {column.name: Cells(column) for column in batch}
-        elif set(map(type, batch)) == {dict}:
+    def _typed(self, wanted: Callable[[str], bool]) -> Iterator[tuple[int, dict[str, Cells]]]:
+        """Each batch's number of rows, and its `wanted` fields."""
+        columns, regular = self.columns, Regular(self.text_bytes, self.room)
+        for batch in filter(len, self.batches(regular)):
+            if isinstance(batch, pl.DataFrame):
+                yield batch.height, {column.name: Cells(column) for column in batch}
+                continue
+            if set(map(type, batch)) != {dict}:
+                raise _NotRecordsError
             records, keys = columns.respelt(batch, keys_of(batch))
-            names |= dict.fromkeys(keys[0])
-            _require_names(columns.file, list(names))
+            self.names |= dict.fromkeys(keys[0])
+            _require_names(columns.file, list(self.names))
+            if self.parts is None:
+                columns.padding = 0
             fields = columns.fields(records, keys, wanted=wanted)
             if records is batch:
                 regular.learn(records, {name: cells.values.dtype for name, cells in fields.items()})
-        else:
-            return None
+            yield len(batch), fields
+
+    def _add(self, height: int, fields: dict[str, Cells]) -> None:
         for name, cells in fields.items():
-            parts[name].append(_Part(height, cells))
-            widths[name] = max(widths[name], dale.cell_width(cells.values.dtype))
-            held += dale.size_of(cells.values) - len(cells.values) * widths[name]
-        height += len(batch)
+            values, width = cells.values, dale.cell_width(cells.values.dtype)
+            self.dtypes[name][values.dtype] = None
+            self.counts[name] += values.count()
+            self.contents[name] += dale.size_of(values) - len(values) * width
+            self.widths[name] = max(self.widths[name], width)
+            if self.parts is not None:
+                self.parts[name].append(_Part(self.height, cells))
+        self.height += height
+
+    def _sizes(self) -> dict[str, int]:
         # A field takes room in every row, also in those that lack it.
-        columns.require_room(text_bytes + max(held, 0) + height * sum(widths.values()))
-    counts = {n: sum(c.values.count() for _, c in found) for n, found in parts.items()}
-    columns.registry.dropped_fields.update(names.keys() - parts.keys())
-    if names and not parts:
-        return dale.Table(pl.DataFrame(height=height))
-    dtypes = {name: _shared([part.cells.values.dtype for part in found]) for name, found in parts.items()}
-    whole = _whole_fields(columns, [name for name, dtype in dtypes.items() if dtype is None], batches)
-    for name, dtype in dtypes.items():
-        whole[name] = whole.pop(name) if dtype is None else _stacked(columns, parts.pop(name), dtype, height)
-    return dale.Table.of(
-        map(dale.Column, whole, whole.values()), height, unsure_names=unsure_names(counts, height)
-    )
+        return {name: self.contents[name] + self.height * width for name, width in self.widths.items()}
+
+    def _built(self, dtypes: dict[str, pl.DataType | None], parts: dict[str, list[_Part]]) -> dale.Table:
+        columns = self.columns
+        whole = _whole_fields(
+            columns, [name for name, dtype in dtypes.items() if dtype is None], self.batches
+        )
+        for name, dtype in dtypes.items():
+            whole[name] = (
+                whole.pop(name) if dtype is None else _stacked(columns, parts.pop(name), dtype, self.height)
+            )
+        return dale.Table.of(map(dale.Column, whole, whole.values()), self.height)
+
+    def _unbuilt(self, dtypes: dict[str, pl.DataType | None]) -> dale.Table:
+        schema = {name: dtype for name, dtype in dtypes.items() if dtype is not None}
+        for name in (name for name in dtypes if name not in schema):
+            raise dale.RegistryLimitError(
+                f"File {dale.quote(self.columns.file)} does not fit in memory, and the type of "
+                f"{dale.quote(name)} changes part-way. Set it in types, or do without that field."
+            )
+
+        def frames(names: list[str]) -> Iterator[pl.DataFrame]:
+            # Reading the same fields in the same way gives each batch the types that it had before.
+            for height, fields in self._typed(schema.__contains__):
+                cells = (fields.get(name, Cells(dale.missing(height))) for name in names)
+                values = (self.columns.spread(each, height).alias("") for each in cells)
+                typed = [
+                    each.cast(schema[name]).alias(name) for name, each in zip(names, values, strict=True)
+                ]
+                yield pl.DataFrame(typed) if typed else pl.DataFrame(height=height)
+
+        return reread(frames, schema, self.height, self._sizes())
 
 
 def _require_names(file: str, names: list[str]) -> None:
@@ -109,15 +174,15 @@ def _require_names(file: str, names: list[str]) -> None:
         raise load_error(file, "has a key with half of a surrogate pair, which is not text. Repair it.")
 
 
-def _parsed(columns: Columns, batches: Batches) -> Iterable[list[Any]]:
+def _parsed(batches: Batches) -> Iterable[list[Any]]:
     """Every batch as Python values, since nothing has been learned that would make one regular."""
-    return cast(Iterable[list[Any]], batches(Regular(columns.registry)))
+    return cast(Iterable[list[Any]], batches(Regular()))
 
 
 def _values(columns: Columns, text_bytes: int, batches: Batches) -> dale.Table:
     columns.require_room(GROWTH * text_bytes)
     values: list[Any] = []
-    for batch in _parsed(columns, batches):
+    for batch in _parsed(batches):
         values += batch
         columns.require_room(GROWTH * text_bytes + _CELL_BYTES * len(values))
     return dale.Table(columns.series(values, "value").to_frame("value"), holds="value")
@@ -144,7 +209,7 @@ def _shared(dtypes: list[pl.DataType]) -> pl.DataType | None:
 
 def _whole_fields(columns: Columns, names: list[str], batches: Batches) -> dict[str, pl.Series]:
     cells: dict[str, list[Any]] = {name: [] for name in names}
-    for values in _parsed(columns, batches) if names else ():
+    for values in _parsed(batches) if names else ():
         batch = columns.respelt(values, keys_of(values))[0]
         for name in names:
             cells[name] += map(dict.get, batch, repeat(name))
@@ -153,7 +218,7 @@ def _whole_fields(columns: Columns, names: list[str], batches: Batches) -> dict[
 
 
 def _stacked(columns: Columns, parts: list[_Part], dtype: pl.DataType, height: int) -> pl.Series:
-    values = pl.concat([cells.values.alias("").cast(dtype) for _, cells in parts], rechunk=True)
+    values = pl.concat([cells.values.alias("").cast(dtype) for _, cells in parts])
     if len(values) == height:
         return values
     rows = [(dale.row_numbers(len(c.values)) if c.rows is None else c.rows) + start for start, c in parts]

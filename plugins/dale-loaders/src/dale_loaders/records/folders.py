@@ -6,7 +6,8 @@ import polars as pl
 from pydantic import Field
 
 import dale
-from dale_loaders.source import Source, read_text
+from dale_loaders.records.rereading import with_plan
+from dale_loaders.text import Text, open_text
 
 
 class FilesParams(dale.NewHandleParams):
@@ -38,17 +39,19 @@ class Spellings:
         return changes
 
 
-def read_texts(registry: dale.DataRegistry, file: str, encoding: str | None) -> dict[str, Source]:
-    """The text of each file behind an input, as long as they fit in memory together."""
+def read_texts(
+    registry: dale.DataRegistry, file: str, encoding: str | None, *, decode: bool
+) -> dict[str, Text]:
+    """The text of each file behind an input. What is not left on the disk must fit in memory together."""
     texts, held, room = {}, 0, registry.free_bytes
     for member in registry.files.members(file):
-        texts[member] = read_text(registry, member, encoding)
-        if (held := held + len(texts[member].data)) > room:
+        texts[member], _ = open_text(registry, member, encoding, decode=decode)
+        if (held := held + len(texts[member].data or b"")) > room:
             registry.require_room(held, f"File {dale.quote(file)}, once decompressed,")
     return texts
 
 
-def notes_of(texts: dict[str, Source]) -> tuple[str, ...]:
+def notes_of(texts: dict[str, Text]) -> tuple[str, ...]:
     """The decisions taken to read the files, each once."""
     return tuple(dict.fromkeys(note for text in texts.values() for note in text.notes))
 
@@ -70,6 +73,20 @@ def with_file_field(
     """`table`, which has `counts` rows from each file in turn, with their names if the step asks for them."""
     if params.file_field is None:
         return table
-    names = [file_name(registry, params.file, member) for member in registry.files.members(params.file)]
-    named = table.with_columns(dale.Column(params.file_field, repeated(pl.Series(names), counts)))
-    return named.changed(notes=table.notes, unsure_names=table.unsure_names)
+    if params.file_field in table:
+        raise dale.FieldCollisionError(
+            f"The files already have a field {dale.quote(params.file_field)}. Change file_field."
+        )
+    members = registry.files.members(params.file)
+    names = pl.Series([file_name(registry, params.file, member) for member in members])
+    ends = pl.Series(counts, dtype=pl.Int64).cum_sum()
+
+    def name_of(rows: pl.Series) -> pl.Series:
+        return names.gather(ends.search_sorted(rows.cast(pl.Int64), "right"))
+
+    if table.rows.is_built:
+        named = table.with_columns(dale.Column(params.file_field, name_of(dale.row_numbers(table.height))))
+        return named.changed(notes=table.notes, unsure_names=table.unsure_names)
+    field = dale.column_named(params.file_field).map_batches(name_of, pl.String, is_elementwise=True)
+    plan = table.lazy.with_row_index(params.file_field).select(*map(dale.column_named, table.names), field)
+    return with_plan(table, plan)

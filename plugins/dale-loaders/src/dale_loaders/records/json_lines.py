@@ -7,7 +7,9 @@ from typing import Any
 from dale_loaders.records.batches import Batch, batch_bytes
 from dale_loaders.records.json_regular import Regular
 from dale_loaders.records.parsing import DECODER, Reader, UnusualError, quickly
+from dale_loaders.text import Text
 
+_FIRST_BYTES = 1 << 16
 _FILLED_LINE = re.compile(rb"\S[^\r\n]*")
 
 
@@ -19,23 +21,14 @@ def _decode(text: bytes) -> list[Any]:
     return values
 
 
-def line_batches(reader: Reader, data: bytes, regular: Regular) -> Iterator[Batch]:
+def line_batches(reader: Reader, text: Text, regular: Regular) -> Iterator[Batch]:
     """The values on each line, a batch at a time."""
-    start, line, counted = 0, 1, 0
-    for text, rows in regular.frames(_pieces(reader, data), lines=True):
+    size = batch_bytes(text.read(0, _FIRST_BYTES).find(b"\n{"))
+    # Cutting before a brace at the margin keeps an indented record whole.
+    pieces, line = text.pieces(size, b"\n{", reader.require_room), 1
+    for piece, rows in regular.frames(pieces, lines=True):
         try:
-            yield quickly(text, _decode) if rows is None else rows
+            yield quickly(piece, _decode) if rows is None else rows
         except UnusualError:
-            line, counted = line + data.count(b"\n", counted, start), start
-            yield list(reader.lines(text, line))
-        start += len(text)
-
-
-def _pieces(reader: Reader, data: bytes) -> Iterator[bytes]:
-    start, size = 0, batch_bytes(data.find(b"\n{"))
-    while start < len(data):
-        # Cutting before a brace at the margin keeps an indented record whole.
-        end = data.find(b"\n{", start + size) + 1 or len(data)
-        reader.require_room(end - start)
-        yield data[start:end]
-        start = end
+            yield list(reader.lines(piece, line))
+        line += piece.count(b"\n") if rows is None else rows.height

@@ -64,6 +64,7 @@ def load_json(registry: dale.DataRegistry, params: LoadJsonParams) -> dale.Table
     "load_jsonl",
     LoadJsonlParams,
     bounded_by_input=True,
+    needs="named",
     decimals=True,
     creates_handle=True,
     reads=(".jsonl", ".jsonl.gz", ".ndjson", ".ndjson.gz"),

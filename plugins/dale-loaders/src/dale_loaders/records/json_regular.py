@@ -14,9 +14,9 @@ from typing import Any
 import polars as pl
 
 import dale
-from dale_loaders.grids.csv_blocks import mentions
 from dale_loaders.records.json_keys import SURELY_NAMES
 from dale_loaders.records.parquet_types import parts_of
+from dale_loaders.text import mentions
 from dale_loaders.threads import ahead
 
 # Commas are passed over like spaces. Polars refuses one that is missing or astray.
@@ -54,13 +54,12 @@ class _Shape:
     keys: int
 
     def read(self, text: bytes, lines: bool) -> pl.DataFrame | None:
-        record, gap = (
-            (self.pattern.replace("\n", ""), _GAP.replace(",", "")) if lines else (self.pattern, _GAP)
-        )
+        one_line = self.pattern.replace("\n", "")
+        records = rf"(?:{one_line}[ \t\r]*(?:\n|\z))+" if lines else f"{_GAP}(?:{self.pattern}{_GAP})+"
         try:
-            if not mentions(text, rf"\A{gap}(?:{record}{gap})+\z"):
+            if not mentions(text, rf"\A{records}\z"):
                 return None
-            items = text.strip().replace(b"\n", b",") if lines else text
+            items = text.rstrip().replace(b"\n", b",") if lines else text
             return pl.read_json(b"[%b]" % items, schema=self.schema)
         except pl.exceptions.PolarsError:
             return None
@@ -69,8 +68,8 @@ class _Shape:
 class Regular:
     """Learns what the records of one load look like, from batches that were parsed into Python values."""
 
-    def __init__(self, registry: dale.DataRegistry, text_bytes: int = 0) -> None:
-        self.registry, self.text_bytes = registry, text_bytes
+    def __init__(self, text_bytes: int = 0, room: int = 0) -> None:
+        self.text_bytes, self.room = text_bytes, room
         self._shape: _Shape | None = None
         self._parsed = 0
 
@@ -101,7 +100,7 @@ class Regular:
     def _fits(self, text: bytes) -> bool:
         # Even `{},` makes a cell for each key.
         keys = self._shape.keys if self._shape else 0
-        return len(text) // 3 * keys * dale.cell_width(pl.String()) < self.registry.free_bytes
+        return len(text) // 3 * keys * dale.cell_width(pl.String()) < self.room
 
 
 def _record(

@@ -6,12 +6,11 @@ from pathlib import Path
 import polars as pl
 
 import dale
-from dale_loaders.records.blank_times import blank_times_missing
-from dale_loaders.records.folders import FilesParams, Spellings, file_name
+from dale_loaders.records.folders import FilesParams, Spellings, with_file_field
 from dale_loaders.records.parquet_file import ParquetFile, blaming, open_parquet
 from dale_loaders.records.parquet_footer import Schemas
 from dale_loaders.records.parquet_scan import ParquetScan
-from dale_loaders.records.parquet_times import first_text, time_traits
+from dale_loaders.records.scanned_times import first_text, with_times
 from dale_loaders.source import load_error
 
 
@@ -66,14 +65,9 @@ def load_parquet(registry: dale.DataRegistry, params: LoadParquetParams) -> dale
     needed = int(group_rows * max(seen.values(), default=0))
     registry.require_room(needed, f"File {dale.quote(params.file)}, once decompressed,")
     widths |= {name: max(widths[name], width) for name, width in seen.items()}
-    traits = time_traits(table, first)
-    plan = (
-        plan.with_columns(blank_times_missing(n, schema[n], t) for n, t in traits.items()) if traits else plan
-    )
-    if params.file_field is not None:
-        plan = _with_file_names(registry, params.file, params.file_field, plan, files)
     notes = tuple(dict.fromkeys(note for file in files for note in file.notes))
-    return dale.Table.scan(plan, rows, widths=widths, checks=table.rows.checks, traits=traits, notes=notes)
+    table = dale.Table.scan(plan, rows, widths=widths, checks=table.rows.checks, notes=notes)
+    return with_file_field(registry, params, with_times(table, first), [file.footer.rows for file in files])
 
 
 def _stacked(plans: list[pl.LazyFrame], files: list[str]) -> pl.LazyFrame:
@@ -106,20 +100,3 @@ def _as_type(name: str, schema: pl.Schema, dtype: pl.DataType) -> pl.Expr:
         return dale.unify(columns, allow_mixed=True)[1]
 
     return dale.column_named(name).map_batches(convert, dtype, is_elementwise=True)
-
-
-def _with_file_names(
-    registry: dale.DataRegistry, file: str, field: str, plan: pl.LazyFrame, files: list[ParquetFile]
-) -> pl.LazyFrame:
-    if field in plan.collect_schema():
-        raise dale.FieldCollisionError(
-            f"The files already have a field {dale.quote(field)}. Change file_field."
-        )
-    names = pl.Series([file_name(registry, file, member.name) for member in files])
-    ends = pl.Series([member.footer.rows for member in files]).cum_sum()
-
-    def name_of(rows: pl.Series) -> pl.Series:
-        return names.gather(ends.search_sorted(rows.cast(pl.Int64), "right"))
-
-    named = dale.column_named(field).map_batches(name_of, pl.String, is_elementwise=True)
-    return plan.with_row_index(field).select(*map(dale.column_named, plan.collect_schema()), named)

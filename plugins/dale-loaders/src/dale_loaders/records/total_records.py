@@ -10,6 +10,7 @@ from dale_loaders.grids.totals import labelled_totals
 from dale_loaders.grids.words import TOTAL
 from dale_loaders.records.json_loaders import LoadJsonlParams
 from dale_loaders.source import stop
+from dale_loaders.text import Text
 
 # A larger table is searched only if its file ends in a total.
 _ROWS_SEARCHED = 20_000
@@ -18,9 +19,9 @@ _RECORDS_SHOWN = 8
 _LABEL = rf"(?i)(?:^|\s)(?:{TOTAL})(?:$|[\s:])"
 
 
-def ends_in_total(data: bytes) -> bool:
+def ends_in_total(text: Text) -> bool:
     """Whether the last record has a text such as `Total`."""
-    last = data[-_TAIL_BYTES:].rpartition(b"{")[2].decode(errors="replace")
+    last = text.read(max(text.size - _TAIL_BYTES, 0), text.size).rpartition(b"{")[2].decode(errors="replace")
     return bool(re.search(rf'(?i):\s*"(?:{TOTAL}):?"', last))
 
 

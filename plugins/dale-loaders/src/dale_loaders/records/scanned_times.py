@@ -1,10 +1,12 @@
-"""Which text in a Parquet file is ISO 8601."""
+"""Which text is ISO 8601, in a table whose rows are not built."""
 
 import polars as pl
 
 import dale
+from dale_loaders.records.blank_times import blank_times_missing
 from dale_loaders.records.parquet_scan import sample
 from dale_loaders.records.parquet_types import scalars_in
+from dale_loaders.records.rereading import with_plan
 
 _FIRST_ROWS = 200
 
@@ -17,7 +19,15 @@ def first_text(registry: dale.DataRegistry, table: dale.Table) -> pl.DataFrame:
     return table.rows.run(query) if names else pl.DataFrame()
 
 
-def time_traits(table: dale.Table, first: pl.DataFrame) -> dict[str, dale.Traits]:
+def with_times(table: dale.Table, first: pl.DataFrame) -> dale.Table:
+    """The table with its ISO 8601 text known as such, and missing where it is blank."""
+    if not (traits := _time_traits(table, first)):
+        return table
+    plan = table.lazy.with_columns(blank_times_missing(n, table.schema[n], t) for n, t in traits.items())
+    return with_plan(table, plan).changed(traits=traits)
+
+
+def _time_traits(table: dale.Table, first: pl.DataFrame) -> dict[str, dale.Traits]:
     """Which text is ISO 8601. The first filled cells decide, in a file of any size."""
     plan = table.lazy
     found = {}
