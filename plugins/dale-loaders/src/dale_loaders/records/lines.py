@@ -15,6 +15,8 @@ from dale_loaders.text import NotUtf8Error, Text, as_text
 
 _SCHEMA: dict[str, pl.DataType] = {"line": pl.Int64(), "text": pl.String()}
 _PIECE_BYTES = 1 << 21
+# Past this size, reading a file again is quicker than holding its lines.
+_HELD_BYTES = 1 << 28
 
 
 class _Lines(NamedTuple):
@@ -67,7 +69,9 @@ def _load(registry: dale.DataRegistry, params: LoadLinesParams, texts: dict[str,
         for parts in _gathered(registry, texts.values()):
             yield _rows(parts).select(names)
 
-    if sum(sizes.values()) > registry.free_bytes // 4 and any(text.path for text in texts.values()):
+    if sum(sizes.values()) > min(registry.free_bytes // 4, _HELD_BYTES) and any(
+        text.path for text in texts.values()
+    ):
         table = reread(frames, _SCHEMA, height, sizes)
         table = with_times(table, first_text(registry, table))
     else:
