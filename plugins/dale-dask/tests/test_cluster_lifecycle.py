@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -78,8 +79,11 @@ def test_a_local_cluster_is_on_loopback_and_leaves_nothing(folder):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="signals a process group")
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM], ids=["ctrl-c", "term"])
+@pytest.mark.parametrize("stop", ["SIGINT", "SIGHUP"])
 def test_a_signal_leaves_nothing_but_the_old_output(stop, folder):
+    """SIGHUP is passed on as SIGTERM, and so tests both."""
+    if signal.getsignal(signal.Signals[stop]) == signal.SIG_IGN:
+        pytest.skip("the command would ignore it too, as under nohup")
     pl.select(n=pl.int_range(20_000).shuffle(1)).write_csv(folder / "sales.csv")
     slow = {"left_handle": "sales", "right_handle": "sales", "on": [], "how": "anti", "name": "none"}
     never = {"field": "n", "op": "<", "value": {"fn": "subtract", "args": [{"field": "n_right"}, 10**6]}}
@@ -89,7 +93,7 @@ def test_a_signal_leaves_nothing_but_the_old_output(stop, folder):
     with command(folder, "--workers", "1", "--out", "answer.csv", "--yes") as process:
         children = until_it_says(process, "sales")
         time.sleep(0.5)
-        os.killpg(process.pid, stop)
+        os.killpg(process.pid, signal.Signals[stop])
         assert "Traceback" not in process.communicate(timeout=30)[1]
     assert process.returncode != 0
     assert (folder / "answer.csv").read_text() == "old"
@@ -102,6 +106,17 @@ def test_an_unreachable_scheduler_is_an_error_and_the_old_output_stays(folder, m
     with pytest.raises(dale_dask.ClusterError, match=f"cannot be reached.*{address}"):
         dale_dask.run_plan(PLAN, scheduler=address, sales=folder / "sales.csv", out=folder / "answer.csv")
     assert (folder / "answer.csv").read_text() == "old"
+
+
+def test_a_port_that_never_answers_is_an_error(monkeypatch):
+    monkeypatch.setattr("dale_dask.cluster._SECONDS_TO_CONNECT", 0.2)
+    with socket.create_server((HOST, 0)) as silent, pytest.raises(dale_dask.ClusterError, match="not answer"):
+        dale_dask.run_plan(PLAN, scheduler=f"tcp://{HOST}:{silent.getsockname()[1]}", sales=[{"n": 1}])
+
+
+def test_a_workers_address_is_an_error(cluster):
+    with pytest.raises(dale_dask.ClusterError, match="a worker's address"):
+        dale_dask.run_plan(PLAN, scheduler=min(cluster.client.nthreads()), sales=[{"n": 1}])
 
 
 def test_tls_takes_dasks_own_settings(tmp_path, monkeypatch):

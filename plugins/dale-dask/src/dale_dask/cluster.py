@@ -1,5 +1,6 @@
 """Starts a local cluster, or connects to the user's."""
 
+import asyncio
 import logging
 import os
 import signal
@@ -7,6 +8,7 @@ import sys
 import tempfile
 import warnings
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from multiprocessing import resource_tracker
 from typing import Any
@@ -14,7 +16,7 @@ from typing import Any
 import dask.config
 import dask.system
 from dask.utils import parse_bytes
-from distributed import Client, LocalCluster, Security
+from distributed import Client, LocalCluster, Security, rpc
 
 import dale
 from dale_dask.errors import ClusterError
@@ -61,6 +63,9 @@ def _remote(address: str) -> Client:
     try:
         if address.startswith("tls://") and Security().get_connection_args("client")["ssl_context"] is None:
             raise ValueError("distributed.comm.tls has no certificate for the client")
+        # In a thread, as this one may run an event loop already.
+        with ThreadPoolExecutor(1) as aside:
+            aside.submit(asyncio.run, _greet(address)).result()
         with warnings.catch_warnings():
             # Versions that matter are compared next, and refused.
             warnings.simplefilter("ignore")
@@ -70,6 +75,21 @@ def _remote(address: str) -> Client:
             "The scheduler cannot be reached. Check that it runs at this address, and Dask's TLS settings.",
             found=f"{address}: {error}",
         ) from None
+
+
+async def _greet(address: str) -> None:
+    """Raise unless a scheduler answers there. A client would wait for ever on a port that is silent."""
+    settings = Security().get_connection_args("client")
+    try:
+        async with (
+            asyncio.timeout(1.1 * _SECONDS_TO_CONNECT),
+            rpc(address, timeout=_SECONDS_TO_CONNECT, connection_args=settings) as server,
+        ):
+            identity = await server.identity()
+    except TimeoutError:
+        raise OSError("it does not answer") from None
+    if "workers" not in identity:
+        raise OSError("it is a worker's address")
 
 
 def _local(stack: ExitStack, workers: int | None, memory: str | int | None) -> Client:
@@ -113,14 +133,15 @@ def _bytes(memory: str | int | None) -> int | None:
 
 @contextmanager
 def _deaf_to_ctrl_c() -> Iterator[None]:
-    """Processes started within this never hear Ctrl-C. The driver does, and closes them in good order."""
+    """Processes started within this hear no Ctrl-C or hangup. The driver does, and closes them in order."""
     if sys.platform == "win32":
         yield
         return
-    # Starting this helper lifts the block, so it must come first.
-    resource_tracker.ensure_running()
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGHUP])
     try:
+        # Starting this process lifts a block on Ctrl-C, so it must come first.
+        resource_tracker.ensure_running()
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
         yield
     finally:
         signal.pthread_sigmask(signal.SIG_SETMASK, before)

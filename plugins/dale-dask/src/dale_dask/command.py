@@ -1,5 +1,8 @@
 """`dale cluster`."""
 
+import logging
+import signal
+import sys
 from contextlib import nullcontext
 from typing import Annotated
 
@@ -59,8 +62,18 @@ def cluster(
         from dale_dask.forks import forking_workers
         from dale_dask.run import executor
 
+    # A lost connection ends in an error of ours, and needs no traceback from Dask beside it.
+    for name in ("distributed", "distributed.client"):
+        logging.getLogger(name).setLevel(logging.CRITICAL)
+    _stop_on_hangup()
     with (
         nullcontext() if scheduler else forking_workers(),
         executor(scheduler, workers, worker_memory, recorded=bool(log_file or report)) as execute,
     ):
         run_with(execute, parts=SUFFIX, **options)
+
+
+def _stop_on_hangup() -> None:
+    """A closed terminal stops the run as SIGTERM does, so that no spill file is left. `nohup` still holds."""
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+        signal.signal(signal.SIGHUP, lambda number, frame: signal.raise_signal(signal.SIGTERM))
