@@ -5,7 +5,9 @@ from decimal import Decimal
 import openpyxl
 import pytest
 import xlwt
+from openpyxl.styles import Alignment
 
+import dale
 from dale.testing import call
 
 
@@ -67,3 +69,17 @@ def test_padded_numbers_are_codes(path):
     write(path, [(501, "00000"), ("00501", "General"), (10001, "00000")])
     assert load(path).frame["v"].to_list() == ["00501", "00501", "10001"]
     assert load(path, types={"v": "number"}).frame["v"].to_list() == [501, 501, 10001]
+
+
+@pytest.mark.parametrize(("spaces", "steps"), [("   ", 0), ("", 1)])
+def test_indented_parts_of_a_row_stop_and_both_repairs_work(tmp_path, spaces, steps):
+    book = openpyxl.Workbook()
+    for row in [["k", "n"], ["Food", 100], [f"{spaces}fruit", 20], [f"{spaces}meat", 30], ["Rent", 55]]:
+        book.active.append(row)
+    for cell in ("A3", "A4"):
+        book.active[cell].alignment = Alignment(indent=steps)
+    book.save(path := tmp_path / "book.xlsx")
+    with pytest.raises(dale.LoadError, match="indented parts of the row above on rows 3, 4"):
+        load(path)
+    assert load(path, totals="skip").frame["n"].to_list() == [100, 55]
+    assert load(path, totals="keep").frame["k"].to_list() == ["Food", "fruit", "meat", "Rent"]

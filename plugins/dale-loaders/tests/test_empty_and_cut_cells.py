@@ -33,6 +33,13 @@ def test_labels_written_once_stop_and_both_repairs_work():
         load(OUTLINE, fill_down=["region"])
 
 
+def test_a_single_label_may_be_written_once_too():
+    text = "area,shop,n\nNorth,a,1\n,b,2\n,c,4\n"
+    with pytest.raises(dale.LoadError, match="fill_down"):
+        load(text)
+    assert load(text, fill_down=["area"]).frame["area"].to_list() == ["North"] * 3
+
+
 @pytest.mark.parametrize("size", [3, 40_000])
 def test_only_a_plan_that_uses_the_labels_stops(tmp_path, size):
     path = tmp_path / "t.csv"

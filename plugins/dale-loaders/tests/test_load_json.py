@@ -329,6 +329,15 @@ def test_a_total_that_is_not_the_sum_stops_and_both_repairs_work(load):
     assert [len(load(report("Total", 9), totals=choice)) for choice in ("skip", "keep")] == [2, 3]
 
 
+@pytest.mark.parametrize("label", ["All", None])
+def test_a_rollup_record_stops_and_both_repairs_work(load, label):
+    text = json.dumps([{"k": k, "n": n} for k, n in [("a", 51), ("b", 72), ("c", 18), (label, 141)]])
+    with pytest.raises(dale.LoadError, match="totals in record 4"):
+        load(text)
+    assert [len(load(text, totals=choice)) for choice in ("skip", "keep")] == [3, 4]
+    assert len(load(text.replace("141", "14"))) == 4
+
+
 def test_numbers_in_quotes_break_ties_as_text(tmp_path):
     path = tmp_path / "t.json"
     path.write_text('[{"k": 1, "n": "9"}, {"k": 1, "n": "10"}, {"k": 0, "n": "8"}]')

@@ -1,6 +1,7 @@
 """Totals, headings, remarks and further tables: skipped when that is sure, and otherwise a stop."""
 
 import random
+from datetime import timedelta
 from decimal import Decimal
 
 import polars as pl
@@ -159,6 +160,20 @@ def test_proven_totals_are_skipped_wherever_they_stand(lines, kept):
         ("k,n/a,11/b,23/c,31/All regions,90", "totals", 5, [11, 23, 31]),
         ("k,t,n/a,x,11/b,y,23/c,z,31/Balance,,90", "totals", 5, [11, 23, 31]),
         ("k,n/a,11/b,23/c,31/Toplam,90", "totals", 5, [11, 23, 31]),
+        ("branch,n/Leeds,110/York,220/Hull,140/Total UK,300", "totals", 5, [110, 220, 140]),
+        ("k,n/Rent,500/Food,300/Bus,200/Outgoings,1000", "totals", 5, [500, 300, 200]),
+        ("k,n/Q1,100/Q2,200/Q3,100/Q4,200/FY,600", "totals", 6, [100, 200, 100, 200]),
+        ("k,n/North,120/South,341/East,228/West,442/England,1132", "totals", 6, [120, 341, 228, 442]),
+        ("k,n/Pay,4210/Pension,833/Staff,5043/Rent,1200/Power,317", "totals", 4, [4210, 833, 1200, 317]),
+        ("k,n/Staff,5043/Pay,4210/Pension,833/Rent,1200/Power,317", "totals", 2, [4210, 833, 1200, 317]),
+        ("k,n/Al,61/Bo,72/Cy,80/Di,50/Average,68", "totals", 6, [61, 72, 80, 50]),
+        ("k,mark/Al,61/Bo,72/Cy,80/Avg Mark,71", "totals", 5, [61, 72, 80]),
+        ("k,n/Ohio,41/Utah,32/Iowa,29/National average,39", "totals", 5, [41, 32, 29]),
+        ("k,n/a,KES 100/b,KES 250/Total,KES 350", "totals", 4, ["KES 100", "KES 250"]),
+        ("k,n/a,01:30/b,02:15/Total,03:45", "totals", 4, ["01:30", "02:15"]),
+        ("k,n/a,1h 30m/b,2h 30m/,4h 0m", "totals", 4, [timedelta(hours=1.5), timedelta(hours=2.5)]),
+        ('k,n/Food,100/"  fruit",20/"  meat",30/Rent,55/Bus,7', "totals", 3, [100, 55, 7]),
+        ("k,n/Food,50/- fruit,20/- meat,30/Rent,55/Bus,7", "totals", 3, [50, 55, 7]),
     ],
 )
 def test_a_row_in_doubt_stops_and_both_repairs_work(lines, option, line, kept):
@@ -187,8 +202,21 @@ def test_a_row_in_doubt_stops_and_both_repairs_work(lines, option, line, kept):
         "day,pump,n/2025-01-01,Shell,50/2025-01-08,Total,50/2025-01-15,Esso,40/2025-01-22,BP,45",
         "due,task,n/2025-01-01,a,1/2025-01-02,b,2/TBD,c,/2025-01-04,d,4",
         "event,n/step,3/step,1/step,2/end,7",
-        "shop,n/Aldi,10/Lidl,20/Total Wine,35",
-        "test,n/HDL,50/LDL,100/Total cholesterol,190",
+        "shop,n/Aldi,10/Lidl,20/Total Wine,15",
+        "day,shop,n/2025-01-01,Aldi,10/2025-01-02,Lidl,20/2025-01-03,Total Wine,45",
+        "gym,n/Flex,61/Pulse,72/Core,80/Average Joes,70",
+        "rating,n/Good,50/Poor,40/Fair,30/Average,7",
+        "who,rating,n/Al,Good,100/Bo,Average,120/Cy,Average,",
+        "who,rating,n/Al,Average,4/Bo,Poor,3/Cy,Average,2/Di,Poor,1",
+        "name,team,n/Suma,,51/Al,red,63/Bo,blue,78",
+        "shop,n/Aldi,3/All Saints,/Lidl,8",
+        "shop,opened/Aldi,2016/Lidl,2021/Total Wine,2023",
+        "item,n/Pen,19.99/Ink,19.99/Two pens,39.98/Pad,4.10",
+        "day,k,n/2025-01-01,a,12.35/2025-01-02,b,20.10/2025-01-03,c,32.45/2025-01-04,d,9.99",
+        'k,n/Al,9/" Bo",4/Cy,7',
+        'k,n/Al,9/"  Bo",14/Cy,7',
+        'k,n/"   Al",9/"Maria",40/" Cato",7/"  Bob",3',
+        "name,team/Al,red/Bo,red/Cy,blue//Di,green/Ed,red/Flo,blue",
         "k,t,n/Al,x,10/Bo,y,20/Total Fitness,,7",
         "name,n/Al,1/Bo Lee,/Cy,3/Mary Ann Fox,",
         "task,who,n/Fix roof,Al,1/Paint wall,Bo,2/Call the council about the permit,,",
@@ -343,6 +371,19 @@ def test_a_heading_over_parts_of_another_row_is_not_just_skipped():
     assert last_column(lines, skip_rows=[3, 4, 5]) == [100, 55]
 
 
+def test_rows_that_are_indented_under_a_heading_or_a_total_are_the_data():
+    lines = 'k,n/Sales,100/Costs,/"  rent",20/"  pay",35'
+    assert last_column(lines, totals="skip") == [100, None, 20, 35]
+    lines = 'k,n/North,35/"  a",12/"  b",23/South,19/"  c",5/"  d",14/Total,54'
+    assert last_column(lines, totals="skip") == [12, 23, 5, 14]
+
+
+def test_balances_brought_and_carried_forward_are_not_payments():
+    content = "k,n\nBalance b/f,500\nshop,-20\npay,100\nBalance c/f,580\n"
+    assert stop_of(content).details["settle"][0] == "totals"
+    assert rows(content, totals="skip")[1:] == [["shop", -20], ["pay", 100]]
+
+
 def test_one_stop_names_every_row_that_its_options_decide():
     lines = "k,n/Income,/a,9/b,3/Total income,12/Costs,/c,5/d,2/Total costs,7/Net profit,5"
     stop = stop_of(text(lines))
@@ -357,6 +398,7 @@ def test_one_stop_names_every_row_that_its_options_decide():
     [
         ("name,city/Al,Ayr/Bo,Rye//dept,head/IT,Cy/HR,Di", [["Ayr", "Rye"], ["Cy", "Di"]]),
         ("who,where/Al,Ayr/Bo,Rye//what,whose/Cat,Cy/Dog,Di", [["Ayr", "Rye"], ["Cy", "Di"]]),
+        ("Plant,Bed/Rose,N/Iris,S/Fern,N//Tool,Shed/Rake,Old/Hoe,New", [["N", "S", "N"], ["Old", "New"]]),
         ("item,n/a,1/b,2//region,2025/c,5/d,9", [[1, 2], [5, 9]]),
         ("item,2023,2024/a,1,5/b,2,7/area,2021,2022/c,5,1/d,9,3", [[5, 7], [1, 3]]),
         ("item,n/a,1/b,2/c,4/name,qty/pen,3/ink,9", [[1, 2, 4], [3, 9]]),

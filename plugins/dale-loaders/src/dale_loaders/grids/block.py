@@ -72,6 +72,7 @@ class Block:
         gaps: For each row, how many empty rows come anywhere before it. None if they mean nothing.
         first: Whether the table starts here.
         last: Whether it ends here.
+        indents: How far each row's first cell was indented, where the cell itself no longer shows it.
     """
 
     cells: pl.DataFrame
@@ -79,6 +80,7 @@ class Block:
     gaps: pl.Series | None = None
     first: bool = True
     last: bool = True
+    indents: pl.Series | None = None
 
     @property
     def height(self) -> int:
@@ -143,11 +145,12 @@ class Block:
     def head(self, count: int) -> "Block":
         """The first rows."""
         gaps = None if self.gaps is None else self.gaps.head(count)
-        return replace(self, cells=self.cells.head(count), gaps=gaps)
+        return replace(self, cells=self.cells.head(count), gaps=gaps, indents=None)
 
     def kept(self, mask: pl.Series, cells: pl.DataFrame) -> "Block":
         """The rows where `mask` is true, whose cells the caller has already taken."""
-        return replace(self, cells=cells, gaps=None if self.gaps is None else self.gaps.filter(mask))
+        gaps = None if self.gaps is None else self.gaps.filter(mask)
+        return replace(self, cells=cells, gaps=gaps, indents=None)
 
 
 def block_of(

@@ -1,12 +1,12 @@
 """Which rows below the header are data. One that surely is not is skipped, and one in doubt is a stop."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import polars as pl
 
 import dale
-from dale_loaders.grids import labels, totals, words
+from dale_loaders.grids import indents, labels, totals, words
 from dale_loaders.grids.block import Block, Finding, all_of, any_of, block_of, places, where
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header
@@ -41,6 +41,8 @@ class _Found:
 
 
 _SIGNS = (
+    # This comes first, since a heading that is skipped no longer shows whose rows are below it.
+    _Sign(indents.indented_parts, "indented parts of the row above", "totals"),
     _Sign(labels.repeated_headers, "the header again", None),
     _Sign(labels.drawn_lines, "drawn lines", None),
     _Sign(labels.units, "units", "labels"),
@@ -80,6 +82,9 @@ def data_rows(grid: Grid, header: Header, params: LayoutParams) -> tuple[Grid, H
         grid, block = _one_table(grid, block, params)
     if params.labels != "keep":
         _require_no_breakdown(grid, block, params.file)
+    if grid.indents:
+        depths = grid.lines().replace_strict(grid.indents, default=0, return_dtype=pl.Int64)
+        block = replace(block, indents=depths)
     grid, block = _only_data(grid, block, params)
     if short is not None and params.short_rows is None:
         _require_even(grid, block, short, params.file)

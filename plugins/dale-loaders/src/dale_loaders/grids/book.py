@@ -67,7 +67,9 @@ class Book:
             merged = survey.merged
             if merged is None:
                 merged = [Area(a + 1, b + 1, c + 1, d + 1) for (a, b), (c, d) in sheet.merged_cell_ranges]
-        grid = replace(grid, merged=tuple(merged), lengths=grid.lengths | survey.lengths)
+        grid = replace(
+            grid, merged=tuple(merged), lengths=grid.lengths | survey.lengths, aligned=survey.aligned
+        )
         if (looks := survey.looks()).height:
             grid = replace(grid, cells=padded(grid.cells, looks), looks=looks)
         return (

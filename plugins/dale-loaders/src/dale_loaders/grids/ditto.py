@@ -54,12 +54,12 @@ def filled_down(table: dale.Table, names: Sequence[str], params: GridParams) -> 
 def _is_written_once(text: pl.Series, outer: pl.Series | None) -> bool:
     """Whether each label starts a run of gaps, as a rule. `outer` has the starts of larger groups."""
     filled, labels = text.is_not_null(), text.drop_nulls()
-    if len(labels) < 2 or not filled[0] or (outer is not None and (outer & ~filled).any()):
+    if labels.is_empty() or not filled[0] or (outer is not None and (outer & ~filled).any()):
         return False
     # If a label repeats in consecutive rows, empty cells do not mean "as above".
     if (text == text.shift(1)).any() or (outer is None and labels.n_unique() < min(len(labels), _FEW_LABELS)):
         return False
     runs = int((filled & ~filled.shift(-1, fill_value=True)).sum())
     is_amount = usual_shape(text) == "number" and not labels.str.contains("^[0-9]+$").all()
-    between = not filled.is_sorted(descending=True)
+    between = len(labels) == 1 or not filled.is_sorted(descending=True)
     return text.null_count() > 1 and between and 2 * runs >= len(labels) and not is_amount

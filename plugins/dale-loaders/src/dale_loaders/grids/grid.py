@@ -1,7 +1,7 @@
 """Rows of text under a header, as either kind of file gives them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import polars as pl
@@ -26,6 +26,8 @@ class Grid:
         merged: A workbook's merged cells. Each has its value in its first cell only.
         unsaved: The `column` and `line`, from 1, of a workbook's formulas that were never calculated.
         looks: The `column` and `line` of a workbook's cells whose format has a `look`, such as a currency.
+        aligned: The same for cells whose format indents them. Their `look` is the number of steps.
+        indents: By line, how far a row's first cell was indented, where the cell itself does not show it.
     """
 
     cells: pl.DataFrame
@@ -38,6 +40,8 @@ class Grid:
     merged: tuple[Area, ...] = ()
     unsaved: pl.DataFrame | None = None
     looks: pl.DataFrame | None = None
+    aligned: pl.DataFrame | None = None
+    indents: Mapping[int, int] = field(default_factory=dict)
 
     def place(self, row: int) -> str:
         """Where a row is, such as `line 7`."""

@@ -1,12 +1,15 @@
 """Totals under any label or none, which show only in the arithmetic of the table."""
 
+from collections import Counter
 from collections.abc import Callable, Sequence
-from math import isclose, prod
+from itertools import accumulate
+from math import isclose, isfinite, prod
 from statistics import median
 
 import polars as pl
 
 from dale_loaders.grids.block import Block, any_of, is_word, places, where
+from dale_loaders.grids.clocks import are_lengths
 from dale_loaders.grids.shapes import is_gap, shape_of
 from dale_loaders.grids.sums import (
     COLUMNS_SUMMED,
@@ -44,6 +47,8 @@ def unlabelled_totals(block: Block, *, vouched: bool) -> pl.Series:
         rows = unnamed if len(_towering(block, few)) == len(few) else rows
     if rows.is_empty() and block.last and _ends_in_sum(block):
         return places([block.height - 1])
+    if rows.is_empty() and block.first and block.last and _is_statement(block):
+        return _sums_of_neighbours(block)
     return rows
 
 
@@ -141,7 +146,7 @@ def _carried(values: Sequence[float]) -> _Groups:
     return groups if len(groups) > 1 and not since else {}
 
 
-def _odds_needed(block: Block, rows: pl.Series, vouched: bool) -> float:
+def _odds_needed(block: Block, rows: pl.Series, vouched: bool, *, closes: bool = False) -> float:
     """Small or round numbers add up by chance. Rows that look unlike the others need less proof."""
     pairs = list(zip(block.columns, block.shapes, strict=True))
     others = block.other_than(rows)
@@ -162,8 +167,58 @@ def _odds_needed(block: Block, rows: pl.Series, vouched: bool) -> float:
     is_numbered = block.shapes[0] == "number" and len(pairs) > 1 and not _is_sum_too(block, rows)
     is_dated = any(shape == "date" and shape_of(each[rows[0]] or "") == "date" for each, shape in pairs)
     has_kind = any(own[0] and rest.n_unique() < len(rest) for own, rest in labels[1:])
-    needed = UNLIKELY**2 if is_numbered or is_dated or has_kind else UNLIKELY
+    is_record = is_numbered or is_dated or has_kind
+    # Most totals stand last. Less is needed there, if each figure is the sum of at least three rows.
+    if closes and block.height > 3 and labels and not is_record:
+        return 0 if _reads_otherwise(*labels[0]) else UNLIKELY / 5
+    needed = UNLIKELY**2 if is_record else UNLIKELY
     return needed if rows[0] in (0, block.height - 1) else 2 * needed
+
+
+def _reads_otherwise(own: pl.Series, rest: pl.Series) -> bool:
+    """Whether the other labels agree in their capitals and in having digits, and this one does not."""
+    mine, *others = (
+        (label.islower(), label.isupper(), any(map(str.isdigit, label)))
+        for label in pl.concat([own, rest.tail(_ROWS_OUTWEIGHED)]).fill_null("")
+    )
+    return len(set(others)) == 1 and mine != others[0]
+
+
+def _is_statement(block: Block) -> bool:
+    """Whether the table is a short list of named figures, and not of dated or repeated records."""
+    first = block.columns[0]
+    is_short = block.height <= _ROWS_OUTWEIGHED and "date" not in block.shapes
+    return is_short and block.shapes[0] == "word" and first.n_unique() == block.height
+
+
+def _sums_of_neighbours(block: Block) -> pl.Series:
+    """Rows that are the sum of a run right above or below them, in every column and by no accident."""
+    found: dict[tuple[int, int], float] | None = None
+    for text in figure_columns(block)[-_COLUMNS_TRIED:]:
+        values = as_floats(text)[0].fill_null(0).to_list()
+        grain = grain_of(values)
+        own = _runs([round(value / grain) for value in values if isfinite(value / grain)])
+        found = (
+            own if found is None else {run: odds * found[run] for run, odds in own.items() if run in found}
+        )
+    # Each row is one more chance of a match.
+    needed = 10 * UNLIKELY * block.height
+    return places(sorted({row for (row, _), odds in (found or {}).items() if odds >= needed}))
+
+
+def _runs(steps: list[int]) -> dict[tuple[int, int], float]:
+    """The odds against each sum, by its row and the far end of its run. Amounts that recur prove nothing."""
+    running = [0, *accumulate(steps)]
+    ends, counts, found = {total: at for at, total in enumerate(running)}, Counter(map(abs, steps)), {}
+    for row, own in enumerate(steps):
+        above = range(ends.get(running[row] - own, row), row)
+        below = range(row + 1, ends.get(running[row + 1] + own, row))
+        for run in (above, below):
+            parts = [abs(steps[at]) for at in run if steps[at]]
+            # A long run of gains and losses can come to any sum.
+            if len(parts) > 1 and max(parts) < abs(own) and any(counts[part] == 1 for part in parts):
+                found[row, run.start if run is above else run.stop] = float(abs(own))
+    return found
 
 
 def _is_sum_too(block: Block, rows: pl.Series) -> bool:
@@ -193,6 +248,9 @@ def _ends_in_sum(block: Block) -> bool:
     unnamed = any(lack and shape != "number" for lack, shape in zip(lacks[1:], block.shapes[1:], strict=True))
     if lacks[0] and unnamed and not any(map(str.isalpha, "".join(filled))):
         return True
+    # Lengths of time are not added up here, so the missing name has to tell.
+    if lacks[0] and len(filled) == len(cells) - 1 and are_lengths(filled) and not figure_columns(block):
+        return True
     tails = [as_floats(text.tail(20))[0] for text in figure_columns(block)[:COLUMNS_SUMMED] if text[-1]]
     if not tails or any(abs(each[-1] or 0) < 0.9 * abs(float(each[:-1].sum())) for each in tails):
         return False
@@ -202,4 +260,13 @@ def _ends_in_sum(block: Block) -> bool:
     sums = compare(block, last)
     if lacks[0]:
         return bool(sums.near[0] and sums.largest[0])
-    return bool(sums.every[0] and sums.odds[0] >= _odds_needed(block, last, False))
+    odds = sums.odds[0] if sums.every[0] else prod(map(_odds_if_rounded, tails))
+    return bool(odds and odds >= _odds_needed(block, last, False, closes=True))
+
+
+def _odds_if_rounded(values: pl.Series) -> float:
+    """The odds against a last figure that misses the sum of the others only by their rounding, or else 0."""
+    *parts, own = values.drop_nulls().to_list() or [0]
+    step, slack = min(grain_of([*parts, own]), 1), len(parts) // 2
+    fits = len(parts) > 2 and abs(sum(parts) - own) <= min(step * (slack + 0.5), abs(own) / 100)
+    return abs(own) / step * rarity(len(parts)) / (2 * slack + 1) / 5 if fits else 0

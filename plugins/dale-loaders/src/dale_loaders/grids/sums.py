@@ -1,5 +1,6 @@
 """Whether a row's figures are the sums of other rows, and how unlikely that is by chance."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from math import factorial, gcd, isfinite
@@ -9,6 +10,7 @@ import polars as pl
 from dale_loaders.grids.block import Block, all_of, any_of
 from dale_loaders.grids.numbers import read_numbers
 from dale_loaders.grids.reading import only
+from dale_loaders.grids.row import YEAR
 from dale_loaders.grids.shapes import sample
 
 # A match with these odds against it is taken to be no accident.
@@ -31,9 +33,9 @@ class Sums:
         parts: How many rows the sum is of.
         odds: How unlikely the sums are by chance.
         near: One is within a tenth of a sum.
-        towers: One is far larger than a record among those rows would be.
-        largest: All are as large as any of those rows.
+        largest: It has figures, and all are as large as any of those rows.
         mean: One is their mean.
+        middling: One is within a quarter of their mean, as a weighted mean or a median would be.
         halves: The suspect rows together add up to all the others.
     """
 
@@ -42,16 +44,23 @@ class Sums:
     parts: pl.Series
     odds: pl.Series
     near: pl.Series
-    towers: pl.Series
     largest: pl.Series
     mean: pl.Series
+    middling: pl.Series
     halves: pl.Series
 
 
 def figure_columns(block: Block) -> list[pl.Series]:
     """The columns of numbers that a total could sum."""
     pairs = list(zip(block.columns, block.shapes, strict=True))
-    return [column for column, shape in pairs[is_numbered(block) :] if shape == "number"]
+    return [
+        column for column, shape in pairs[is_numbered(block) :] if shape == "number" and not are_years(column)
+    ]
+
+
+def are_years(column: pl.Series) -> bool:
+    """Whether a column holds only years, which nobody sums."""
+    return bool(re.fullmatch(YEAR, column[0] or "2000")) and column.str.contains(f"^{YEAR}$").all()
 
 
 def is_numbered(block: Block) -> bool:
@@ -80,8 +89,8 @@ def compare(block: Block, rows: pl.Series, figures: Figures | None = None) -> Su
     """Compare each figure of these rows, where its mask allows, with its column."""
     figures = [(column, None) for column in figure_columns(block)] if figures is None else figures
     count = len(rows)
-    some = any_of([], count)
-    hints = dict.fromkeys(("near", "towers", "mean", "halves"), some)
+    some = filled = any_of([], count)
+    hints = dict.fromkeys(("near", "mean", "middling", "halves"), some)
     every = largest = all_of([], count)
     parts, odds = pl.zeros(count, pl.Int64, eager=True), pl.ones(count, eager=True)
     rarities = pl.Series([1, *map(rarity, range(1, _MAX_PARTS + 1))])
@@ -91,12 +100,12 @@ def compare(block: Block, rows: pl.Series, figures: Figures | None = None) -> Su
         counts = (found["own"].fill_null(0) != 0) & (True if mask is None else mask)
         own = found["parts"].fill_null(0) * counts.cast(pl.Int64)
         some, every = some | (own > 0), every & ((own > 0) | ~counts)
-        largest = largest & (found["largest"] | ~counts)
+        largest, filled = largest & (found["largest"] | ~counts), filled | counts
         hints = {name: known | (counts & found[name].fill_null(False)) for name, known in hints.items()}
         steps = found["own"].abs() / grain_of(values.drop_nulls().head(100))
         odds *= (steps * rarities.gather(own.clip(0, _MAX_PARTS))).set(own < 2, 1)
         parts = own.zip_with(own > parts, parts)
-    return Sums(some, every & some, parts, odds, largest=largest & bool(figures), **hints)
+    return Sums(some, every & some, parts, odds, largest=largest & filled, **hints)
 
 
 def _against_runs(values: pl.Series, rows: pl.Series) -> pl.DataFrame:
@@ -128,6 +137,9 @@ def _against_runs(values: pl.Series, rows: pl.Series) -> pl.DataFrame:
         pl.when((n > 0) & ((total - own).abs() <= cent * (n + 1).sqrt() + own.abs() * 1e-11)).then(n)
         for total, n in zip(runs("sum"), runs("n"), strict=True)
     ]
+    off_mean = pl.min_horizontal(
+        (total / n / own - 1).abs().fill_nan(None) for total, n in zip(runs("sum"), runs("n"), strict=True)
+    )
     return (
         pl.concat([running[rows], peaks[rows]], how="horizontal")
         .with_columns(own=values.gather(rows), row=rows)
@@ -135,12 +147,9 @@ def _against_runs(values: pl.Series, rows: pl.Series) -> pl.DataFrame:
             own,
             parts=pl.coalesce(parts),
             near=pl.any_horizontal((total - own).abs() <= own.abs() / 10 for total in runs("sum")),
-            towers=own.abs() >= runs("sum")[0].abs() * pl.when(runs("n")[0] > 3).then(0.75).otherwise(2),
             largest=(own.abs() >= pl.min_horizontal("above", "below")).fill_null(True),
             halves=pl.lit(abs(float(values.sum()) - 2 * end["sum"]) <= abs(end["sum"]) * 1e-9),
-            mean=pl.any_horizontal(
-                (total / n - own).abs() <= own.abs() / 100
-                for total, n in zip(runs("sum"), runs("n"), strict=True)
-            ),
+            mean=off_mean <= 0.01,
+            middling=off_mean <= 0.25,
         )
     )

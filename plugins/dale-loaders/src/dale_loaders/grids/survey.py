@@ -2,6 +2,7 @@
 
 import io
 import posixpath
+import re
 import struct
 import zipfile
 import zlib
@@ -17,6 +18,7 @@ import polars as pl
 
 import dale
 from dale_loaders.grids.cell_formats import BUILT_IN, LOOKS, look_of
+from dale_loaders.grids.indents import MAX_ROWS
 from dale_loaders.grids.options import Area, column_number
 from dale_loaders.source import load_error
 
@@ -52,6 +54,7 @@ class Survey:
         from_1904: Whether its day numbers count from 1904.
         styled: The cells whose format has a look, in frames of `LOOKS`.
         styled_areas: The same, where they are found one by one, each with its width and height.
+        aligned: In a short sheet, the cells whose format indents them. Their look is the number of steps.
     """
 
     width: int = 0
@@ -63,6 +66,7 @@ class Survey:
     from_1904: bool = False
     styled: list[pl.DataFrame] = field(default_factory=list)
     styled_areas: list[tuple[int, int, str, int, int]] = field(default_factory=list)
+    aligned: pl.DataFrame | None = None
 
     def looks(self) -> pl.DataFrame:
         """Every cell whose format has a look."""
@@ -145,7 +149,12 @@ class XlsxSurveyor:
         self._archive = archive
         self._strings = posixpath.join(posixpath.dirname(main), "sharedStrings.xml")
         styles = posixpath.join(posixpath.dirname(main), "styles.xml")
-        self._looks = _looks(ElementTree.parse(archive.open(styles)).getroot()) if styles in archive else {}
+        root = (
+            ElementTree.parse(archive.open(styles)).getroot()
+            if styles in archive
+            else ElementTree.Element("")
+        )
+        self._looks, self._indents = _looks(root), _indents(root)
         self._parts = {
             sheet.attrib["name"]: targets[link]
             for sheet in book.iterfind(".//{*}sheet")
@@ -170,6 +179,8 @@ class XlsxSurveyor:
                 survey.text_bytes += int(self._sizes.gather(used.filter(used < len(self._sizes))).sum())
             if self._looks:
                 survey.styled.append(_styled(xml, self._looks))
+            if self._indents and survey.aligned is None and survey.height <= MAX_ROWS:
+                survey.aligned = _styled(xml, self._indents)
             if xml.str.contains("[<:]f[ >/]").item():
                 formulas.append(_formulas(xml))
         survey.height += unplaced
@@ -229,6 +240,15 @@ def _looks(styles: ElementTree.Element) -> dict[str, str]:
     looks = {number: look_of(code) for number, code in codes.items()}
     formats = (looks.get(each.get("numFmtId", "")) for each in styles.iterfind("{*}cellXfs/{*}xf"))
     return {str(style): look for style, look in enumerate(formats) if look}
+
+
+def _indents(styles: ElementTree.Element) -> dict[str, str]:
+    """The steps of indentation of each cell style that has some."""
+    formats = enumerate(styles.iterfind("{*}cellXfs/{*}xf"))
+    steps = {
+        str(style): own.get("indent", "") for style, each in formats for own in each.iterfind("{*}alignment")
+    }
+    return {style: count for style, count in steps.items() if re.fullmatch("[1-9][0-9]{0,2}", count)}
 
 
 def _styled(xml: pl.Series, looks: dict[str, str]) -> pl.DataFrame:

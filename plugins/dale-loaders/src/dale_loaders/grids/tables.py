@@ -90,12 +90,21 @@ def _is_header(block: Block, place: int, start: int, apart: set[int]) -> bool:
         return True
     if start not in apart or not row.is_words:
         return False
-    # Other words show a new table only by its width, or by being written as the header is.
+    # Other words show a new table by its values, by its width, or by being written as the header is.
+    if len(apart) == 1 and len(below) > 1 and not row.recurs(below) and _changes_subject(block, place):
+        return True
     widths = [{other.extent for other in rows} for rows in (above, [row, *below])]
     if len(below) > 1 and all(len(w) == 1 for w in widths) and widths[0] != widths[1]:
         return True
     cases = [_case_of(other) for other in (header, row, *above, *below)]
     return len(cases[0]) == 1 and cases[0] == cases[1] and cases[0] not in cases[2:]
+
+
+def _changes_subject(block: Block, place: int) -> bool:
+    """Whether values recur above a row, and yet none of any column comes again from that row on."""
+    sides = [(each.head(place).drop_nulls(), each[place:].drop_nulls()) for each in block.columns]
+    recurs = any(above.n_unique() < len(above) for above, _ in sides)
+    return recurs and not any(below.is_in(above.implode()).any() for above, below in sides)
 
 
 def _case_of(row: Row) -> set[tuple[bool, bool]]:

@@ -9,7 +9,7 @@ from dale_loaders.grids import words
 from dale_loaders.grids.block import Block, Finding, any_of, places, where
 from dale_loaders.grids.grid import UNSAVED
 from dale_loaders.grids.group_sums import unlabelled_totals
-from dale_loaders.grids.sums import UNLIKELY, Figures, Sums, compare, is_numbered
+from dale_loaders.grids.sums import UNLIKELY, Figures, Sums, are_years, compare, is_numbered
 from dale_loaders.grids.suspects import LABEL_COLUMNS
 
 _ROWS_SEARCHED = 2_000
@@ -26,6 +26,7 @@ class _Labelled:
         plain: The label is `Total` or the like, and nothing more.
         among_values: It is in a column of numbers or dates.
         is_record: Words or dates follow it, as they would in a row of data.
+        is_measured: Only times, or amounts such as `KES 350`, follow it as text. They cannot be summed here.
         has_key: A cell before it, such as a date, differs from those above and below.
         formulas: Formulas that were never calculated follow it.
     """
@@ -34,6 +35,7 @@ class _Labelled:
     plain: pl.Series
     among_values: pl.Series
     is_record: pl.Series
+    is_measured: pl.Series
     has_key: pl.Series
     formulas: pl.Series
     figures: Figures
@@ -126,11 +128,14 @@ def _suspected(block: Block, rows: pl.Series, row: _Labelled, sums: Sums, hints:
     fits = (sums.every & several & (free | (sums.odds >= UNLIKELY))) | (sums.halves & (len(rows) > 1))
     fits |= row.plain & (several | (sums.largest & free & ~row.has_key))
     unsure = fits & (fits.sum() * 2 >= len(rows))
-    unsure |= hints.hollow & (hints.likely | ~hints.total | sums.largest | sums.some | (not row.figures))
-    unsure |= row.plain & row.says(words.CERTAIN) & (free | sums.largest)
+    # With a gap, a label that has no word for a total must also have a figure that stands for other rows.
+    telling = sums.largest | sums.some | (sums.mean & row.says(words.MEAN)) | row.says("count$|^balance")
+    unsure |= hints.hollow & (hints.likely | telling | (hints.total & (not row.figures)))
+    unsure |= row.plain & row.says(words.CERTAIN) & (free | row.is_measured | sums.largest)
     unsure |= row.says(words.PART) | (row.says(words.BALANCE) & ~_is_balance_alone(rows, row.figures))
     at_end, apart = (rows == block.height - 1) & block.last, rows.is_in(block.apart.implode())
-    large = sums.largest & (hints.likely | sums.near | (hints.total & sums.towers))
+    large = sums.largest & (hints.likely | sums.near | (hints.total & ~row.has_key))
+    unsure |= at_end & row.plain & row.is_measured & ~row.has_key
     unsure |= free & ((at_end & (row.plain | large)) | (apart & hints.total & sums.largest))
     # Groups that each end in a large row of this kind have subtotals, even if none is right.
     unsure |= len(rows) > 1 and at_end.any() and (free & hints.total & sums.largest).all()
@@ -149,13 +154,23 @@ def _with_label(block: Block) -> pl.Series:
         has_words = not place or block.shapes[place] == "word"
         leads = has_words and place < LABEL_COLUMNS
         searched = leads or (has_words and block.height <= _ROWS_SEARCHED)
+        # After a record's own key, a word such as `Average` or `All` is one of its values.
         if searched:
-            found.append(_matching(column, words.LOOSE if leads else words.PLAIN))
+            rows = _matching(column, words.LOOSE if leads else words.PLAIN)
+            if place and len(rows) and _is_keyed(first):
+                rows = rows.filter(column.gather(rows).str.contains(f"{words.PLAIN}|{words.RESTATING}"))
+            found.append(rows)
         if len(indented) and not leads:
             found.append(indented.gather(_matching(column.gather(indented), words.LOOSE)))
         if block.last and re.search(words.PLAIN, column[-1] or ""):
             found.append(places([block.height - 1]))
     return pl.concat(found).unique().sort()
+
+
+def _is_keyed(column: pl.Series) -> bool:
+    """Whether a column tells every row apart, as numbers or names of records do."""
+    top = column.head(_ROWS_SEARCHED)
+    return not top.has_nulls() and top.n_unique() == len(top)
 
 
 def _matching(column: pl.Series, label: str) -> pl.Series:
@@ -169,28 +184,35 @@ def _matching(column: pl.Series, label: str) -> pl.Series:
 
 
 def _read_labels(block: Block, rows: pl.Series) -> _Labelled:
-    past_label = plain = among_values = is_record = has_key = formulas = any_of([], len(rows))
+    past_label = plain = among_values = is_record = is_worded = has_key = formulas = any_of([], len(rows))
     figures: Figures = []
     labels = pl.repeat("", len(rows), eager=True)
     for column, shape in zip(block.columns, block.shapes, strict=True):
-        own = column.gather(rows).fill_null("")
+        own, is_year = column.gather(rows).fill_null(""), shape == "number" and are_years(column)
         label = own.str.contains(words.LOOSE)
         if shape == "number":
-            figures.append((column, past_label))
+            figures += [] if is_year else [(column, past_label)]
             formulas = formulas | (own == UNSAVED)
         # A word that the whole column shares, such as a currency, is no sign of a record.
         elif column.head(_ROWS_SEARCHED).drop_nulls().n_unique() > 1:
             fits = own.str.contains(r"\pL" if shape == "word" else r"\w")
             is_record = is_record | (past_label & ~label & fits)
+            is_worded = is_worded | (
+                past_label & ~label & fits & (~own.str.contains("[0-9]") | (shape == "date"))
+            )
         above, below = (column.gather((rows + step).clip(0, block.height - 1)) for step in (-1, 1))
         is_new = (own.ne_missing(above) | (rows == 0)) & (own.ne_missing(below) | (rows == block.height - 1))
         is_key = shape != "number" or (column is block.columns[0] and is_numbered(block))
         has_key = has_key | (~past_label & ~label & (own != "") & is_new & is_key)
+        # A year of its own makes `Total Recall` a film. Plain totals may come one for each year.
+        is_record = is_record | (past_label & ~plain & (own != "") & is_new & is_year)
         labels = own.zip_with(label & ~past_label, labels)
         plain = plain | own.str.contains(words.PLAIN)
         among_values = among_values | (label & ~past_label & (shape in ("number", "date")))
         past_label = past_label | label
-    return _Labelled(labels, plain, among_values, is_record, has_key, formulas, figures)
+    return _Labelled(
+        labels, plain, among_values, is_record, is_record & ~is_worded, has_key, formulas, figures
+    )
 
 
 def _is_explained(block: Block, rows: pl.Series, labels: pl.Series) -> pl.Series:
@@ -225,7 +247,7 @@ def _any_label(block: Block, pattern: str, start: int = 0) -> pl.Series:
 
 
 def _statistics(block: Block) -> pl.Series:
-    """Several last rows such as `Mean` and `Max`."""
+    """Several last rows such as `Mean` and `Max`, or one such as `National average` with a fitting figure."""
     if not block.last or block.height < 4 or len(block.columns) < 2:
         return places()
     labels = block.columns[0].tail(min(_FOOT_ROWS, block.height)).to_list()
@@ -234,8 +256,21 @@ def _statistics(block: Block) -> pl.Series:
     )
     # If every row is labelled like a statistic, those rows are the data.
     distinct = len(set(labels[-count:])) == count and not set(labels[-count:]) & set(labels[:-count])
-    found = 1 < count <= block.height - 2 and distinct
-    return places(range(block.height - count, block.height) if found else ())
+    if 1 < count <= block.height - 2 and distinct:
+        return places(range(block.height - count, block.height))
+    return _last_mean(block)
+
+
+def _last_mean(block: Block) -> pl.Series:
+    """The last row, if it has only such a label and a figure near the mean. `Average Joes` is a name."""
+    first, last = block.columns[0], places([block.height - 1])
+    said = re.search(rf"\b(?i:{words.MEAN})\b(?: ([A-Z][a-z]+))?", first[-1] or "")
+    if not said or (said[1] and said[1].lower() not in " ".join(block.labels).lower()):
+        return places()
+    rest = zip(block.columns[1:], block.shapes[1:], strict=True)
+    if any(column[-1] for column, shape in rest if shape != "number") or (first == first[-1]).sum() > 1:
+        return places()
+    return last.filter(compare(block, last).middling)
 
 
 def _foot(block: Block, found: pl.Series) -> pl.Series:

@@ -10,7 +10,7 @@ TOTAL = (
     r"|(?:sub|eind)?totaal|(?:sub)?totale|totalt|razem|итого|всего|[合小総总][計计]|총계|합계|소계"
     r"|celkem|jumlah|összesen|toplam|ukupno|yhteensä"
 )
-MEAN = "overall|average|mean|median"
+MEAN = "overall|average|avg|mean|median|durchschnitt|mittelwert|moyenne|promedio|gemiddelde|平均"
 SUBTOTAL = "(?i)sub|sous|zwischen|小|소"
 # Nothing but a total has one of these names.
 CERTAIN = rf"{SUBTOTAL}|grand"
@@ -19,7 +19,12 @@ _START, _END = r"(?i)^[\s*=\[<>-]*", r"[\s:*=\]<>-]*$"
 PLAIN = rf"{_START}(?:{TOTAL}|sum)(?: général| general| geral|: .*)?{_END}"
 # Rows that restate others, and that no arithmetic can prove.
 PART = r"(?i)^[\s(–-]*(?:of which|thereof|darunter|davon |waarvan|di cui|de los cuales)"
-BALANCE = rf"{_START}(?:(?:closing|ending|final) balance(?: as .*| on .*)?|(?:end|schluss)saldo){_END}"
+BALANCE = (
+    rf"{_START}(?:(?:closing|ending|final) balance(?: as .*| on .*)?|balance (?:c/[fd]|carried forward)"
+    rf"|(?:end|schluss)saldo){_END}"
+)
+# Labels that say so much that a row with a key of its own may still be no record.
+RESTATING = rf"(?i){TOTAL}|forward|{PART}|{BALANCE}"
 # Labels that may mark a total, or may be the name of a film, a person or a rating.
 LOOSE = (
     rf"{_START}(?:(?:{TOTAL}|sum of)\b\S*(?: \S+){{0,6}}"
@@ -45,6 +50,7 @@ OFTEN_SUMMED = r"(?i)[(0-9]|(?:[^s]s|ed|ing|ment|able|usd|eur|gbp)\b"
 # Rows that are data by themselves, but belong with the totals of a table that has some.
 WORKED_OUT = (
     rf"{_START}(?:(?:opening|beginning|starting|previous) balance(?: as .*| on .*)?|anfangssaldo"
+    "|balance (?:b/[fd]|brought forward)"
     rf"|(?:gross|net|operating)(?: \S+)? (?:profit|income|loss|earnings)|ebit(?:da)?){_END}"
 )
 # What an invoice adds below its sum.
@@ -53,7 +59,7 @@ CHARGE = (
     r"|tip|gratuity|deposit|paid|due|balance)\b|%"
 )
 STATISTIC = (
-    rf"{_START}(?:{MEAN}|avg|min(?:imum)?|max(?:imum)?|highest|lowest|count|variance|sd"
+    rf"{_START}(?:{MEAN}|min(?:imum)?|max(?:imum)?|highest|lowest|count|variance|sd"
     rf"|(?:std?|standard)\.? ?(?:dev(?:iation)?\.?)?){_END}"
 )
 # What a report says about itself.

@@ -7,6 +7,7 @@ import dale
 from dale_loaders.grids.book import Book, is_workbook
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import HEAD_ROWS, Header, field_names
+from dale_loaders.grids.indents import MAX_ROWS, depths_of
 from dale_loaders.grids.load_csv import text_part
 from dale_loaders.grids.markup import IS_MARKUP, read_markup
 from dale_loaders.grids.merged import with_merged_labels
@@ -40,7 +41,7 @@ def _part(registry: dale.DataRegistry, params: LoadExcelParams) -> Part:
             return _text_part(registry, params)
         grid = read_markup(registry, params.file, source.data)
         header, grid = find_table(grid.note(*source.notes), params)
-    grid = with_merged_labels(_trimmed(grid, header, params), header, params)
+    grid = with_merged_labels(_trimmed(_with_indents(grid), header, params), header, params)
     return part_of(grid, header, params)
 
 
@@ -108,6 +109,18 @@ def _named(book: Book, params: LoadExcelParams) -> str:
             return name
     problem = f"has no sheet {dale.quote(wanted)}. {dale.suggest(str(wanted), book.visible)}"
     raise stop(params.file, problem, ["sheet"])
+
+
+def _with_indents(grid: Grid) -> Grid:
+    """The grid with the indentation of its first column, by spaces or by the cells' alignment."""
+    filled = ((at, text) for at, text in enumerate(grid.cells, 1) if text.null_count() < len(text))
+    if grid.cells.height > MAX_ROWS or (first := next(filled, None)) is None:
+        return grid
+    depths = dict(zip(grid.lines(), depths_of(first[1]), strict=True))
+    for column, line, depth in () if grid.aligned is None else grid.aligned.rows():
+        if column == first[0] and line in depths:
+            depths[line] += int(depth)
+    return replace(grid, indents={line: depth for line, depth in depths.items() if depth})
 
 
 def _trimmed(grid: Grid, header: Header, params: LoadExcelParams) -> Grid:

@@ -5,7 +5,8 @@ import re
 import polars as pl
 
 import dale
-from dale_loaders.grids.block import Block
+from dale_loaders.grids.block import Block, Finding
+from dale_loaders.grids.group_sums import unlabelled_totals
 from dale_loaders.grids.totals import labelled_totals
 from dale_loaders.grids.words import TOTAL
 from dale_loaders.records.json_loaders import LoadJsonlParams
@@ -16,7 +17,7 @@ from dale_loaders.text import Text
 _ROWS_SEARCHED = 20_000
 _TAIL_BYTES = 2_000
 _RECORDS_SHOWN = 8
-_LABEL = rf"(?i)(?:^|\s)(?:{TOTAL})(?:$|[\s:])"
+_LABEL = rf"(?i)(?:^|\s)(?:{TOTAL})(?:$|[\s:])|^(?:all|overall|sum)$"
 
 
 def ends_in_total(text: Text) -> bool:
@@ -33,12 +34,21 @@ def without_totals(table: dale.Table, params: LoadJsonlParams, *, whole: bool) -
     figures = [column for column in table.frame if column.dtype.is_numeric() or column.name in table.doubts]
     texts = [column for column in texts if column.name not in table.doubts]
     labels = [column for column in texts if column.str.contains(_LABEL).any()]
+    # A database's rollup ends in a record with no label.
+    first = [column for column in texts if column.name == table.names[0]]
+    unnamed = not labels and any(column.null_count() == 1 and column[-1] is None for column in first)
+    labels = first if unnamed else labels
     if not labels or not figures:
         return table
     # The keys of a record have no order, so labels are put first, where a report has them.
     others = [column for column in texts if column.name not in {each.name for each in labels}]
     cells = pl.DataFrame([*labels, *others, *figures]).cast(pl.String)
-    if not (found := labelled_totals(block := Block(cells, cells.columns))):
+    block = Block(cells, cells.columns)
+    if not (
+        found := Finding(unsure=unlabelled_totals(block, vouched=False))
+        if unnamed
+        else labelled_totals(block)
+    ):
         return table
     more = " and others" * (len(found.rows) > _RECORDS_SHOWN)
     places = f"record {', '.join(str(row + 1) for row in found.rows.head(_RECORDS_SHOWN))}{more}"
