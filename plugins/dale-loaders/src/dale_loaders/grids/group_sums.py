@@ -49,6 +49,8 @@ def unlabelled_totals(block: Block, *, vouched: bool) -> pl.Series:
         return places([block.height - 1])
     if rows.is_empty() and block.first and block.last and _is_statement(block):
         return _sums_of_neighbours(block)
+    if rows.is_empty() and block.first and block.last and not is_long:
+        return _group_of_everything(block)
     return rows
 
 
@@ -184,6 +186,29 @@ def _reads_otherwise(own: pl.Series, rest: pl.Series) -> bool:
     return len(set(others)) == 1 and mine != others[0]
 
 
+def _group_of_everything(block: Block) -> pl.Series:
+    """The rows of one label, such as `World` for each year, that together equal all the others."""
+    labels = [
+        each
+        for each, shape in zip(block.columns[:_COLUMNS_TRIED], block.shapes, strict=False)
+        if shape == "word"
+    ]
+    labels = [each for each in labels if 2 < each.n_unique() <= block.height // 2]
+    for text in figure_columns(block)[-1:] if labels else ():
+        values = as_floats(text)[0].fill_null(0)
+        whole = float(values.sum()) / 2
+        for column in labels if whole >= 10 * UNLIKELY * grain_of(values.head(100)) else ():
+            groups = (
+                pl.DataFrame({"label": column, "sum": values}).group_by("label").agg(pl.sum("sum"), pl.len())
+            )
+            # A table that is cut by this label has as many rows for the whole as for each part.
+            if groups["len"].n_unique() == 1:
+                found = groups.filter((pl.col("sum") - whole).abs() <= whole * 1e-9)["label"]
+                if len(found) == 1:
+                    return where(column.eq_missing(found[0]))
+    return places()
+
+
 def _is_statement(block: Block) -> bool:
     """Whether the table is a short list of named figures, and not of dated or repeated records."""
     first = block.columns[0]
@@ -202,8 +227,9 @@ def _sums_of_neighbours(block: Block) -> pl.Series:
             own if found is None else {run: odds * found[run] for run, odds in own.items() if run in found}
         )
     # Each row is one more chance of a match.
-    needed = 10 * UNLIKELY * block.height
-    return places(sorted({row for (row, _), odds in (found or {}).items() if odds >= needed}))
+    each = UNLIKELY * block.height
+    rows = {row: odds / each for (row, _), odds in (found or {}).items() if odds >= each}
+    return places(sorted(rows) if prod(rows.values()) >= 10 else ())
 
 
 def _runs(steps: list[int]) -> dict[tuple[int, int], float]:

@@ -18,6 +18,7 @@ UNLIKELY = 100
 COLUMNS_SUMMED = 20
 _FINEST = 10_000
 _MAX_PARTS = 5
+_YEARS_SEEN = 30
 
 # Each column of numbers, and for which of the suspect rows it counts. None means all.
 Figures = list[tuple[pl.Series, pl.Series | None]]
@@ -33,6 +34,7 @@ class Sums:
         parts: How many rows the sum is of.
         odds: How unlikely the sums are by chance.
         near: One is within a tenth of a sum.
+        towers: One is far larger than a record among those rows would be.
         largest: It has figures, and all are as large as any of those rows.
         mean: One is their mean.
         middling: One is within a quarter of their mean, as a weighted mean or a median would be.
@@ -44,6 +46,7 @@ class Sums:
     parts: pl.Series
     odds: pl.Series
     near: pl.Series
+    towers: pl.Series
     largest: pl.Series
     mean: pl.Series
     middling: pl.Series
@@ -59,8 +62,9 @@ def figure_columns(block: Block) -> list[pl.Series]:
 
 
 def are_years(column: pl.Series) -> bool:
-    """Whether a column holds only years, which nobody sums."""
-    return bool(re.fullmatch(YEAR, column[0] or "2000")) and column.str.contains(f"^{YEAR}$").all()
+    """Whether both ends of a column hold only years, which nobody sums."""
+    cells = [*filter(None, column.head(_YEARS_SEEN)), *filter(None, column.tail(_YEARS_SEEN))]
+    return bool(cells) and all(re.fullmatch(YEAR, cell) for cell in cells)
 
 
 def is_numbered(block: Block) -> bool:
@@ -90,7 +94,7 @@ def compare(block: Block, rows: pl.Series, figures: Figures | None = None) -> Su
     figures = [(column, None) for column in figure_columns(block)] if figures is None else figures
     count = len(rows)
     some = filled = any_of([], count)
-    hints = dict.fromkeys(("near", "mean", "middling", "halves"), some)
+    hints = dict.fromkeys(("near", "towers", "mean", "middling", "halves"), some)
     every = largest = all_of([], count)
     parts, odds = pl.zeros(count, pl.Int64, eager=True), pl.ones(count, eager=True)
     rarities = pl.Series([1, *map(rarity, range(1, _MAX_PARTS + 1))])
@@ -147,6 +151,7 @@ def _against_runs(values: pl.Series, rows: pl.Series) -> pl.DataFrame:
             own,
             parts=pl.coalesce(parts),
             near=pl.any_horizontal((total - own).abs() <= own.abs() / 10 for total in runs("sum")),
+            towers=own.abs() >= runs("sum")[0].abs() * pl.when(runs("n")[0] > 3).then(0.75).otherwise(2),
             largest=(own.abs() >= pl.min_horizontal("above", "below")).fill_null(True),
             halves=pl.lit(abs(float(values.sum()) - 2 * end["sum"]) <= abs(end["sum"]) * 1e-9),
             mean=off_mean <= 0.01,

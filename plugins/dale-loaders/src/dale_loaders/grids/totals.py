@@ -67,19 +67,25 @@ def totals(block: Block) -> Finding:
     """Totals with a label or without, and the rows that are worked out from them."""
     found, rows = labelled_totals(block), places()
     if found:
-        others = block.other_than(found.rows)
-        rows = unlabelled_totals(
-            block.kept(others, block.cells.filter(others)), vouched=len(found.unsure) > 0
-        )
-        found = found.doubting(where(others).gather(rows))
+        rows = _sums_without(block, found.rows, vouched=len(found.unsure) > 0)
+        found = found.doubting(rows)
     if not found or (len(found.unsure) and rows.is_empty()):
-        found = found.doubting(unlabelled_totals(block, vouched=False))
+        found = found.doubting(rows := unlabelled_totals(block, vouched=False))
+        # A grand total may show only once the subtotals are out of the way.
+        found = found.doubting(_sums_without(block, found.rows, vouched=False)) if len(rows) else found
     found = found.doubting(_statistics(block))
     if not found:
         return found
     worked_out = where(_any_label(block, words.WORKED_OUT))
     found = found.doubting(worked_out)
     return found.doubting(_foot(block, found.rows)) if block.last else found
+
+
+def _sums_without(block: Block, rows: pl.Series, *, vouched: bool) -> pl.Series:
+    others = block.other_than(rows)
+    return where(others).gather(
+        unlabelled_totals(block.kept(others, block.cells.filter(others)), vouched=vouched)
+    )
 
 
 def labelled_totals(block: Block) -> Finding:
@@ -129,14 +135,16 @@ def _suspected(block: Block, rows: pl.Series, row: _Labelled, sums: Sums, hints:
     fits |= row.plain & (several | (sums.largest & free & ~row.has_key))
     unsure = fits & (fits.sum() * 2 >= len(rows))
     # With a gap, a label that has no word for a total must also have a figure that stands for other rows.
-    telling = sums.largest | sums.some | (sums.mean & row.says(words.MEAN)) | row.says("count$|^balance")
+    telling = sums.largest | sums.some | (sums.middling & row.says(words.MEAN)) | row.says("count$|^balance")
     unsure |= hints.hollow & (hints.likely | telling | (hints.total & (not row.figures)))
     unsure |= row.plain & row.says(words.CERTAIN) & (free | row.is_measured | sums.largest)
     unsure |= row.says(words.PART) | (row.says(words.BALANCE) & ~_is_balance_alone(rows, row.figures))
     at_end, apart = (rows == block.height - 1) & block.last, rows.is_in(block.apart.implode())
-    large = sums.largest & (hints.likely | sums.near | (hints.total & ~row.has_key))
+    large = sums.largest & (hints.likely | sums.near | (hints.total & (sums.towers | ~row.has_key)))
     unsure |= at_end & row.plain & row.is_measured & ~row.has_key
-    unsure |= free & ((at_end & (row.plain | large)) | (apart & hints.total & sums.largest))
+    unsure |= free & (
+        (at_end & (row.plain | large | (hints.named & ~row.has_key))) | (apart & hints.total & sums.largest)
+    )
     # Groups that each end in a large row of this kind have subtotals, even if none is right.
     unsure |= len(rows) > 1 and at_end.any() and (free & hints.total & sums.largest).all()
     at_edge = at_end | ((apart | ((rows == 0) & block.first)) & (block.height > 3))
@@ -154,11 +162,12 @@ def _with_label(block: Block) -> pl.Series:
         has_words = not place or block.shapes[place] == "word"
         leads = has_words and place < LABEL_COLUMNS
         searched = leads or (has_words and block.height <= _ROWS_SEARCHED)
-        # After a record's own key, a word such as `Average` or `All` is one of its values.
+        # After a record's own key, a word such as `Average` or `All` is a value, unless it ends the table.
         if searched:
             rows = _matching(column, words.LOOSE if leads else words.PLAIN)
             if place and len(rows) and _is_keyed(first):
-                rows = rows.filter(column.gather(rows).str.contains(f"{words.PLAIN}|{words.RESTATING}"))
+                says_so = column.gather(rows).str.contains(f"{words.PLAIN}|{words.RESTATING}")
+                rows = rows.filter(says_so | ((rows == block.height - 1) & (len(rows) == 1)))
             found.append(rows)
         if len(indented) and not leads:
             found.append(indented.gather(_matching(column.gather(indented), words.LOOSE)))
