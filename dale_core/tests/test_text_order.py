@@ -45,6 +45,13 @@ QUANTITIES = [
     ["RM900", "RM1200"],
     ["PHP987", "PHP1234"],
     ["Naira 900", "Naira 1200"],
+    ["Naira 987", "Naira 1234"],
+    ["Cedis 87", "Cedis 432"],
+    ["87 Birr", "432 Birr"],
+    ["Q4 FY24", "Q1 FY25"],
+    ["4Q24", "1Q25"],
+    ["Week 9", "Week 10"],
+    ["9 of 12", "11 of 12"],
     ["900 Naira", "1200 Naira"],
     ["R900", "R1200"],
     ["Rp 9", "Rp 10"],
@@ -98,6 +105,7 @@ LABELS = [
     ["BA 117", "LH 9"],
     ["SKU10", "SKU9"],
     ["Customer 4412", "Customer 923"],
+    ["Gate 104", "Gate 23"],
 ]
 
 
@@ -128,7 +136,18 @@ def test_quantities_stop_and_collate_settles_it(values):
     assert [way() for way in ways(values, collate="text")] == [0, 0, 0]
 
 
-@pytest.mark.parametrize("values", [["2.9.1", "2.17.0"], ["10.0.0.9", "10.0.0.100"], ["E9", "E10"]], ids=str)
+@pytest.mark.parametrize(
+    "values",
+    [
+        ["2.9.1", "2.17.0"],
+        ["10.0.0.9", "10.0.0.100"],
+        ["E9", "E10"],
+        ["2.1-rc1", "2.1"],
+        ["2.1b9", "2.1rc1"],
+        ["2.1", "2.1.1"],
+    ],
+    ids=str,
+)
 def test_natural_order_compares_digits_as_numbers(values):
     assert [way() for way in ways(values, collate="natural")] == [1, 1, 1]
 
@@ -161,7 +180,7 @@ def test_a_tie_breaker_sorts_as_text():
 
 @pytest.mark.parametrize("field", ["amount", "unitPrice", "Annual salary", "coffee", "customer"])
 def test_the_name_of_a_field_tells_an_amount_from_a_label(field):
-    table = dale.to_table([{field: "Naira 987"}, {field: "Naira 1234"}])
+    table = dale.to_table([{field: "Naira 998"}, {field: "Naira 1003"}])
     if field in ("coffee", "customer"):
         assert dale.sort_order(table, [dale.SortKey(field=field)]).to_list() == [1, 0]
     else:

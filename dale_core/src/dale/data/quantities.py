@@ -18,11 +18,12 @@ _LEAD = r"(?:[A-Za-z]{0,3}\p{Sc}\s*|(?:[A-Z]{3}|[^\s0-9#\p{Lu}]{1,3}\.?)\s+)"
 _UPWARDS = rf"(?:\s*[-–]\s*|\s+to\s+)\p{{Sc}}?{_NUMBER}|\+"
 _NO_CENTS = "[.,/][-–=]"
 _AMOUNT = (
-    rf"(?:[-+−(~≈<>≤≥]=?)?\s*{_LEAD}?[-−]?(?:(?:[0-9]+\s)?[0-9]+/[0-9]+|\.?{_NUMBER})"
+    rf"(?:[-+−(~≈<>≤≥]=?)?\s*{_LEAD}?[-−]?(?:(?:[0-9]+\s)?[0-9]+(?:/| of | out of )[0-9]+|\.?{_NUMBER})"
     rf"(?:[kKM%]?(?:{_UPWARDS}))?(?:\s*{_UNIT}"
     rf"(?:,?\s+(?:and )?{_NUMBER}\s*{_UNIT})*(?: ago| [0-9]+:[0-9:]+)?)?(?:[-)]|{_NO_CENTS})?"
 )
 _VERSION = r"(?:[vV^~]?[0-9]+\.[0-9][^\s@]*|v[0-9]+)"
+_PRE_RELEASE = r"^([vV]?[0-9]+(?:\.[0-9]+)+)[-.]?((?i-u:alpha|beta|rc|dev|pre|snapshot)|[ab][0-9])"
 _IPV4 = r"^(?:[0-9]{1,3}\.){3}[0-9]{1,3}$"
 _IPV6 = r"(?:[0-9a-fA-F:]*::[0-9a-fA-F:]*|(?:[0-9a-fA-F]{1,4}:){7}[0-9a-fA-F]{1,4})(?:/[0-9]+)?"
 _LENGTH = r"(?:[0-9.]+[dhms])+|[0-9]+h[0-9]{2}|P[0-9DTHMS]*[0-9][DHMS]"
@@ -33,8 +34,11 @@ _MONTH = (
 )
 _WEEKDAY = "(?:mon|tues|wednes|thurs|fri|satur|sun)day|mon|tue|wed|thu|fri|sat|sun"
 _NAMED_TIME = rf"(?i-u:(?:[0-9]+[ /-])?(?:{_MONTH})(?:[ ,/'-]+[0-9]+){{0,2}}|{_WEEKDAY})"
-_YEAR_LAST = r"([QHW]?[0-9]{1,2})[ /-]+(?:FY ?)?((?:19|20)[0-9]{2})"
-_PERIOD = rf"{_DAY}|{_NAMED_TIME}|{_YEAR_LAST}|[0-9]{{4}}[ -]?[WMP][0-9]{{1,2}}"
+_YEAR_LAST = (
+    r"(?:([QHW]?[0-9]{1,2})[ /-]+(?:FY ?)?((?:19|20)[0-9]{2})|(Q[1-4][ /'-]+|[1-4]Q)(?:FY ?)?([12][0-9]))"
+)
+_COUNTED = "(?i-u:day|week|wk|month|period|year) ?[0-9]{1,3}"
+_PERIOD = rf"{_DAY}|{_NAMED_TIME}|{_YEAR_LAST}|[0-9]{{4}}[ -]?[WMP][0-9]{{1,2}}|{_COUNTED}"
 _PLAIN = rf"^\s*(?:{_AMOUNT}|{_VERSION}|{_IPV6}|{_LENGTH}|{_PERIOD})\s*$"
 # A number with a mark or a currency in it is no label, and a street's name has capitals.
 _WORDED = (
@@ -47,7 +51,7 @@ _MARKED = r"^\p{L}+\.?\s?[0-9]+(?:,[0-9]{3}|[.,][0-9]{2})+$"
 # A capitalised word after a number is a street as often as a unit. A plural, or one of something, is a unit.
 _STREET = r"^(?:[2-9]|[1-9][0-9]+) \p{Lu}\p{Ll}{2,}[\p{Ll}--s]$"
 _NAMED = rf"^(?:\p{{L}}[\p{{L}}\p{{M}}.]*\s+(?:\p{{L}}+s\s+)?|\p{{L}}{{1,3}}\.?)[1-9][0-9]{{0,14}}$|{_STREET}"
-_ABBREVIATED = r"^(?:[A-Z]{2,3}|\p{L}{2}|\p{L}{3}\.? )\.?[0-9]"
+_LIKE_A_CURRENCY = r"^(?:[A-Z]{2,3}|\p{L}{2})\.?[0-9]|\s"
 # Below this, a round number is no sign of money: labels numbered from 1 include 5, 10 and 15.
 _TELLING = 20
 _SURE = f"{_PLAIN}|{_WORDED}"
@@ -82,7 +86,8 @@ _MONEY_FIELD = re.compile(
 )
 _LABEL_FIELD = re.compile(
     rf"{_WORD_START}(?i:id|code|name|label|no|number|ref|sku|part|model|product|invoice|flight|address"
-    r"|street|room|seat)$"
+    r"|street|room|seat|apt|suite|unit|box|gate|route|store|shop|branch|site|team|customer|client|user|person"
+    "|employee|student|member|account|order|item|ticket|case|batch|lot)$"
 )
 _SAMPLE = 2_000
 _ALPHABETICAL = 'For alphabetical order, set "collate": "text".'
@@ -104,10 +109,12 @@ def natural_key(text: pl.Expr) -> pl.Expr:
 
 
 def natural_order(text: pl.Expr) -> pl.Expr:
-    """`natural_key`, except that the digits after the point of an amount are a fraction."""
+    """`natural_key`, except that an amount has a fraction, and a release comes after its previews."""
     # Every fraction gets the same number of places, behind a mark that sorts after any unit.
     padded = text.str.replace(_DECIMAL, f"$1$3\U0010ffff${{2}}${{4}}{'0' * 18}$5")
-    return natural_key(padded.str.replace("(\U0010ffff[0-9]{18})[0-9]*", "$1"))
+    key = natural_key(padded.str.replace("(\U0010ffff[0-9]{18})[0-9]*", "$1"))
+    # With a mark at the end of every text, a still lower one puts 2.0-rc1 before 2.0.
+    return key.str.replace(_PRE_RELEASE, "$1\x00$2") + "\x01"
 
 
 def _is_natural(a: pl.Expr, b: pl.Expr) -> pl.Expr:
@@ -212,19 +219,20 @@ def _are_amounts(cells: pl.Series, field: str) -> bool:
     word = sample.to_series().str.extract(r"^\p{L}{4,}", 0).str.to_lowercase()
     if _LABEL_FIELD.search(field) or word.is_in(re.findall("[a-z]+", field.lower())).any():
         return False
+    is_label = bool(_LABEL_FIELD.search(re.sub("[^A-Za-z]", "", sample.item(0, 0))))
     count = sample.height * (distinct.height // _SAMPLE + 1)
     # A lone letter, as in `E9`, is so often a label that every number has to be round.
     lone = cell.str.contains(r"^\p{L}[0-9]").all()
     share = _is_round(cell).mean() - (number < 10).mean()
     mostly_round = pl.when(lone).then(share == 1).otherwise(share > 0.5)
     far_apart = ((number >= _TELLING).mean() > 0.5) & (number.max() - number.min() > 4 * count)
-    abbreviated = cell.str.contains(_ABBREVIATED).all() & (_words(cell).n_unique() == 1)
-    return bool(sample.select(mostly_round | (abbreviated & far_apart)).item())
+    one_word = cell.str.contains(_LIKE_A_CURRENCY).all() & (_words(cell).n_unique() == 1)
+    return bool(sample.select(mostly_round | (one_word & far_apart & (not is_label))).item())
 
 
 def _rank(text: pl.Expr) -> pl.Expr:
     """A stand-in that never ranks two cells of one layout wrongly, though it may tie them."""
-    return natural_key(text.str.replace(f"^{_YEAR_LAST}$", "$2 $1").str.replace(_FRACTION, "$1$2"))
+    return natural_key(text.str.replace(f"^{_YEAR_LAST}$", "$2$4 $1$3").str.replace(_FRACTION, "$1$2"))
 
 
 def _words(text: pl.Expr) -> pl.Expr:
