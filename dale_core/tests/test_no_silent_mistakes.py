@@ -3,6 +3,7 @@
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 
+import polars as pl
 import pytest
 from grammar_support import A, B, fn, worked
 from pydantic import TypeAdapter
@@ -229,3 +230,29 @@ def test_the_median_of_decimals_is_as_it_would_be_written():
     table = dale.to_table([{"a": Decimal("0.10")}, {"a": Decimal("0.20")}])
     median = dale.Measure.model_validate({"fn": "median", "field": "a", "as": "n"})
     assert dale.summarise(table, [], [median]).column("n").cell(0) == 0.15
+
+
+@pytest.mark.parametrize(
+    ("op", "day"),
+    [(">", "01/06/2025"), (">", "2025-6-1"), ("<", "June 1, 2025"), ("==", "09/03/2025"), ("<=", "2025-03")],
+)
+def test_iso_text_is_compared_only_with_iso_constants(op, day):
+    days = ["2025-03-09", "2025-11-10"]
+    with pytest.raises(dale.TypeMismatchError, match="starts_with"):
+        holds(days, op, day)
+    assert holds(days, "starts_with", "2025-03") == holds(days, "<", "2025-04") == [True, False]
+
+
+def test_percentages_are_not_compared_with_numbers_that_lack_the_sign():
+    frame = pl.DataFrame({"a": [Decimal("0.12"), Decimal("2.50")], "b": [10, 300]})
+    table = dale.Table(frame, traits={"a": dale.Traits(unit="%")})
+
+    def where(*comparison):
+        return dale.matches(TypeAdapter(dale.Predicate).validate_python(list(comparison)), table).to_list()
+
+    for comparison in [(">", 10), ("between", [5, 20]), ("in", [12]), (">", B)]:
+        with pytest.raises(dale.TypeMismatchError, match="to_number"):
+            where("a", *comparison)
+    assert where("a", ">", 1) == where(fn("to_number", A), ">", 2) == [False, True]
+    assert where("a", ">", fn("divide", B, 100)) == [True, False]
+    assert where("a", "<", fn("to_number", B)) == [True, True]

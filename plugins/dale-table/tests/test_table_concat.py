@@ -208,3 +208,9 @@ def test_unpivot_does_not_mix_currencies_unasked():
 def test_stacking_large_tables_never_asks():
     frame = pl.select(n=pl.int_range(3_000_000))
     assert call("concat", handles=[frame, frame], source_field="from")[0].status == "ok"
+
+
+def test_dates_in_doubt_are_settled_by_their_load():
+    doubt = dale.Doubt("date", "day and month could be swapped.", settle=("date_order",))
+    unsure = dale.Table(pl.DataFrame({"day": ["04/03/2025"]}), doubts={"day": doubt})
+    assert stop([[{"day": date(2025, 3, 25)}], unsure]) == ["date_order"]

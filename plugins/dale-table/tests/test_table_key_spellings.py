@@ -1,8 +1,10 @@
 """Keys that are one thing written in two ways match, or stop until `match` says which is meant."""
 
 from datetime import date, datetime
+from decimal import Decimal
 
 import pytest
+from table_checks import doubted
 
 import dale
 from dale.testing import run
@@ -58,3 +60,18 @@ def test_the_latest_time_up_to_a_date_may_be_on_that_day():
     times = [datetime(2025, 1, 5, 9), datetime(2025, 1, 5, 17), datetime(2025, 1, 6), datetime(2025, 1, 4)]
     latest = {"where": ["k_right", "<=", {"field": "k"}], "best": [{"field": "k_right", "order": "desc"}]}
     assert partners([date(2025, 1, 5), date(2025, 1, 3)], times, on=[], **latest) == [1, None]
+
+
+@pytest.mark.parametrize("theirs", [[0.3, 3.0], [Decimal("0.3"), Decimal(3)]])
+def test_float_keys_match_despite_rounding_error(theirs):
+    assert partners([0.1 + 0.2, 2.9999999999999996, 0.3000001], theirs) == [0, 1, None]
+
+
+def test_large_whole_floats_stay_apart():
+    assert partners([4e15 + 1, 4e15], [4e15]) == [None, 0]
+
+
+def test_dates_left_as_text_do_not_miss_iso_dates():
+    left = doubted([{"k": "01/02/2024"}], "k")
+    with pytest.raises(dale.TypeMismatchError, match="day and month"):
+        run("join", left_handle=left, right_handle=[{"k": "2024-02-01"}], on=["k"])

@@ -13,19 +13,19 @@ from dale.data.typed import PLAIN, Typed, shared_traits
 from dale.data.types import MIXED, NESTED, NUMBERS, TIMES, contains_kind, inner_types, zone_of
 from dale.errors import NumberOverflowError, TypeMismatchError, quote
 
+# Rounding leaves a quotient, or a sum of them, within this share of its true value.
+ROUNDING = 2.0**-50
+
 
 def aligned(left: Term, right: Term, *, ordered: bool = False) -> tuple[Term, Term]:
     """Stand-ins of one dtype that are equal (or `ordered`) exactly as the values are.
 
-    Beside a date, a time counts as its day. Text against numbers, or any other pair that could never match,
-    is `TYPE_MISMATCH`.
+    Beside a date, a time counts as its day. Unless they are `ordered`, floats lose their rounding error. Text
+    against numbers, or any other pair that could never match, is `TYPE_MISMATCH`.
     """
     kinds = {left.kind, right.kind}
     if kinds == {"str"} and not (ordered and (left.doubt or right.doubt)):
-        if not (left.traits.time and right.traits.time):
-            return left, right
-        by_time = ordered or is_time_and_day(left, right) or is_time_and_day(right, left)
-        return _aligned_times(left, right) if by_time else _aligned_spellings(left, right)
+        return _aligned_texts(left, right, ordered)
     if kinds & TIMES and kinds <= TIMES | {"str"}:
         return _aligned_times(left, right)
     if ordered:
@@ -36,7 +36,8 @@ def aligned(left: Term, right: Term, *, ordered: bool = False) -> tuple[Term, Te
         return a, b
     if kinds <= NUMBERS:
         require_one_currency([left, right])
-        return _aligned_numbers(left, right)
+        left, right = _beside_percentages(left, right), _beside_percentages(right, left)
+        return (_aligned_keys if "float" in kinds and not ordered else _aligned_numbers)(left, right)
     if left.dtype == right.dtype and not contains_kind(left.dtype, "mixed"):
         return left, right
     if kinds == {"duration"}:
@@ -160,6 +161,36 @@ def _aligned_numbers(left: Term, right: Term) -> tuple[Term, Term]:
     return as_type(left, dtype), as_type(right, dtype)
 
 
+def _beside_percentages(term: Term, other: Term) -> Term:
+    """A field that writes 15% as 15 can neither match nor be ranked against one where it is 0.15."""
+    if other.traits.unit != "%" or term.traits.unit or not term.is_field or term.kind == "float":
+        return term
+    problem = (
+        f"is compared with the percentages of {quote(other.name)}, where 15% is 0.15. If it is one too, "
+        "divide it by 100. If not, wrap it in to_number."
+    )
+    return term.checked(term, term.expr.abs() >= 2, problem)
+
+
+def _aligned_keys(left: Term, right: Term) -> tuple[Term, Term]:
+    """Keys that only rounding error separates are equal, as 0.30000000000000004 and 0.3 are."""
+    if "int" in (left.kind, right.kind):
+        return _aligned_numbers(_tidied(left), _tidied(right))
+    a, b = _aligned_numbers(left, right)
+    return _tidied(a), _tidied(b)
+
+
+def _tidied(term: Term) -> Term:
+    """A float as the number of 15 digits that it misses only by rounding, if there is one."""
+    if term.kind != "float":
+        return term
+    x = term.staged().expr
+    short = x.round_sig_figs(15)
+    # Among larger numbers, neighbouring whole ones are as close as that.
+    near = ((x - short).abs() <= x.abs() * ROUNDING) & (x.abs() < 1e14)
+    return term.becomes(pl.when(near).then(short).otherwise(x))
+
+
 def _fitted(term: Term, dtype: pl.DataType) -> Term | None:
     """A term that already has this type, or a constant that has exactly the same value in it."""
     if term.dtype == dtype or term.constant is None:
@@ -175,6 +206,17 @@ def _place_on_the_line(term: Term) -> Term:
     bits = near.abs().reinterpret(dtype=pl.Int64).cast(pl.Int128) * near.sign().cast(pl.Int128, strict=False)
     rest = term.expr.cast(pl.Int128) - near.cast(pl.Int128) if term.kind == "int" else 0
     return term.becomes(bits * 4096 + rest, pl.Int128())
+
+
+def _aligned_texts(left: Term, right: Term, ordered: bool) -> tuple[Term, Term]:
+    for one, other in ((left, right), (right, left)):
+        # As text, 23/04/2025 would never match an ISO 8601 date.
+        if one.doubt and one.doubt.looks_like == "date" and other.traits.time:
+            raise one.mismatch("dates")
+    if not (left.traits.time and right.traits.time):
+        return left, right
+    by_time = ordered or is_time_and_day(left, right) or is_time_and_day(right, left)
+    return _aligned_times(left, right) if by_time else _aligned_spellings(left, right)
 
 
 def _aligned_spellings(left: Term, right: Term) -> tuple[Term, Term]:

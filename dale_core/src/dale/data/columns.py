@@ -7,7 +7,7 @@ import polars as pl
 from dale.data.align import aligned, shared_type
 from dale.data.column import Column
 from dale.data.convert import convert
-from dale.data.types import cut_like
+from dale.data.types import NUMBERS, cut_like
 from dale.errors import DaleError, quote
 
 
@@ -16,7 +16,7 @@ def comparable(left: Column, right: Column, *, ordered: bool = False) -> tuple[p
 
     Text against numbers, or any other pair that could never match, is `TYPE_MISMATCH`.
     """
-    a, b = aligned(left.term(), right.term(), ordered=ordered)
+    a, b = aligned(left.term(), right.term(), ordered=ordered or {left.kind, right.kind} <= NUMBERS)
     if ordered and left.kind == right.kind == a.kind == "str":
         both = Column(left.name, pl.concat([left.values, right.values])).ordered()
         first, second = cut_like(both, [left.values, right.values])

@@ -19,7 +19,8 @@ from dale.errors import DaleError, TypeMismatchError, quote
 # The longest that a number or a time is as text.
 SCALAR_TEXT = 48
 _TO_NUMBERS = dict.fromkeys(TIMES, "Use time_diff, add_time or time_part.") | {
-    "time": "Convert it with to_duration, to sum lengths of time or to subtract times of day.",
+    "time": "Convert it with to_duration, to sum lengths of time or to subtract times of day. That reads "
+    "3:45 as hours. For minutes, load it as 'mm:ss' with the loader's 'types'.",
     "duration": "to_number gives its seconds. Divide those by 3600 for hours.",
     "bool": "Count with a 'where', or convert it with to_number.",
 }

@@ -10,7 +10,7 @@ from typing import Any
 
 import polars as pl
 
-from dale.data.align import aligned, is_time_and_day, require_one_currency
+from dale.data.align import ROUNDING, aligned, is_time_and_day, require_one_currency
 from dale.data.column import Column
 from dale.data.durations import read_durations
 from dale.data.from_python import to_series
@@ -20,14 +20,12 @@ from dale.data.rules import Rule
 from dale.data.term import Term
 from dale.data.times import LOCAL, settle_traits
 from dale.data.typed import Collate
-from dale.data.types import TIMES, inner_types
+from dale.data.types import NUMBERS, TIMES, inner_types
 from dale.errors import DaleError, InvalidParamsError, TypeMismatchError, quote
 from dale.grammar.membership import is_member, match_mixed
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _MIRRORED = {"==": "==", "<": ">", "<=": ">=", ">": "<", ">=": "<="}
-# Rounding leaves a quotient, or a sum of them, within this share of its true value.
-_ROUNDING = 2.0**-50
 _COMPLEMENTS = {"!=": "==", "not_in": "in"}
 _TEXTUAL: dict[str, Callable[[pl.Expr, pl.Expr], pl.Expr]] = {
     "starts_with": lambda text, sought: text.str.starts_with(sought),
@@ -46,6 +44,7 @@ def compare(left: Term, op: str, right: Term, collate: Collate | None = None) ->
     if op in _COMPLEMENTS:
         return negated(compare(left, _COMPLEMENTS[op], right))
     if op == "==" or op in _ORDERINGS:
+        _require_fraction(left, right)
         if right.constant is not None and is_time_and_day(left, right):
             return _against_a_day(left, op, right)
         if left.kind == "float" and _is_exact(right):
@@ -53,7 +52,8 @@ def compare(left: Term, op: str, right: Term, collate: Collate | None = None) ->
         if right.kind == "float" and _is_exact(left):
             return _against_an_exact_number(right, _MIRRORED[op], left)
     if op == "==":
-        a, b = (term.expr for term in aligned(left, right))
+        # Two numbers are equal only if neither is the smaller.
+        a, b = (term.expr for term in aligned(left, right, ordered={left.kind, right.kind} <= NUMBERS))
         return (a == b) & a.is_not_null() & b.is_not_null() if left.dtype.is_nested() else a == b
     if op in _ORDERINGS:
         held: pl.Expr = _ORDERINGS[op](*orderable(left, right, collate))
@@ -106,6 +106,18 @@ def between(field: Term, low: Term, high: Term, collate: Collate | None) -> pl.E
     return compare(field, ">=", low, collate) & compare(field, "<=", high, collate)
 
 
+def _require_fraction(field: Term, limit: Term) -> None:
+    """Beside a field of percentages, 10 is far more often a slip for 0.1 than a way to say 1000%."""
+    if field.traits.unit != "%" or limit.constant is None or limit.kind not in NUMBERS:
+        return
+    if abs(limit.constant[0] or 0) >= 2:
+        raise TypeMismatchError(
+            f"{quote(field.name)} holds percentages as fractions, so write 10% as 0.1. To compare it with "
+            "200% or more, wrap it in to_number.",
+            {"field": field.name[:60], "settle": []},
+        )
+
+
 def _against_a_day(time: Term, op: str, day: Term) -> pl.Expr:
     """A day runs from one midnight to the next. Tests of those can be made while a source is being read."""
     if op == "==" and time.kind == "str":
@@ -127,9 +139,7 @@ def _against_an_exact_number(near: Term, op: str, exact: Term) -> pl.Expr:
     """A float equals a number that it misses only by rounding, so 1/10 + 2/10 is 0.3."""
     require_one_currency([near, exact])
     x, exact = near.staged().expr, exact.floats().staged()
-    low, high = (
-        exact.becomes(exact.expr + exact.expr.abs() * share).expr for share in (-_ROUNDING, _ROUNDING)
-    )
+    low, high = (exact.becomes(exact.expr + exact.expr.abs() * share).expr for share in (-ROUNDING, ROUNDING))
     return {"==": (x >= low) & (x <= high), "<": x < low, "<=": x <= high, ">": x > high, ">=": x >= low}[op]
 
 
@@ -141,7 +151,8 @@ def is_listed(field: Term, constants: Sequence[Any], query: Query) -> pl.Expr:
         sorts.setdefault(type(value), []).append(value)
     field = field.staged()
     days = field.traits.time == pl.Datetime and any(":" not in str(value) for value in constants)
-    if field.kind in (*TIMES, "time", "duration", "float") or field.traits.shifted or days:
+    one_by_one = field.traits.shifted or days or field.traits.unit == "%"
+    if field.kind in (*TIMES, "time", "duration", "float") or one_by_one:
         tests = [compare(field, "==", written_for(field, "==", value, query)) for value in constants]
     else:
         tests = [_among(field, alike, query) for alike in sorts.values()]
@@ -162,10 +173,10 @@ def written_for(field: Term, op: str, constant: Any, query: Query) -> Term:
         return query.constant(constant)
     if field.kind == "list":
         raise field.mismatch("single values", "To look among its items, use 'contains'.")
-    return _text_for(field, constant, query) if isinstance(constant, str) else query.constant(constant)
+    return _text_for(field, op, constant, query) if isinstance(constant, str) else query.constant(constant)
 
 
-def _text_for(field: Term, text: str, query: Query) -> Term:
+def _text_for(field: Term, op: str, text: str, query: Query) -> Term:
     if field.kind in TIMES and re.fullmatch("[0-9]{4}-[0-9]{2}-[0-9]{2}", text):
         # This is by far the commonest case, and Python reads it much sooner than a query does.
         with suppress(ValueError):
@@ -183,6 +194,11 @@ def _text_for(field: Term, text: str, query: Query) -> Term:
             )
         return query.constant(value)
     if field.kind not in TIMES:
+        if field.traits.time and _is_no_iso_bound(op, text):
+            raise TypeMismatchError(
+                f"{quote(field.name)} holds ISO 8601 times, so write {quote(text)} in full, as 2024-03-09 or "
+                "2024-03-09T14:30:00. For a month or a year, or to find other text, use starts_with."
+            )
         return written
     with suppress(DaleError):
         if written.traits.time and (times := written.times()).constant is not None:
@@ -191,6 +207,13 @@ def _text_for(field: Term, text: str, query: Query) -> Term:
         f"{quote(field.name)} is {field.kind}, but {quote(text)} is not ISO 8601. "
         "Write it as 2024-03-09 or 2024-03-09T14:30:00."
     )
+
+
+def _is_no_iso_bound(op: str, text: str) -> bool:
+    """Whether text such as `09/03/2024` would miss its day. 2024-03 sorts as the start of its month."""
+    if re.fullmatch("[0-9]{4}(?:-[0-9]{2})?-?", text):
+        return op not in ("<", ">=")
+    return bool(re.search("[0-9]", text)) and not re.match(r"\s*[0-9]{4}-[0-9]{2}-[0-9]{2}", text)
 
 
 def _time_of_day(text: str) -> time | None:

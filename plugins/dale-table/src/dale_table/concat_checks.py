@@ -42,6 +42,10 @@ def disagreement(
         return None
     (one, a), *others = ((handle, term) for handle, term in terms.items() if term.kind != "null")
     other, b = next(each for each in others if dale.common_type([a.dtype, each[1].dtype]) == dale.MIXED)
+    for handle, term in ((one, a), (other, b)):
+        # Which way its dates or amounts are written is for its own load to settle.
+        if term.doubt and {"date_order", "century", "decimal", "negative"} & {*term.doubt.settle}:
+            return term.mismatch("the same type in each list").within(f"In {dale.quote(handle)}")
     repair = "Their values would never be equal. Set"
     choice = _CONVERTIBLE.get(frozenset({a.kind, b.kind} - {"str"}))
     if a.kind == b.kind == "datetime":
