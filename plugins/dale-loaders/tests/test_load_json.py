@@ -314,6 +314,30 @@ def test_keys_that_differ_in_case_are_one_field_unless_a_record_has_both(load):
     assert load('[{"t": 1}, {"t": 2, "T": 3}]') == [{"t": 1, "T": None}, {"t": 2, "T": 3}]
 
 
+def test_keys_that_differ_in_the_marks_between_words_are_lined_up(load):
+    assert load('[{"unit_price": 5}, {"unitPrice": 7}]') == [{"unit_price": 5}, {"unit_price": 7}]
+    assert load('[{"id": 5}, {"_id": 7}]') == [{"id": 5, "_id": None}, {"id": None, "_id": 7}]
+
+
+@pytest.mark.parametrize(
+    ("name", "cells"),
+    [("python", ["3.9", "3.10"]), ("version", ["2.9", "2.11"]), ("version", ['"3.9"', '"3.10"'])],
+)
+def test_versions_are_text_that_natural_order_ranks(tmp_path, name, cells):
+    path = tmp_path / "t.json"
+    path.write_text("[" + ",".join(f'{{"{name}": {cell}}}' for cell in cells) + "]")
+    table = call("load_json", file=path)[1].data("result")
+    assert table.frame[name].to_list() == [cell.strip('"') for cell in cells]
+    with pytest.raises(dale.TypeMismatchError, match="natural"):
+        dale.sort_order(table, [dale.SortKey(field=name)])
+    assert dale.sort_order(table, [dale.SortKey(field=name, collate="natural")]).to_list() == [0, 1]
+
+
+def test_numbers_that_rank_rightly_are_no_versions(load):
+    rows = load('[{"version": 1.0, "tax": 0.10}, {"version": 2.5, "tax": 0.2}]')
+    assert [list(row.values()) for row in rows] == [[1, Decimal("0.1")], [2.5, Decimal("0.2")]]
+
+
 def report(label, total):
     return json.dumps([{"n": 1, "k": "a"}, {"n": 6, "k": "b"}, {"n": total, "k": label}])
 

@@ -262,3 +262,27 @@ def test_numbers_with_units_are_not_ordered_as_text(cells):
 
 def test_codes_wrapped_in_a_formula():
     assert values(['=""00123""', '=""""', "4567"]) == ["00123", None, "4567"]
+
+
+def test_a_padded_fraction_beside_a_whole_number_may_be_thousands():
+    cells = ["1.234", "12.500", "980"]
+    assert column(cells).doubt.settle == ("decimal",)
+    assert values(cells, decimal=",") == [1234, 12500, 980]
+    assert values(cells, decimal=".") == exact(1.234, 12.5, 980)
+    assert values(["1.234", "12.500", "980.000"]) == exact(1.234, 12.5, 980)
+
+
+def test_a_garbled_currency_sign_names_the_encoding():
+    data = beside_words(["£5", "£12"]).encode("cp1252")
+    assert load(data, encoding="cp1250").column("v").doubt.settle[0] == "encoding"
+    assert load(data, encoding="cp1252").frame["v"].to_list() == [5, 12]
+    assert column(["Łódź", "Ł5"]).doubt is None
+
+
+@pytest.mark.parametrize("name", ["EAN", "order_id", "Account No."])
+def test_identifiers_that_a_spreadsheet_shortened_stop(name):
+    text = f"k,{name}\na,5012345678900\nb,5.01235E+12\n"
+    with pytest.raises(dale.LoadError, match="first digits"):
+        load(text)
+    assert load(text, types={name: "text"}).frame[name].to_list() == ["5012345678900", "5.01235E+12"]
+    assert load(text.replace(name, "paid")).frame["paid"].to_list() == [5012345678900, 5.01235e12]

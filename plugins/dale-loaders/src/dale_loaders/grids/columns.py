@@ -49,7 +49,7 @@ class Reader:
 
     def fitted(self, cells: list[str]) -> "Reader":
         """This reader, for a column that has these cells."""
-        if (self.versioned or _counts_past_nine(cells)) and not self.wanted and _are_versions(cells):
+        if (self.versioned or counts_past_nine(cells)) and not self.wanted and are_versions(cells):
             return self.as_text()
         kind = (
             self.kind
@@ -136,7 +136,7 @@ def names_dates(name: str) -> bool:
     return says_so and {"to", "at", "by", "on", "per"}.isdisjoint(words)
 
 
-def _counts_past_nine(cells: list[str]) -> bool:
+def counts_past_nine(cells: list[str]) -> bool:
     """Whether 3.9 stands beside 3.10. Amounts are written with all their places, or with no final zero."""
     parts = [cell.partition(".")[::2] for cell in cells]
     short = {whole for whole, rest in parts if len(rest) == 1}
@@ -144,7 +144,8 @@ def _counts_past_nine(cells: list[str]) -> bool:
     return may_be_versions and any(whole in short and rest in ("10", "20", "30") for whole, rest in parts)
 
 
-def _are_versions(cells: list[str]) -> bool:
+def are_versions(cells: list[str]) -> bool:
+    """Whether these could be versions such as 3.10: digits and points, with a point in some."""
     dotted = [cell for cell in cells if not cell.isdigit()]
     return bool(dotted) and all(re.fullmatch(r"[0-9]+(?:\.[0-9]+)+", cell) for cell in dotted)
 

@@ -13,6 +13,7 @@ from dale_loaders.grids.columns import Reader
 from dale_loaders.grids.ditto import LEVELS, filled_down, require_no_ditto
 from dale_loaders.grids.grid import Grid
 from dale_loaders.grids.header import Header, field_names
+from dale_loaders.grids.lost_digits import require_all_digits
 from dale_loaders.grids.names import listed, matched
 from dale_loaders.grids.options import GridParams
 from dale_loaders.grids.shapes import CURRENCY
@@ -113,6 +114,8 @@ class Fields:
         if self.params.fill_down is None:
             self._require_no_ditto(typist, [name for name in self.names if name not in empty])
         table = filled_down(typist.table(self._notes(notes), decided, checks), list(self.names), self.params)
+        used = filter(self.registry.wanted, typist.names)
+        require_all_digits((typist.tallies[name] for name in used), self.params.file)
         return table.changed(unsure_names=frozenset(self._unsure).intersection(table.names))
 
     def _add(self, file: str, labels: tuple[str, ...], header: Header) -> None:

@@ -1,6 +1,7 @@
 """Gives a column its type from all that its cells have shown, or the reason why it has none."""
 
 import json
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -33,6 +34,8 @@ _NOTES = {
     "cut": "times were cut to microseconds",
 }
 _AS_CODES = "kept as text, since some cells are codes (a leading zero or plus, or too many digits)"
+# What £, ¥ and € from cp1252 become in the Central European and Cyrillic code pages.
+_GARBLED_SIGN = re.compile("[ŁĄЈҐЂ]")
 _UTC = pl.Datetime("us", "UTC")
 
 
@@ -65,13 +68,15 @@ class _Problem(NamedTuple):
 def judge(tally: Tally, conventions: set[str]) -> Verdict:
     """The column's type. Between two meanings, the file's `conventions` choose."""
     reader, ways, notes = tally.reader, tally.best, list[str]()
-    if tally.is_open and len(usual := [way for way in ways if way in conventions]) == 1:
+    usual = [way for way in ways if way in conventions and not _groups_thousands(reader.cells, way)]
+    if tally.is_open and len(usual) == 1:
         ways, notes = usual, ["it could be read two ways, and follows the rest of the file"]
     outcome, as_text = tally.ways[ways[0]], Rule(reader.as_text(), "", pl.String())
     signs = outcome.signs
     if reader.kind in ("text", "formula"):
         dtype = pl.String() if tally.filled or reader.wanted else pl.Null()
-        return Verdict(replace(as_text, dtype=dtype), tuple(_notes(tally, ways[0], dtype)))
+        notes = list(_notes(tally, ways[0], dtype))
+        return Verdict(replace(as_text, dtype=dtype), tuple(notes), _garbled(tally))
     if (
         not reader.wanted
         and "marked" not in signs
@@ -92,6 +97,25 @@ def judge(tally: Tally, conventions: set[str]) -> Verdict:
         return Verdict(as_text)
     doubt = dale.Doubt("number" if reader.kind == "number" else "date", reason, found, problem.settle)
     return Verdict(as_text, doubt=doubt)
+
+
+def _groups_thousands(cells: list[str], mark: str) -> bool:
+    """Whether 12.500 stands beside 980. Whoever pads one fraction with zeros pads the other too."""
+    padded = any(cell[-4:-3] == mark and cell.endswith("0") for cell in cells)
+    return padded and any(len(cell) == 3 and cell.isdigit() for cell in cells)
+
+
+def _garbled(tally: Tally) -> dale.Doubt | None:
+    """Amounts whose currency sign became a letter, since the text was decoded in the wrong way."""
+    cells = [] if tally.reader.wanted else tally.reader.cells
+    if not cells or not all(shape_of(_GARBLED_SIGN.sub("$", cell, 1)) == "number" for cell in cells):
+        return None
+    reason = (
+        "its amounts seem to have a garbled currency sign. Load it with encoding 'cp1252', or if that does "
+        f"not mend it, with {_asking(tally, 'text')} and use replace before to_number."
+    )
+    found = next(filter(_GARBLED_SIGN.search, cells), None)
+    return dale.Doubt("number", reason, found, ("encoding", "types")) if found else None
 
 
 def _rule(tally: Tally, way: str) -> Rule:

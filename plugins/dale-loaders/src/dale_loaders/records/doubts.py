@@ -3,6 +3,7 @@
 import re
 
 import dale
+from dale_loaders.grids.columns import are_versions, counts_past_nine, names_versions
 from dale_loaders.grids.numbers import are_codes
 from dale_loaders.grids.shapes import sample, shape_of
 
@@ -29,6 +30,9 @@ def doubt_of(column: dale.Column) -> dale.Doubt | None:
         dates = (cell for cell, shape in zip(cells, shapes, strict=True) if shape == "date")
         return None if all(map(_YEAR_FIRST.match, dates)) else _SPELT_DATES
     if shapes.count("number") * 2 <= len(cells):
+        return None
+    # Versions get the stop that offers `collate`. As numbers, 3.10 would be 3.1.
+    if (names_versions(column.name) or counts_past_nine(cells)) and are_versions(cells):
         return None
     if are_codes(cells) or any(map(_PADDED_OR_PHONE.fullmatch, cells)):
         return None

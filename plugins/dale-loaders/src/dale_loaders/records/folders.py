@@ -1,5 +1,6 @@
 """What the loaders of records share for a folder or pattern of files."""
 
+import re
 from collections.abc import Callable, Collection, Sequence
 
 import polars as pl
@@ -9,6 +10,9 @@ import dale
 from dale_loaders.records.rereading import with_plan
 from dale_loaders.text import Text, open_text
 
+# A mark at either end is part of the name, as in `_id`.
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W_])")
+
 
 class FilesParams(dale.NewHandleParams):
     file: dale.InputFile
@@ -16,7 +20,7 @@ class FilesParams(dale.NewHandleParams):
 
 
 class Spellings:
-    """Lines up fields whose names differ only in letter case or surrounding spaces."""
+    """Lines up fields whose names differ only in letter case, spaces, or marks between their words."""
 
     def __init__(self) -> None:
         self._first: dict[str, str] = {}
@@ -28,7 +32,8 @@ class Spellings:
         """The earlier spelling of each name that has one. Names that `meet`, by default all, stay apart."""
         changes: dict[str, str] = {}
         for name in names:
-            first = name if name in self._distinct else self._first.setdefault(name.strip().casefold(), name)
+            folded = _BETWEEN_WORDS.sub("", name.strip()).casefold()
+            first = name if name in self._distinct else self._first.setdefault(folded, name)
             if first == name:
                 continue
             others = [first] * (first in names) + [each for each, to in changes.items() if to == first]

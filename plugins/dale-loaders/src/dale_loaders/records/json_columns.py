@@ -17,6 +17,7 @@ from msgspec import Raw
 from pydantic_core import from_json
 
 import dale
+from dale_loaders.grids.columns import are_versions, counts_past_nine, names_versions
 from dale_loaders.records.folders import Spellings
 from dale_loaders.records.json_keys import are_data, keys_of
 from dale_loaders.records.json_numbers import NUMBER, to_numbers, with_floats
@@ -27,6 +28,7 @@ _MAX_TYPED_DEPTH = 16
 _SCALARS = {int: pl.Int64(), bool: pl.Boolean(), str: pl.String()}
 # A field is gathered from the records that have it when fewer than one in this many cells is filled.
 _SPARSE = 4
+_VERSIONS_SAMPLED = 32
 # Quoted digits that lose nothing as a number. With a leading zero they are a code.
 _AS_WRITTEN = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]{1,12})?")
 
@@ -136,7 +138,12 @@ class Columns:
 
     def _typed(self, values: Sequence[Any], kinds: set[type], name: str, depth: int) -> pl.Series | None:
         if Raw in kinds:
-            return to_numbers(values, None) if kinds <= {int, Raw} else None
+            if not kinds <= {int, Raw}:
+                return None
+            if _are_versions(values, name):
+                self.notes[f"{dale.quote(name)}: read as text, since as versions 3.10 is not 3.1."] = None
+                return self._as_asked(values, name, "text")
+            return to_numbers(values, None)
         if kinds == {list}:
             sizes = (
                 [None if v is None else len(v) for v in values] if None in values else list(map(len, values))
@@ -205,6 +212,16 @@ class Columns:
         whole = wanted == "number" and numbers.dtype == pl.Decimal(38, 0)
         narrow = numbers.cast(pl.Int64, strict=False) if whole else numbers
         return narrow if narrow.null_count() == numbers.null_count() else numbers
+
+
+def _are_versions(values: Sequence[Any], name: str) -> bool:
+    """Whether numbers are versions that count past nine, which as numbers would be misranked."""
+    spread = values[:: len(values) // _VERSIONS_SAMPLED + 1]
+    cells = [bytes(value).decode() for value in spread if type(value) is Raw]
+    named = names_versions(name) and any(cell[-3:-2] == "." for cell in cells)
+    # People write amounts such as 0.10 and 0.2 in JSON, so the count must be seen to come near ten.
+    shown = any(cell[-2:] in (".6", ".7", ".8", ".9") for cell in cells) and counts_past_nine(cells)
+    return (named or shown) and are_versions(cells)
 
 
 def _has_quoted(values: Sequence[Any], kinds: set[type]) -> bool:
