@@ -17,7 +17,7 @@ from dale_loaders.text import Text
 _ROWS_SEARCHED = 20_000
 _TAIL_BYTES = 2_000
 _RECORDS_SHOWN = 8
-_LABEL = rf"(?i)(?:^|\s)(?:{TOTAL})(?:$|[\s:])|^(?:all|overall|sum)$"
+_LABEL = rf"(?i)(?:^|\s)(?:{TOTAL})(?:$|[\s:])"
 
 
 def ends_in_total(text: Text) -> bool:
@@ -34,8 +34,9 @@ def without_totals(table: dale.Table, params: LoadJsonlParams, *, whole: bool) -
     figures = [column for column in table.frame if column.dtype.is_numeric() or column.name in table.doubts]
     texts = [column for column in texts if column.name not in table.doubts]
     labels = [column for column in texts if column.str.contains(_LABEL).any()]
-    # A database's rollup ends in a record with no label.
+    # A rollup says `All` in its first field, or ends in a record with nothing there.
     first = [column for column in texts if column.name == table.names[0]]
+    labels = labels or [column for column in first if column.is_in(["All", "ALL", "Overall"]).any()]
     unnamed = not labels and any(column.null_count() == 1 and column[-1] is None for column in first)
     labels = first if unnamed else labels
     if not labels or not figures:
@@ -44,11 +45,8 @@ def without_totals(table: dale.Table, params: LoadJsonlParams, *, whole: bool) -
     others = [column for column in texts if column.name not in {each.name for each in labels}]
     cells = pl.DataFrame([*labels, *others, *figures]).cast(pl.String)
     block = Block(cells, cells.columns)
-    if not (
-        found := Finding(unsure=unlabelled_totals(block, vouched=False))
-        if unnamed
-        else labelled_totals(block)
-    ):
+    found = Finding(unsure=unlabelled_totals(block, vouched=False)) if unnamed else labelled_totals(block)
+    if not found:
         return table
     more = " and others" * (len(found.rows) > _RECORDS_SHOWN)
     places = f"record {', '.join(str(row + 1) for row in found.rows.head(_RECORDS_SHOWN))}{more}"
