@@ -98,6 +98,17 @@ def test_one_odd_value_among_regular_records(tmp_path, monkeypatch, frames, load
     assert quick == outcome(loader, path)
 
 
+@pytest.mark.parametrize(
+    "fault", ['{"n": 1} {"n": 2}', '{"n": 1},, {"n": 2}', '{, "n": 1}', '{"n": 1, "x": [1}}']
+)
+@pytest.mark.parametrize("place", range(100, 130, 3))
+def test_a_comma_that_is_missing_or_astray_is_refused(tmp_path, frames, fault, place):
+    records = [fault if n == place else '{"n": 1}' for n in range(300)]
+    with pytest.raises(dale.LoadError, match="is not valid JSON"):
+        run("load_json", file=saved(tmp_path, records, "load_json"))
+    assert any(frame is not None for frame in frames)
+
+
 @pytest.mark.parametrize("places", [1, 2, 6, 9])
 def test_amounts_stay_exact(tmp_path, frames, places):
     chance = random.Random(places)
