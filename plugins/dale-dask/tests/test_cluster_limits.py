@@ -123,6 +123,13 @@ def test_the_keys_of_groups_are_counted_on_the_workers(cramped, sales, tmp_path,
     assert log.entries[1].handle.size == ROWS["shop"].n_unique()
 
 
+def test_stacked_codes_are_compared_on_the_workers(cramped, sales, monkeypatch):
+    monkeypatch.setattr(Moves, "fetch", lambda *arguments: pytest.fail("rows were fetched"))
+    stacked = step("concat", None, handles=["sales", "late"], types={"id": "text"})
+    with pytest.raises(dale.TypeMismatchError, match=r"leading zeros.*'0077777'"):
+        cramped(stacked, sales=sales, late=ROWS.head(1).with_columns(id=pl.lit("0077777")))
+
+
 def test_after_an_aggregate_the_refusal_comes_at_the_step(cramped, sales):
     with pytest.raises(dale.RegistryLimitError, match=r"Step 2 \(pivot\): The step cannot be split"):
         cramped(step("aggregate", by=["id", "shop", "price"]), pivot("s1"), sales=sales)

@@ -28,7 +28,7 @@ from dale.primitives.calls import Call, parse_call
 from dale.primitives.memo import step_memory
 from dale.primitives.references import find_references
 from dale.primitives.spec import CostEstimate
-from dale.primitives.splitting import PLACE, ByKey, InOrder, Keys, Piece, Split, Work, without_place
+from dale.primitives.splitting import PLACE, ByKey, ByRow, InOrder, Keys, Piece, Split, Work, without_place
 
 # `plain` is the primitive as it is. The rest are named after the parts of a `Split`.
 Stage = Literal["plain", "run", "start", "merge", "broadcast", "broadcast_first"]
@@ -89,6 +89,16 @@ class SplitStep:
         """Do what must be done with the whole handles."""
         if first := getattr(self.split, "first", None):
             first(Piece(tables, self.shapes, partial(self._apply, False)))
+
+    def compared(self, result: Table) -> list[str]:
+        """The fields of a result whose values must be checked across the pieces."""
+        names = self.split.compares if isinstance(self.split, ByRow) else ()
+        return [name for name in names if result.schema.get(name) == pl.String]
+
+    def compare(self, values: Table) -> None:
+        """Check some distinct values of one such field."""
+        assert isinstance(self.split, ByRow)
+        self.split.compares[values.names[0]](Piece([values], self.shapes, partial(self._apply, False)))
 
     def price(self, tables: Sequence[Table]) -> CostEstimate | None:
         """The gate's verdict on the plain call."""

@@ -1,7 +1,7 @@
 """How a call is spread over several machines, each of which runs the primitive on a piece of the rows."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import polars as pl
@@ -84,12 +84,15 @@ class ByRow:
         run: Works on a piece and carries `PLACE` through, where `needs` does not promise that.
         first: Is given the whole handles before any piece is. It may count their rows, and raise.
         summary: Merges to one small table about all the rows, which `run` then gets as its second table.
+        compares: For a text field of the result, a check of its values from all pieces. It is given some of
+            the distinct values, and with each one all that `loose_key` makes equal to it.
     """
 
     keeps_rows: bool = False
     run: Work | None = None
     first: Callable[[Piece], object] | None = None
     summary: Partial | None = None
+    compares: Mapping[str, Work] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)

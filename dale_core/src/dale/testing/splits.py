@@ -128,13 +128,16 @@ def _by_row(step: SplitStep, tables: Sequence[Table], count: int) -> Table:
         placed = with_place(tables[0], row_numbers(tables[0].height).cast(pl.Int64))
         summary = without_place(_from_partials(step, placed, count))
         return _stacked([step.run("run", [share, summary]) for share in _shares(tables[0], count)])
-    return _stacked(
+    result = _stacked(
         [
             step.run("run", [share if other == side else step.shapes[other] for other in range(len(tables))])
             for side, table in enumerate(tables)
             for share in _shares(table, count)
         ]
     )
+    for name in step.compared(result):
+        step.compare(Table(result.frame.select(column_named(name)).unique(maintain_order=True)))
+    return result
 
 
 def _in_ranges(step: SplitStep, split: InOrder, table: Table, count: int) -> Table:

@@ -22,15 +22,22 @@ def count_groups(moves: Moves, spread: Spread) -> int:
     return _count(moves, spread.keeping(spread.shape.key_fields), _own_keys)
 
 
+def compare(moves: Moves, spread: Spread, name: str, link: Link) -> None:
+    """Have a step check the distinct values of a field of its result."""
+    dealt = _dealt(moves, spread.keeping([name]), partial(_values, name), None, loosely=True)
+    moves.passes.run(moves.workers.job(_compare, dealt.inputs, link=link), dealt.shares, dealt.spreads)
+
+
 def _count(moves: Moves, spread: Spread, keys_of: KeysOf, link: Link | None = None) -> int:
     dealt = _dealt(moves, spread, keys_of, link)
     job = moves.workers.job(_count_distinct, dealt.inputs)
     return sum(each.result for each in moves.passes.run(job, dealt.shares, dealt.spreads).reports)
 
 
-def _dealt(moves: Moves, spread: Spread, keys_of: KeysOf, link: Link | None) -> Dealt:
+def _dealt(moves: Moves, spread: Spread, keys_of: KeysOf, link: Link | None, loosely: bool = False) -> Dealt:
     spread = spread.settled()
-    done = moves.passes.over(spread, partial(_scatter, keys_of, moves.buckets(spread.size)), link=link)
+    scatter = partial(_scatter, keys_of, loosely, moves.buckets(spread.size))
+    done = moves.passes.over(spread, scatter, link=link)
     shape = dale.Table(pl.DataFrame(schema=done.reports[0].schema))
     return replace(moves.regrouped([done], [spread], [0]), inputs=[Input(Recipe(shape))])
 
@@ -39,9 +46,16 @@ def _own_keys(task: Task, table: dale.Table) -> pl.DataFrame:
     return dale.key_frame(table.columns(table.key_fields))
 
 
-def _scatter(keys_of: KeysOf, buckets: int, task: Task, tables: Sequence[dale.Table]) -> Result:
+def _values(name: str, task: Task, table: dale.Table) -> pl.DataFrame:
+    return table.column(name).values.alias(name).to_frame()
+
+
+def _scatter(
+    keys_of: KeysOf, loosely: bool, buckets: int, task: Task, tables: Sequence[dale.Table]
+) -> Result:
     keys, name = keys_of(task, tables[0]).unique(), dale.hidden_name()
-    bucket = (keys.hash_rows(0) % buckets).cast(pl.UInt32)
+    alike = keys.select(dale.loose_key(pl.first())) if loosely else keys
+    bucket = (alike.hash_rows(0) % buckets).cast(pl.UInt32)
     result = actions.dealt(keys.with_columns(bucket.alias(name)), name, buckets)
     result.report.schema = dict(keys.schema)
     return result
@@ -51,3 +65,8 @@ def _count_distinct(task: Task, tables: Sequence[dale.Table]) -> Result:
     result = Result()
     result.report.result = tables[0].frame.n_unique()
     return result
+
+
+def _compare(task: Task, tables: Sequence[dale.Table]) -> Result:
+    task.step.compare(tables[0])
+    return Result()

@@ -15,6 +15,7 @@ import dale
 from dale_dask import actions, waiting
 from dale_dask.chains import Chain, Link
 from dale_dask.errors import PieceError, cannot_split, too_common
+from dale_dask.keys import compare
 from dale_dask.moves import Dealt, Moves
 from dale_dask.parcels import Said
 from dale_dask.remarks import Remarks, on_demand
@@ -104,6 +105,7 @@ class Step:
     def run(self) -> dale.Table:
         self._gate = "open"
         spread = self._result if isinstance(self._result, Spread) else self._resumed(self._result)
+        spread = self._attempt(partial(self._compared, spread))
         said = self._said or [Said.of(self._whole)]
         remarks = max(len(self._whole.remarks), *(each.remarks for each in said))
         shape = SpreadGroups.like(self._shape) if self._shape.holds == "records" else self._shape
@@ -114,6 +116,11 @@ class Step:
             remarks=on_demand(remarks, self._remarks) if self._remarks else (),
             decisions=self._sides.decisions or self._agreed(),
         )
+
+    def _compared(self, result: Spread) -> Spread:
+        for name in self._step.compared(self._shape):
+            compare(self._moves, result, name, self._link)
+        return result
 
     def _agreed(self) -> dict[str, Any]:
         """The decisions that every piece took."""

@@ -34,9 +34,15 @@ def unpivot(params: Any) -> dale.Split:
 
 
 def concat(params: Any) -> dale.Split:
-    # Whether a code has two spellings shows only in all the values together.
-    compares = "text" in params.types.values() and not params.keep_apart
-    return dale.ByRow(keeps_rows=True, first=dale.Piece.run if compares else None)
+    def spelt_one_way(piece: dale.Piece) -> dale.Table:
+        (values,) = piece.tables
+        tables = [values, *(values.head(0) for _ in piece.shapes[1:])]
+        added = {"source_field": None, "currency_field": None}
+        return piece.run(*tables, types={values.names[0]: "text"}, rename={}, **added)
+
+    # The two spellings of a code may be in different pieces.
+    codes = [name for name, kind in params.types.items() if kind == "text" and not params.keep_apart]
+    return dale.ByRow(keeps_rows=True, compares=dict.fromkeys(codes, spelt_one_way))
 
 
 def require_rows(params: Any) -> dale.Split:
