@@ -70,6 +70,7 @@ def test_a_true_claim(make, split):
             "another order",
         ),
         (middle_of_shop, dale.ByKey([["shop"]], order="groups", partial=AGAIN), "for partial results"),
+        (lambda rows: rows.clear(), dale.ByKey([["shop"]], keeps_keys=True), "0 rows for 5 keys"),
         (lambda rows: rows.reverse(), dale.ByKey([["shop"]]), "another order"),
         (lambda rows: rows.sort("total"), dale.InOrder([dale.SortKey(field="shop")]), "in order"),
     ],

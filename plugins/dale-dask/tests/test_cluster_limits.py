@@ -71,6 +71,7 @@ def below(most):
         [below(30_000), step("concat", None, handles=["s1", "sales"])],
         [join(right="sales", on=["id"], how="left")],
         [join(right="sales", on=["id"])],
+        [step("aggregate", by=["id", "shop", "price"])],
         [join(right="prices", on=["price"]), {**below(100_000), "handle": "s1"}],
     ],
     ids=lambda steps: "+".join(each["primitive"] for each in steps),
@@ -130,9 +131,16 @@ def test_stacked_codes_are_compared_on_the_workers(cramped, sales, monkeypatch):
         cramped(stacked, sales=sales, late=ROWS.head(1).with_columns(id=pl.lit("0077777")))
 
 
-def test_after_an_aggregate_the_refusal_comes_at_the_step(cramped, sales):
-    with pytest.raises(dale.RegistryLimitError, match=r"Step 2 \(pivot\): The step cannot be split"):
-        cramped(step("aggregate", by=["id", "shop", "price"]), pivot("s1"), sales=sales)
+def test_one_that_fits_after_an_aggregate_is_gathered(cramped, whole, sales):
+    by = [{"fn": "least", "args": [{"field": "id"}, 20_000], "as": "id"}, "price"]
+    steps = step("aggregate", by=by, measures=[{"fn": "sum", "field": "shop", "as": "shop"}]), pivot("s1")
+    assert cramped(*steps, sales=sales).table.equals(whole(*steps, sales=sales).table)
+
+
+def test_a_size_that_takes_two_moves_to_learn_is_refused_at_the_step(cramped, sales):
+    steps = step("distinct", by=["id"]), step("aggregate", "s1", by=["id", "shop", "price"]), pivot("s2")
+    with pytest.raises(dale.RegistryLimitError, match=r"Step 3 \(pivot\): The step cannot be split"):
+        cramped(*steps, sales=sales)
 
 
 def test_the_driver_streams_one_file(cramped, whole, sales, tmp_path, monkeypatch):

@@ -113,6 +113,7 @@ class ByKey:
         filterable: The positions of the handles whose own fields come through unchanged, so that a filter on
             those gives the same result before the step as after it.
         keeps_rows: As for `ByRow`, of the first handle.
+        keeps_keys: Whether the result has a row for each key of its only handle, to the same end.
         first: As for `ByRow`.
     """
 
@@ -126,6 +127,7 @@ class ByKey:
     keeps_rows: bool = False
     first: Callable[[Piece], object] | None = None
     filterable: tuple[int, ...] = ()
+    keeps_keys: bool = False
 
 
 @dataclass(frozen=True)

@@ -56,7 +56,21 @@ def split_difference(
                         return f"Split {name} into {count} pieces, it {problem}."
                 except _PassedOver:
                     continue
-        return _filter_difference(step, given, whole) if isinstance(whole, Table) else None
+        if not isinstance(whole, Table):
+            return None
+        return _lost_keys(step, given[0], whole) or _filter_difference(step, given, whole)
+
+
+def _lost_keys(step: SplitStep, table: Table, whole: Table) -> str | None:
+    """How the result falls short of `keeps_keys`, if it does."""
+    if not (isinstance(step.split, ByKey) and step.split.keeps_keys and step.keys()[0]):
+        return None
+    keys = _key_numbers(step, 0, table).n_unique()
+    return (
+        f"It declares keeps_keys, but gives {whole.height:,} rows for {keys:,} keys."
+        if whole.height < keys
+        else None
+    )
 
 
 def _filter_difference(step: SplitStep, tables: Sequence[Table], whole: Table) -> str | None:

@@ -9,6 +9,7 @@ import dale
 from dale_dask import waiting
 from dale_dask.chains import Link
 from dale_dask.errors import PieceError, cannot_split
+from dale_dask.keys import least_keys
 from dale_dask.moves import Moves
 from dale_dask.rows import SpreadRows
 from dale_dask.spread import Spread, widths_of
@@ -142,6 +143,10 @@ class Forecast:
         if isinstance(split, dale.InOrder) or split.keeps_rows:
             kept = inputs if isinstance(split, dale.ByRow) else inputs[:1]
             return Expected([floor for each in kept for floor in each.floors], shape)
+        if all_exact and isinstance(split, dale.ByKey) and split.keeps_keys and step.keys()[0]:
+            few = int(self._moves.workers.room / max(dale.blank_row_bytes(shape.frame), 1))
+            count = cache(partial(least_keys, self._moves, spreads[0], link, few))
+            return Expected([Floor(spreads[0].rows, count)], shape)
         if all_exact and len(spreads) > 1 and dale.needs_of(call, _NO_FIELD).names is not None:
             count = cache(partial(self._rehearsed, call, link, spreads))
             return Expected([Floor(sum(each.rows for each in spreads), count)], shape)

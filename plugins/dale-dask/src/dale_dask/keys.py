@@ -22,6 +22,14 @@ def count_groups(moves: Moves, spread: Spread) -> int:
     return _count(moves, spread.keeping(spread.shape.key_fields), _own_keys)
 
 
+def least_keys(moves: Moves, spread: Spread, link: Link, few: int) -> int:
+    """No more than the number of a step's keys. If some parts suggest `few` in all, the rest are not read."""
+    every = max(len(spread.parts) // moves.workers.slots, 1)
+    sample = replace(spread, parts=spread.parts[::every], rows=spread.rows // every)
+    found = _count(moves, sample, _hashes, link)
+    return found if every == 1 or found * every <= few else _count(moves, spread, _hashes, link)
+
+
 def compare(moves: Moves, spread: Spread, name: str, link: Link) -> None:
     """Have a step check the distinct values of a field of its result."""
     dealt = _dealt(moves, spread.keeping([name]), partial(_values, name), None, loosely=True)
@@ -44,6 +52,11 @@ def _dealt(moves: Moves, spread: Spread, keys_of: KeysOf, link: Link | None, loo
 
 def _own_keys(task: Task, table: dale.Table) -> pl.DataFrame:
     return dale.key_frame(table.columns(table.key_fields))
+
+
+def _hashes(task: Task, table: dale.Table) -> pl.DataFrame:
+    hashed = task.step.hashed(0, table, name := dale.hidden_name())
+    return hashed.rows.run(hashed.lazy.select(hash=name))
 
 
 def _values(name: str, task: Task, table: dale.Table) -> pl.DataFrame:

@@ -62,7 +62,9 @@ def distinct(params: Any) -> dale.Split:
     def run(piece: dale.Piece) -> dale.Table:
         return piece.run(by=params.by or piece.shapes[0].names)
 
-    return dale.ByKey(lambda shapes: [params.by or shapes[0].names], run=run, partial=dale.Partial(run))
+    return dale.ByKey(
+        lambda shapes: [params.by or shapes[0].names], run=run, partial=dale.Partial(run), keeps_keys=True
+    )
 
 
 def top_k(params: Any) -> dale.Split:
@@ -82,7 +84,7 @@ def top_k(params: Any) -> dale.Split:
         first = groups.select(pl.col("place").min().over(keys.columns)).to_series()
         return piece.run(dale.with_place(table.with_rows(table.frame.drop(_GROUP_PLACE)), first))
 
-    return dale.ByKey([by], partial=dale.Partial(merge, start))
+    return dale.ByKey([by], partial=dale.Partial(merge, start), keeps_keys=params.k > 0)
 
 
 def aggregate(params: Any) -> dale.Split:
@@ -108,10 +110,10 @@ def aggregate(params: Any) -> dale.Split:
 
     leaves = [leaf for measure in params.measures for leaf in measure.leaves()]
     if not all(leaf.record.merges for leaf in leaves):
-        return dale.ByKey(keys, run=run)
+        return dale.ByKey(keys, run=run, keeps_keys=True)
     in_order = dale.depends_on_order(params.measures)
     merged = dale.Partial(merge, start, lambda shapes: [dale.partial_keys(by(shapes))], in_order)
-    return dale.ByKey(keys, run=run, partial=merged)
+    return dale.ByKey(keys, run=run, partial=merged, keeps_keys=True)
 
 
 def dict_frequency(params: Any) -> dale.Split:
@@ -121,7 +123,7 @@ def dict_frequency(params: Any) -> dale.Split:
         total = dale.Measure.model_validate({"fn": "sum", "field": name, "as": name})
         return dale.summarise(counts, counts.key_fields, [total]).as_dict(counts.key_fields, "value")
 
-    return dale.ByKey([params.key_fields], order="groups", partial=dale.Partial(merge))
+    return dale.ByKey([params.key_fields], order="groups", partial=dale.Partial(merge), keeps_keys=True)
 
 
 def join(params: Any) -> dale.Split:
