@@ -72,6 +72,7 @@ SINGLE_STEPS = {
     "top of each": step("top_k", k=2, keys=[{"field": "price", "order": "desc"}], by=["shop"]),
     "distinct": step("distinct", by=["town", "price"], keep="last"),
     "unpivot": step("unpivot", keep=["id"], fields=["shop", "price"]),
+    "extract": step("extract_fields", field="town", template="{head}r{tail}", unmatched="drop"),
     "concat": step("concat", None, handles=["sales", "older"], source_field="from"),
     "check": step("require_rows", unique=["id"], min_rows=150, predicate=["id", ">=", 0]),
     "lookup join": join(how="left"),

@@ -2,7 +2,6 @@
 
 import re
 from dataclasses import replace
-from functools import partial
 from math import ceil
 from typing import Literal, Self
 
@@ -78,9 +77,11 @@ def _field(text: dale.Term, groups: pl.Expr, hole: Hole) -> dale.Term:
     return term.converted(finite, dtype, "is too large a number. Take it as text.", dale.NumberOverflowError)
 
 
-def _unmatched(query: dale.Query, missed: pl.Expr, fate: str) -> str | None:
-    count = query.table.rows.run(query.stages.plan().filter(missed).select(pl.len())).item()
-    return f"Rows that did not match, and {fate}: {count:,}." if count else None
+def _unmatched(query: dale.Query, missed: pl.Expr, fate: str) -> dale.Remark:
+    return dale.Remark(
+        lambda: query.table.rows.run(query.stages.plan().filter(missed).select(pl.len())).row(0),
+        lambda count: f"Rows that did not match, and {fate}: {count:,}.",
+    )
 
 
 def _estimate(registry: dale.DataRegistry, params: ExtractFieldsParams) -> dale.CostEstimate:
@@ -109,6 +110,7 @@ def _says(params: ExtractFieldsParams) -> str:
     decimals=True,
     needs="carried",
     says=_says,
+    splits=lambda params: dale.ByRow(keeps_rows=params.unmatched != "drop"),
     keywords="parse log lines template regex capture columns syslog access",
     example=dale.Example(
         data={"log": [{"text": "GET /home 200"}]},
@@ -131,7 +133,7 @@ def extract_fields(registry: dale.DataRegistry, params: ExtractFieldsParams) -> 
             text, ~found, "does not match. Mend the template, or set 'unmatched' to keep or drop."
         )
     fate = "were dropped" if params.unmatched == "drop" else "have missing fields"
-    query.remarks.append(partial(_unmatched, query, ~found, fate))
+    query.remarks.append(_unmatched(query, ~found, fate))
     groups = query.stages.stage(text.expr.str.extract_groups(pattern))
     terms = [*map(query.field, table.names), *(_field(text, groups, hole) for hole in holes)]
     if params.unmatched != "drop":
