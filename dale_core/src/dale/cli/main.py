@@ -34,6 +34,11 @@ def main(arguments: list[str] | None = None) -> None:
         _tell(error)
         refused = isinstance(error, CostGateError | PolicyError) and (arguments or [""])[0] != "explain"
         sys.exit(4 if isinstance(error, CheckFailedError) else 3 if refused else 1)
+    except KeyboardInterrupt:
+        # Typer deals with one that comes once the command has started.
+        if not owns_process:
+            raise
+        sys.exit(130)
 
 
 def _tell(error: DaleError) -> None:
