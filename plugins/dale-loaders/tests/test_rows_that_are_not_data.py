@@ -187,6 +187,7 @@ def test_proven_totals_are_skipped_wherever_they_stand(lines, kept):
         ("k,n/a,01:30/b,02:15/Total,03:45", "totals", 4, ["01:30", "02:15"]),
         ("k,n/a,1h 30m/b,2h 30m/,4h 0m", "totals", 4, [timedelta(hours=1.5), timedelta(hours=2.5)]),
         ('k,n/Food,100/"  fruit",20/"  meat",30/Rent,55/Bus,7', "totals", 3, [100, 55, 7]),
+        ("k,n/Food,100/  fruit,20/  meat,30/Rent,55/Bus,7", "totals", 3, [100, 55, 7]),
         ("k,n/Food,50/- fruit,20/- meat,30/Rent,55/Bus,7", "totals", 3, [50, 55, 7]),
     ],
 )

@@ -16,6 +16,7 @@ from dale_loaders.grids.csv_blocks import Block, Layout, read_block
 from dale_loaders.grids.csv_file import CsvFile, CsvParams
 from dale_loaders.grids.csv_head import count_lines, literal
 from dale_loaders.grids.grid import Grid
+from dale_loaders.grids.indents import MAX_ROWS, line_indents
 from dale_loaders.grids.pick import find_table
 from dale_loaders.grids.table import CELL_BYTES, Part, part_of, require_shape
 from dale_loaders.source import load_error, stop
@@ -112,6 +113,8 @@ def data_part(file: CsvFile, blocks: list[Block], first_line: int, params: CsvPa
     for block in blocks:
         _require_sound(grid, block, above, file.layout, params)
         above += block.cells.height
+    if blocks[0].padded and first_line == file.first_line and last and grid.cells.height <= MAX_ROWS:
+        grid = replace(grid, indents=line_indents(file.text.read(file.start, file.text.size), first_line))
     if params.picks_part:
         header, grid = find_table(grid, params)
     if not (last and params.short_rows is None and _may_be_cut_short(file, grid)):

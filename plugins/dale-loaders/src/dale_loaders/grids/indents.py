@@ -17,6 +17,12 @@ def depths_of(labels: pl.Series) -> pl.Series:
     return labels.str.extract(_INDENT, 0).str.len_chars().cast(pl.Int64).fill_null(0)
 
 
+def line_indents(text: bytes, first_line: int) -> dict[int, int]:
+    """By line, the spaces at its start, which the reader of delimited text drops."""
+    spaces = (len(line) - len(line.lstrip(b" ")) for line in text.splitlines())
+    return {line: count for line, count in enumerate(spaces, first_line) if count > 1}
+
+
 def indented_parts(block: Block) -> Finding:
     """Indented rows under a row whose figure is large enough to include theirs."""
     if not 2 < block.height <= MAX_ROWS or len(block.columns) < 2 or block.shapes[0] != "word":
