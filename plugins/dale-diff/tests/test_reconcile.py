@@ -244,3 +244,8 @@ def test_one_name_stands_for_both_sides():
 def test_days_of_tolerance_count_whole_days_between_a_date_and_a_time():
     ledger, bank = [{"t": date(2025, 1, 2)}], [{"t": datetime(2025, 1, 5, 10)}]
     assert [len(run("reconcile", **step(ledger, bank, t=days * 86_400))) for days in (3, 2)] == [1, 2]
+
+
+def test_float_keys_pair_despite_rounding_error():
+    sides = {"left_handle": [{"sum": 0.1 + 0.2}], "right_handle": [{"sum": 0.3}]}
+    assert len(run("reconcile", **sides, on=[{"left": "sum", "right": "sum"}])) == 1

@@ -11,8 +11,8 @@ from typing import Self
 
 import polars as pl
 
+from dale.data.align import aligned
 from dale.data.column import Column
-from dale.data.columns import comparable
 from dale.data.types import gather, list_items, missing, row_numbers, run_totals
 from dale.errors import DuplicateKeyError, quote
 
@@ -62,8 +62,13 @@ def require_unique(columns: Sequence[Column], repair: str) -> None:
 
 def aligned_keys(left: Sequence[Column], right: Sequence[Column]) -> tuple[pl.DataFrame, pl.DataFrame]:
     """Both sides' keys, paired by position, as frames with the same safe names and dtypes."""
-    pairs = [comparable(a, b) for a, b in zip(left, right, strict=True)]
+    pairs = [_as_keys(a, b) for a, b in zip(left, right, strict=True)]
     return _named(a for a, _ in pairs), _named(b for _, b in pairs)
+
+
+def _as_keys(left: Column, right: Column) -> tuple[pl.Series, pl.Series]:
+    a, b = aligned(left.term(), right.term())
+    return left.values_of(a), right.values_of(b)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +97,7 @@ class Matches:
         a, b = aligned_keys(left, right)
         # Distinct keys can become equal on the way to another type, as two spellings of one time do.
         promised = right_unique and b.dtypes == [column.values.dtype for column in right]
-        if promised or _surely_distinct(b):
+        if (promised and pl.Float64 not in b.dtypes) or _surely_distinct(b):
             return cls(_find(a, b, missing_matches))
         groups = b.with_row_index("rows").group_by(b.columns).agg("rows")
         return cls(_find(a, groups.drop("rows"), missing_matches), groups["rows"].alias("").rechunk())
