@@ -18,7 +18,15 @@ def partners(ours, theirs, **params):
 
 @pytest.mark.parametrize(
     ("ours", "theirs"),
-    [("O’Neil", "O'Neil"), ("A–1", "A-1"), ("007", "7"), ("7.0", "7"), ("İzmir", "izmir"), (7, "7")],
+    [
+        ("O’Neil", "O'Neil"),
+        ("A–1", "A-1"),
+        ("007", "7"),
+        ("7.0", "7"),
+        ("İzmir", "izmir"),
+        (7, "7"),
+        ("ZÃ¼rich", "Zürich"),
+    ],
 )
 def test_a_respelt_key_stops_until_match_settles_it(ours, theirs):
     keys = [ours, "x"], [theirs, "x"]

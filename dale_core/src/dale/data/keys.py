@@ -6,7 +6,7 @@ Rows are counted from 0. A missing key forms a group of its own, but never match
 import random
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import polars as pl
@@ -175,10 +175,19 @@ def has_only(text: pl.Series, characters: bytes) -> bool:
     return not any(part.str.join("").cast(pl.Binary).item().translate(None, characters) for part in parts)
 
 
+@cache
+def _garbled_letters() -> dict[str, str]:
+    """Accented letters, by how their UTF-8 looks when it is read in a Windows code page."""
+    letters = map(chr, range(0xC0, 0x180))
+    forms = {each.encode().decode(page, "ignore"): each for each in letters for page in ("cp1250", "cp1252")}
+    return {form: letter for form, letter in forms.items() if len(form) == 2}
+
+
 def _loosened(text: pl.Series) -> pl.Series:
     if has_only(text, _PRINTABLE):
         text = text.str.replace_all(" ", "", literal=True).str.to_lowercase()
     else:
+        text = text.str.replace_many(_garbled_letters())
         text = text.str.normalize("NFKC").str.replace_all(_INVISIBLE, "").str.to_lowercase()
         text = text.str.replace_many(_PLAIN_FORMS)
     if (text < ":").any():
