@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import dale
+from dale.testing import run
 
 WRITERS = {
     "json": lambda path, rows: path.write_text(json.dumps(rows)),
@@ -80,3 +81,12 @@ def test_lines_are_counted_in_each_file(tmp_path):
         (tmp_path / f"{name}.log").write_bytes(text.encode())
     rows = [tuple(row.values()) for row in load(tmp_path, "lines", file_field="from")]
     assert rows == [(1, "x", "a.log"), (2, "y", "a.log"), (1, "z", "c.log")]
+
+
+def test_a_field_that_later_files_rename_stops_until_union_keeps_both(tmp_path):
+    (tmp_path / "a.json").write_text('[{"id": 1, "amount": 5}, {"id": 2, "amount": 6, "tip": 1}]')
+    (tmp_path / "b.json").write_text('[{"id": 3, "amt": 7}]')
+    with pytest.raises(dale.LoadError, match="has 'amt' where other files have 'amount'"):
+        run("load_json", file=tmp_path)
+    rows = run("load_json", file=tmp_path, union=True)
+    assert [(row["amount"], row["amt"]) for row in rows] == [(5, None), (6, None), (None, 7)]

@@ -19,6 +19,7 @@ from dale_loaders.records.json_loaders import LoadJsonlParams, LoadJsonParams
 from dale_loaders.records.json_object import dict_of
 from dale_loaders.records.json_regular import Regular
 from dale_loaders.records.parsing import Reader
+from dale_loaders.records.renamed import require_one_name
 from dale_loaders.records.scanned_times import first_text, with_times
 from dale_loaders.records.total_records import ends_in_total, without_totals
 from dale_loaders.source import Source, load_error, require_content
@@ -109,6 +110,8 @@ def _rows(
     whole = params.totals != "keep" and any(map(ends_in_total, texts.values()))
     columns = Columns(registry, params.file, params.types, whole)
     table = table_of(columns, list(texts.values()), batches)
+    if not params.union:
+        require_one_name(table, counts, registry.wanted)
     notes, heights = notes_of(texts) + notes, list(counts.values())
     table = with_file_field(registry, params, _finished(columns, table, notes), heights)
     return without_totals(table, params, whole=whole)

@@ -19,6 +19,7 @@ class LoadJsonlParams(FilesParams):
     ] = Field(default_factory=dict)
     repeated_keys: Literal["first", "last"] | None = None
     totals: Literal["skip", "keep"] | None = None
+    union: bool = False
     encoding: str | None = None
 
 
