@@ -121,3 +121,8 @@ def test_two_spellings_of_one_key_are_a_repeat():
     for sides in (spelt, typed), (typed, spelt):
         with pytest.raises(dale.DuplicateKeyError):
             diff(*sides)
+
+
+def test_two_float_keys_that_only_rounding_separates_are_a_repeat():
+    with pytest.raises(dale.DuplicateKeyError, match="Rows 1 and 2"):
+        diff({0.3: 1, 0.1 + 0.2: 2}, {0.3: 1})

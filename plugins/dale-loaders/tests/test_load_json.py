@@ -367,3 +367,9 @@ def test_numbers_in_quotes_break_ties_as_text(tmp_path):
     path.write_text('[{"k": 1, "n": "9"}, {"k": 1, "n": "10"}, {"k": 0, "n": "8"}]')
     table = call("load_json", file=path)[1].data("result")
     assert dale.sort_order(table, [dale.SortKey(field="k"), dale.SortKey(field="n")]).to_list() == [2, 1, 0]
+
+
+def test_one_late_version_past_nine_makes_the_whole_field_text(load):
+    spelt = ["3.9"] * 90_001 + ["3.10"] + ["3.8"] * 30_000
+    rows = load("[" + ", ".join(f'{{"version": {each}}}' for each in spelt) + "]")
+    assert [row["version"] for row in rows] == spelt

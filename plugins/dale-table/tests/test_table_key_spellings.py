@@ -83,3 +83,9 @@ def test_dates_left_as_text_do_not_miss_iso_dates():
     left = doubted([{"k": "01/02/2024"}], "k")
     with pytest.raises(dale.TypeMismatchError, match="day and month"):
         run("join", left_handle=left, right_handle=[{"k": "2024-02-01"}], on=["k"])
+
+
+def test_a_lookup_finds_both_float_keys_that_only_rounding_separates():
+    index = {0.3: {"v": 1}, 0.1 + 0.2: {"v": 2}}
+    found = run("join_lookup", base_handle=[{"k": 0.3}], index_handle=index, on=["k"])
+    assert found == [{"k": 0.3, "v": 1}, {"k": 0.3, "v": 2}]

@@ -49,8 +49,9 @@ class Pairing:
     def by_key(cls, left: Sequence[dale.Column], right: Sequence[dale.Column], match: Match) -> Self:
         """Pair rows whose keys are unique on each side. A missing key is a key like any other."""
         left, right = as_matched(left, right, match), as_matched(right, left, match)
-        if match == "loose" or any(a.dtype != b.dtype for a, b in zip(left, right, strict=True)):
-            # Distinct keys can become equal in the other side's type, as two spellings of one time do.
+        pairs = zip(left, right, strict=True)
+        if match == "loose" or any(a.dtype != b.dtype or a.kind == "float" for a, b in pairs):
+            # Distinct keys can become equal when they are matched, as two spellings of one time do.
             for side, keys in zip((left, right), dale.aligned_keys(left, right), strict=True):
                 converted = [dale.Column(own.name, key) for own, key in zip(side, keys, strict=True)]
                 dale.require_unique(converted, "Spell each key one way, and keep one row for each.")

@@ -61,8 +61,9 @@ def _checked(registry: dale.DataRegistry, params: JoinLookupParams) -> _Lookup:
     left, right = keyed_sides((base, map(base.field, base.names)), (rows, fields), on, params.match)
     if params.match is None:
         require_no_near_miss(registry, left, right, both_ways=index.holds == "records")
-    # Distinct keys can become equal on the way to another type, as two spellings of one time do.
-    same_keys = [right.table.schema[name] for name in right.keys] == [key.dtype for key in keys]
+    # Distinct keys can become equal when they are matched, as two spellings of one time or nearby floats do.
+    types = [right.table.schema[name] for name in right.keys]
+    same_keys = types == [key.dtype for key in keys] and pl.Float64 not in types
     if index.holds != "records" and same_keys and params.match != "loose":
         return _Lookup(left, right, replaced, looked_up(right, left, (0, 0)))
     return _Lookup(left, right, replaced, count_pairs(registry, left, right))

@@ -122,16 +122,20 @@ class Rule:
         return dates.as_iso(values) if self.dtype == pl.String else values.cast(self.dtype)
 
 
+def _words_in(name: str) -> list[str]:
+    return [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
+
+
 def names_versions(name: str) -> bool:
     """Whether a field's name is like `version`, `OS release` or `firmwareVersion`."""
-    words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
+    words = _words_in(name)
     last = [word for word in words if word not in ("no", "number")][-1:]
     return "per" not in words and any(word in _VERSION_WORDS for word in last)
 
 
 def names_dates(name: str) -> bool:
     """Whether a field's name is like `day`, `Date of birth` or `dueDate`, and not like `Paid to date`."""
-    words = [word.lower() for word in re.findall("[A-Z]?[a-z]+|[A-Z]+", name)]
+    words = _words_in(name)
     says_so = words == ["day"] or not {"date", "datum", "dob"}.isdisjoint(words[:1] + words[-1:])
     return says_so and {"to", "at", "by", "on", "per"}.isdisjoint(words)
 

@@ -216,9 +216,10 @@ class Columns:
 
 def _are_versions(values: Sequence[Any], name: str) -> bool:
     """Whether numbers are versions that count past nine, which as numbers would be misranked."""
-    spread = values[:: len(values) // _VERSIONS_SAMPLED + 1]
-    cells = [bytes(value).decode() for value in spread if type(value) is Raw]
-    named = names_versions(name) and any(cell[-3:-2] == "." for cell in cells)
+    by_name = names_versions(name)
+    spread = values if by_name else values[:: len(values) // _VERSIONS_SAMPLED + 1]
+    cells = list({bytes(value).decode() for value in spread if type(value) is Raw})
+    named = by_name and any(cell[-3:-2] == "." for cell in cells)
     # People write amounts such as 0.10 and 0.2 in JSON, so the count must be seen to come near ten.
     shown = any(cell[-2:] in (".6", ".7", ".8", ".9") for cell in cells) and counts_past_nine(cells)
     return (named or shown) and are_versions(cells)

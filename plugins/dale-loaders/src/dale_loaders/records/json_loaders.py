@@ -19,7 +19,7 @@ class LoadJsonlParams(FilesParams):
     ] = Field(default_factory=dict)
     repeated_keys: Literal["first", "last"] | None = None
     totals: Literal["skip", "keep"] | None = None
-    union: bool = False
+    union: bool = Field(default=False, description="keep apart fields that files name differently")
     encoding: str | None = None
 
 
