@@ -1,5 +1,6 @@
 """Parsed JSON values as columns, each typed from all its values and priced before it is built."""
 
+import gc
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
@@ -180,7 +181,8 @@ class Columns:
         # A mixed cell is JSON, so numbers keep their spelling for when it is flattened or exported.
         with suppress(ValueError, RecursionError):
             cells = [None if value is None else msgspec.json.encode(value) for value in values]
-            from_json(b"[%b]" % b",".join(filter(None, cells)))  # Refuses what is nested too deeply.
+            if not _is_shallow(values):
+                from_json(b"[%b]" % b",".join(filter(None, cells)))  # Refuses what is nested too deeply.
             return pl.Series(cells, dtype=dale.MIXED)
         try:
             # Adding a text and a number forces the type `mixed`. They are then cut off again.
@@ -212,6 +214,13 @@ class Columns:
         whole = wanted == "number" and numbers.dtype == pl.Decimal(38, 0)
         narrow = numbers.cast(pl.Int64, strict=False) if whole else numbers
         return narrow if narrow.null_count() == numbers.null_count() else numbers
+
+
+def _is_shallow(values: Sequence[Any]) -> bool:
+    """Whether nothing is nested deeply. The collector lists a level's contents far quicker than a loop."""
+    for _ in range(_MAX_TYPED_DEPTH):
+        values = gc.get_referents(*values)
+    return not values
 
 
 def _are_versions(values: Sequence[Any], name: str) -> bool:

@@ -92,10 +92,13 @@ class Regular:
             text, shape = job
             return text, shape.read(text, lines) if shape else None
 
-        texts = iter(texts)
-        while self._shape is None and (text := next(texts, None)) is not None:
-            yield text, None
-        yield from ahead(read, ((text, self._shape if self._fits(text) else None) for text in texts))
+        jobs = ((text, self._shape if self._fits(text) else None) for text in texts)
+        # Each new thread compiles the pattern again, which would cost a small file more than reading it.
+        for place, job in enumerate(jobs):
+            yield read(job)
+            if place and self._shape:
+                break
+        yield from ahead(read, jobs)
 
     def _fits(self, text: bytes) -> bool:
         # Even `{},` makes a cell for each key.
