@@ -13,6 +13,7 @@ from dale.data.from_python import to_frame, to_series
 from dale.data.keys import (
     Matches,
     aligned_keys,
+    are_distinct,
     count_keys,
     first_rows,
     has_only,
@@ -138,6 +139,7 @@ __all__ = [
     "absent_rows",
     "aligned",
     "aligned_keys",
+    "are_distinct",
     "as_type",
     "as_written",
     "bind_data",

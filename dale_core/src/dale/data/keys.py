@@ -37,6 +37,12 @@ def count_keys(columns: Sequence[Column]) -> int:
     return keys.height if _surely_distinct(keys) else keys.n_unique()
 
 
+def are_distinct(columns: Sequence[Column]) -> bool:
+    """Whether no key repeats. Unlike `count_keys`, it may tell from the first rows alone."""
+    keys = key_frame(columns)
+    return _surely_distinct(keys) or all(part.n_unique() == part.height for part in _early_then_all(keys))
+
+
 def first_rows(columns: Sequence[Column]) -> pl.Series:
     """For each row, the first row with the same key: a group label that sorts by first appearance."""
     keys = key_frame(columns)
@@ -148,9 +154,12 @@ def _find(wanted: pl.DataFrame, distinct: pl.DataFrame, missing_matches: bool) -
 
 def _surely_distinct(keys: pl.DataFrame) -> bool:
     """Distinct hashes prove distinct keys, at a fraction of the cost of comparing text."""
+    return keys.height < 2 or all(_hashes(part).n_unique() == part.height for part in _early_then_all(keys))
+
+
+def _early_then_all(keys: pl.DataFrame) -> list[pl.DataFrame]:
     # Keys that repeat mostly show it early on.
-    parts = [keys.head(_EARLY_ROWS), keys] if keys.height > _EARLY_ROWS else [keys]
-    return keys.height < 2 or all(_hashes(part).n_unique() == part.height for part in parts)
+    return [keys.head(_EARLY_ROWS), keys] if keys.height > _EARLY_ROWS else [keys]
 
 
 def _hashes(keys: pl.DataFrame) -> pl.Series:

@@ -10,7 +10,6 @@ import polars as pl
 import dale
 
 Match = Literal["exact", "loose"]
-_EARLY_ROWS = 10_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,9 +85,7 @@ def _are_distinct(keys: pl.DataFrame) -> bool:
     first = keys.to_series()
     if first.dtype.is_integer() and (first.slice(1) > first.head(-1)).all():
         return True
-    # Keys that repeat mostly show it early on, and then need not all be counted.
-    parts = [keys.head(_EARLY_ROWS), keys] if keys.height > _EARLY_ROWS else [keys]
-    return all(dale.count_keys([dale.Column(key.name, key) for key in part]) == part.height for part in parts)
+    return dale.are_distinct([dale.Column(key.name, key) for key in keys])
 
 
 def keyed_sides(

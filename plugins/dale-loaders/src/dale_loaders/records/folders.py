@@ -66,12 +66,6 @@ def file_name(registry: dale.DataRegistry, file: str, member: str) -> str:
     return registry.files.input(file).name if member == file else member.removeprefix(f"{file}/")
 
 
-def repeated(values: pl.Series, counts: Sequence[int]) -> pl.Series:
-    """Each value as often as its count says."""
-    lists = dale.row_numbers(len(values)).repeat_by(pl.Series(counts, dtype=pl.UInt32))
-    return values.gather(dale.list_items(lists))
-
-
 def with_file_field(
     registry: dale.DataRegistry, params: FilesParams, table: dale.Table, counts: Sequence[int]
 ) -> dale.Table:

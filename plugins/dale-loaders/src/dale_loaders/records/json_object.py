@@ -6,7 +6,6 @@ from typing import Any
 import polars as pl
 
 import dale
-from dale_loaders.records.folders import repeated
 from dale_loaders.records.json_columns import Columns
 
 
@@ -20,7 +19,7 @@ def dict_of(columns: Columns, members: dict[str, Any]) -> dale.Table:
     fields = {"value": columns.series(values, "value")} if records is None else dale.record_parts(records)
     many = records is not None and rows is not values
     if many:
-        keys = repeated(keys, list(map(len, values)))
+        keys = _repeated(keys, list(map(len, values)))
     name = "key"
     while name in fields:
         name = f"_{name}"
@@ -31,3 +30,9 @@ def dict_of(columns: Columns, members: dict[str, Any]) -> dale.Table:
         "value" if records is None else "records" if many else "record",
         keys_in_records=False,
     )
+
+
+def _repeated(values: pl.Series, counts: list[int]) -> pl.Series:
+    """Each value as often as its count says."""
+    lists = dale.row_numbers(len(values)).repeat_by(pl.Series(counts, dtype=pl.UInt32))
+    return values.gather(dale.list_items(lists))
