@@ -12,6 +12,7 @@ import dale
 from dale_loaders.grids.body import is_plain
 from dale_loaders.grids.header import Header
 from dale_loaders.grids.row import Row
+from dale_loaders.grids.words import MEAN
 
 TABLE = "shop,town,sales\nNorth,Ayr,10\nSouth,Rye,32\n"
 SHOPS = [["shop", "town", "sales"], ["North", "Ayr", 10], ["South", "Rye", 32]]
@@ -471,3 +472,13 @@ def test_a_short_file_that_ends_at_a_delimiter_seems_cut():
     assert stop_of(cut).details["line"] == 4
     assert rows(cut, footer_rows=1) == SHOPS
     assert rows(cut, short_rows="keep") == rows(cut + "\n") == [*SHOPS, ["East", "Ely", None]]
+
+
+@pytest.mark.parametrize("word", MEAN.split("|"))
+def test_a_mean_in_the_middle_stops_under_each_of_its_names(word):
+    sales = [237, 682, 967, 921, 882, 164, 361, 220]
+    shops = [[f"shop{n}", f"city{n % 3}", each] for n, each in enumerate(sales)]
+    lines = [",".join(map(str, shop)) for shop in shops]
+    text = "\n".join(["shop,city,sales", *lines[:4], f"{word.title()},,701.75", *lines[4:], ""])
+    assert stop_of(text).details["line"] == 6
+    assert rows(text, totals="skip") == [["shop", "city", "sales"], *shops]

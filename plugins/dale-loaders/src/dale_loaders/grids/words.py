@@ -36,6 +36,7 @@ TOTAL_WORDS = (
     "ota|OTA|[sS]um|SUM|esam|ESAM|rgeb|RGEB|esult|ESULT|azem|AZEM|All|ALL|vera|VERA|[mM]e[ad]|ME[AD]"
     "| Count|orward|ORWARD|того|ТОГО|сего|СЕГО|計|计|계|ltoge|f which|hereof|arunter|avon |aarvan|i cui"
     "|s cuales|[bB]alan|BALAN|saldo|elkem|umlah|sszes|oplam|kupno|hteens"
+    "|[aA]vg|AVG|urchsch|ittelw|oyenn|emiddel|平均"
 )
 # Labels for everything together that have no word for a total. `All Saints` is a name.
 WHOLE = rf"{_START}(?:overall|altogether|all (?-i:[a-z]+s)){_END}"
